@@ -1,0 +1,13 @@
+"""Sizes past which input is refused. docs/limits.md states them for users."""
+
+MEGABYTE = 1024 * 1024
+
+MESSAGE_BYTES = 32 * MEGABYTE
+LINE_BYTES = 8 * MEGABYTE
+BODY_CHARACTERS = 1_000_000
+UNPACKED_BYTES = 64 * 1024 * MEGABYTE
+# Text packs to a fifth or a twentieth of its size; only a bomb grows hundreds of times.
+UNPACKED_RATIO = 500
+UNPACKED_RATIO_FROM_BYTES = 64 * MEGABYTE
+QUOTE_DEPTH = 100
+QUESTION_CHARACTERS = 1000

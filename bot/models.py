@@ -1,0 +1,246 @@
+"""The records that every layer shares."""
+
+import hashlib
+import re
+from datetime import UTC, date, datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from bot import limits, links
+
+Moment = Annotated[
+    datetime,
+    AfterValidator(lambda at: at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)),
+]
+ReviewState = Annotated[
+    Literal["open", "merged", "closed"],
+    BeforeValidator(lambda state: state.strip().lower() if isinstance(state, str) else state),
+]
+
+_DERIVED_ID = re.compile(r"m-[0-9a-f]{16}\Z")
+_QUOTED_LINE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256("\x1f".join(map(str, parts)).encode()).hexdigest()[:16]
+
+
+def person_key(name: str) -> str:
+    """The same for "Quell, Ana", "ana quell" and "Ana  Quell"."""
+    return " ".join(sorted(name.casefold().replace(",", " ").strip("@ ").split()))
+
+
+def wording(body: str) -> str:
+    """A comment's own words, without what wrapping and quoting change."""
+    own = _QUOTED_LINE.sub("", body).strip() or body
+    return " ".join(re.findall(r"\w+|[^\w\s]", own.casefold()))
+
+
+class Review(BaseModel):
+    """A change under review."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    project: str | None = None
+    review: str | None = None
+    review_url: str | None = None
+    review_title: str | None = None
+    review_author: str | None = None
+    review_state: ReviewState | None = None
+    review_closed_at: Moment | None = None
+    review_description: str | None = None
+
+    def any_link(self) -> str:
+        return self.review_url or ""
+
+    def review_key(self) -> str:
+        """A review is known by its link; only where it has none, by its name or title."""
+        if self.review_url:
+            return links.link_key(self.review_url)
+        if label := self.review or self.review_title:
+            return "named " + " ".join(label.casefold().split())
+        return links.link_key(self.any_link().partition("#")[0])
+
+    def placed(self, project: str | None = None, mailing_list: str | None = None) -> Self:
+        """Fills in the project and the review from the link, where the source gave none."""
+        if self.project and self.review and self.review_url:
+            return self
+        link = links.review_in(self.review_url or self.any_link())
+        if link:
+            self.review = self.review or link.name
+            self.review_url = self.review_url or link.url
+        self.project = (
+            self.project
+            or (link.repository if link else None)
+            or project
+            or links.host_of(self.review_url or "")
+            or mailing_list
+            or links.host_of(self.any_link())
+            or "mail"
+        )
+        return self
+
+
+class Comment(Review):
+    """One person's remark on a change. docs/sources.md explains the fields."""
+
+    id: str | None = None
+    author: str | None = None
+    author_name: str | None = None
+    is_bot: bool = False
+    quoted: bool = False
+    created_at: Moment | None = None
+    updated_at: Moment | None = None
+    path: str | None = None
+    line: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    code: str | None = None
+    reply_to: str | None = None
+    body: str = Field(max_length=limits.BODY_CHARACTERS)
+    url: str
+
+    @field_validator("body", "url")
+    @classmethod
+    def _not_blank(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("is empty")
+        return text
+
+    def any_link(self) -> str:
+        return self.url
+
+    @property
+    def has_source_id(self) -> bool:
+        """Derived ids are known by their form, so they stay derived through an export."""
+        return self.id is not None and not _DERIVED_ID.match(self.id)
+
+    def last_code_line(self) -> str:
+        return (self.code or "").rstrip().rpartition("\n")[2].strip()
+
+    def derived_id(self) -> str:
+        place = self.line or self.last_code_line()
+        speaker = person_key(self.author or "")
+        return "m-" + digest(self.review_key(), speaker, wording(self.body), self.path, place)
+
+
+class Question(BaseModel):
+    """What was asked, with the framing gone and the filters apart."""
+
+    intent: Literal["search", "who", "recurring"] = "search"
+    topic: str = ""
+    phrases: list[str] = []
+    authors: list[str] = []
+    paths: list[str] = []
+    projects: list[str] = []
+    reviews: list[str] = []
+    since: date | None = None
+    before: date | None = None
+
+
+class Citation(BaseModel):
+    """Where a comment stands."""
+
+    id: str
+    project: str
+    review: str | None = None
+    url: str
+    author: str | None = None
+    created_at: Moment | None = None
+
+
+class Reply(Citation):
+    """Another voice in an excerpt's thread."""
+
+    text: str
+    by_review_author: bool = False
+
+
+class Excerpt(Citation):
+    """A reviewer's own words, with what the reader needs to judge them."""
+
+    review_title: str | None = None
+    review_url: str | None = None
+    review_state: ReviewState | None = None
+    author_name: str | None = None
+    by_review_author: bool = False
+    quoted: bool = False
+    path: str | None = None
+    line: int | None = None
+    text: str
+    code: str | None = None
+    newest: bool = False
+    repeats: list[Citation] = []
+    other_reviews: int = 0
+    repeated_by: int = 0
+    in_reply_to: Reply | None = None
+    reply: Reply | None = None
+    last_word: Reply | None = None
+    replies_between: int = 0
+    theme: str | None = None
+    signals: dict[str, float] | None = None
+
+
+class Change(BaseModel):
+    """A change whose own title or description is on the subject."""
+
+    project: str
+    review: str | None
+    title: str | None
+    url: str | None
+    state: ReviewState | None
+    closed_at: Moment | None
+
+
+class Person(BaseModel):
+    """A reviewer who spoke on the subject."""
+
+    author: str
+    reviews: int
+    last_seen: date | None
+    url: str
+
+
+class Answer(BaseModel):
+    """Everything that the terminal, the JSON and Slack show for one question."""
+
+    question: str
+    kind: Literal["search", "author", "path", "review", "who", "recurring", "thread"] = "search"
+    subject: str = ""
+    summary: str = ""
+    excerpts: list[Excerpt] = []
+    changes: list[Change] = []
+    people: list[Person] = []
+    choices: list[str] = []
+    notice: str | None = None
+    projects: list[str] = []
+    synced_at: Moment | None = None
+    more: bool = False
+    # For the views: the terms to mark, and what it takes to give the same answer again.
+    marks: list[str] = Field(default=[], exclude=True)
+    as_of: int = Field(default=0, exclude=True)
+
+
+class ProjectStatus(BaseModel):
+    name: str
+    comments: int
+    reviews: int
+    first: Moment | None
+    last: Moment | None
+    channel: str | None
+
+
+class SourceStatus(BaseModel):
+    address: str
+    project: str | None
+    comments: int
+    last_success: Moment | None
+    last_error: str | None
+
+
+class Status(BaseModel):
+    comments: int
+    reviews: int
+    projects: list[ProjectStatus]
+    sources: list[SourceStatus]
+    model: str | None
+    awaiting_vectors: int

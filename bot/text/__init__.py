@@ -1,0 +1,1 @@
+"""Reading review text: whose words they are, their terms, and how they look."""

@@ -1,0 +1,48 @@
+"""The English that carries no subject: grammar, courtesies, and the wording of advice."""
+
+from bot.text.terms import bare_terms
+
+
+def _stems(words: str) -> frozenset[str]:
+    return frozenset(bare_terms(words))
+
+
+_GRAMMAR = """
+    a about above after again all also am an and another any anything are aren't as at be because
+    been before being below between both but by can can't cannot could couldn't did didn't do does
+    doesn't doing don't during each either else etc ever every for from get go had has hasn't have
+    haven't having he her here him his how i i'd i'll i'm i've if in instead into is isn't it it's
+    its just let's like may maybe me might more most much must my no nor not now of ok okay on once
+    one only onto or other ought our over per please quite rather really same shall she should
+    shouldn't so some something still such than that that's the their them then there there's
+    these they this those through to too under until upon us use used using versus very via vs was
+    wasn't we we're were what what's when where whether which while who whom whose why will with
+    within without won't would wouldn't yet you you're your
+"""
+GRAMMAR_WORDS = frozenset(_GRAMMAR.replace("'", "").split())
+GRAMMAR = _stems(_GRAMMAR)
+
+# A comment made only of these and of grammar acknowledges something, and teaches nothing.
+COURTESY = _stems("""
+    ack acked acks addressed agree agreed ah applied approach approved awesome bump catch cc changed
+    cheers closing code comment comments commit concept cool correct cr crack done dropped excellent
+    feedback fine fixed force friendly gentle good great hmm indeed last latest lgtm light looks
+    looking lot makes many merge merged nack need needs nice nit nits np oh oops ping point pr
+    pushed push re reack ready rebase rebased removed resolved review reviewed reviewing right sense
+    sgtm sorry sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut
+    utack welcome well will work works yeah yep yes yup
+""")
+
+ADVICE = _stems("""
+    avoid because better clearer consider convention could instead otherwise please prefer
+    preferable rather reason recommend should shouldn't simpler suggest unnecessary must nit need
+    why worth maybe perhaps would
+""")
+
+# What follows one of these, to the end of its clause, is what the writer is against.
+REJECTION = _stems("""
+    aren't avoid can't cannot delete didn't discourage doesn't don't drop instead isn't mustn't
+    never no nor not over remove replace rid shouldn't stop than without won't wouldn't
+""")
+# These turn a whole clause, wherever they stand in it.
+DISAPPROVAL = _stems("bad discouraged harmful needless redundant unnecessary unneeded worse wrong")

@@ -1,0 +1,112 @@
+"""Parts a comment into its author's prose, their code, and what they only quote or paste."""
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import Literal
+
+from markdown_it import MarkdownIt
+
+Kind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
+
+# HTML blocks are off: `<T>` or `<!channel>` at the start of a line is somebody's text.
+_blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_MAY_HOLD_BLOCKS = re.compile(r"^(?:[ \t]|[>\[])|```|~~~|\||---|\*\*\*|___|\r(?!\n)", re.MULTILINE)
+_FOLDED_AWAY = re.compile(r"\s*(?:<(details|pre|table)\b|(<!--)|(-----BEGIN PGP SIGNATURE))", re.I)
+_LOG_LINE = re.compile(
+    r"\s*(?:\S+:\d+(?::\d+)?: |\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\[?\d\d:\d\d:\d\d|#\d+ +0x|==\d+=="
+    r"|\[ *\d+\.\d+\]|at [\w.$]+\(|File \".*\", line \d|Traceback \(|make(?:\[\d+\])?: |\$ \w"
+    r"|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|PASS)\b[\]: ]|diff --git |@@ -\d|[+-]\t"
+    r"|(?:\+\+\+|---) [ab]/)"
+)
+_NOT_WORDS = re.compile(
+    r"!\[[^\[\]\n]*\]\([^()\n]*\)|\]\([^()\s]*\)|https?://\S+|(?<![\w`])@[\w-]+"
+    r"|</?(?:img|a|br|p|b|i|em|strong|sub|sup|kbd|code|summary|div|span|h\d|ul|li)\b[^<>]*>"
+    r"|^[ \t]*(?:[*#]+|-)[ \t]",
+    re.MULTILINE,
+)
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(\w[^*\n]{0,300}?(?<=\S))\1(?![\w*])")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Lines of one kind, and where they stand in the body."""
+
+    kind: Kind
+    start: int
+    end: int
+    text: str
+
+
+def stretches(body: str) -> list[Stretch]:
+    lines = _LINE.findall(body)
+    kinds: list[Kind] = ["prose" if line.strip() else "blank" for line in lines]
+    if _MAY_HOLD_BLOCKS.search(body):
+        _mark_blocks(body, lines, kinds)
+    _mark_pasted(lines, kinds)
+    starts = [0, *accumulate(map(len, lines))]
+    found = []
+    for kind, run in groupby(range(len(lines)), kinds.__getitem__):
+        numbers = list(run)
+        start = starts[numbers[0]]
+        text = body[start : starts[numbers[-1] + 1]].rstrip()
+        if kind != "blank":
+            found.append(Stretch(kind, start, start + len(text), text))
+    return found
+
+
+def plain(markdown: str) -> str:
+    """Prose without addresses, images, mentions and marks of emphasis."""
+    return _EMPHASIS.sub(r"\2", _NOT_WORDS.sub(" ", markdown)).replace("`", "").strip()
+
+
+def prose_of(parts: list[Stretch]) -> str:
+    """What the author says. Of a bare suggestion, that is the code it proposes."""
+    prose = "\n\n".join(plain(part.text) for part in parts if part.kind == "prose").strip()
+    return prose or "\n\n".join(unfenced(part.text) for part in parts if part.kind == "suggestion")
+
+
+def unfenced(code: str) -> str:
+    return re.sub(r"^[ \t]*(?:```|~~~).*\n?", "", code, flags=re.MULTILINE).strip()
+
+
+def _mark_blocks(body: str, lines: list[str], kinds: list[Kind]) -> None:
+    lazily_quoted = []
+    for token in _blocks.parse(body):
+        first, end = token.map or (0, 0)
+        numbers = range(first, min(end, len(lines)))
+        kind: Kind
+        if token.type == "blockquote_open" and numbers and kinds[first] != "quote":
+            kind = "quote"
+            lazily_quoted += [n for n in numbers if kinds[n] == "prose" and ">" not in lines[n][:8]]
+        elif token.type in ("fence", "code_block"):
+            kind = "suggestion" if token.info.startswith("suggestion") else "code"
+        elif token.type in ("table_open", "hr"):
+            kind = "pasted"
+        else:
+            continue
+        for number in numbers:
+            if kinds[number] != "quote":
+                kinds[number] = kind
+    if "prose" not in kinds:
+        # Markdown joins a reply to the quotation right above it. Its writer meant it as a reply.
+        for number in lazily_quoted:
+            kinds[number] = "prose"
+
+
+def _mark_pasted(lines: list[str], kinds: list[Kind]) -> None:
+    closer = ""
+    for number, line in enumerate(lines):
+        if not closer and kinds[number] == "prose":
+            if opening := _FOLDED_AWAY.match(line):
+                tag, is_comment, _ = opening.groups()
+                closer = f"</{tag.lower()}>" if tag else "-->" if is_comment else "-----end pgp"
+                if is_comment and line.partition("-->")[2].strip():
+                    closer = ""
+            elif _LOG_LINE.match(line):
+                kinds[number] = "pasted"
+        if closer:
+            kinds[number] = "pasted"
+            if closer in line.lower():
+                closer = ""
