@@ -23,15 +23,16 @@ GRAMMAR_WORDS = frozenset(_GRAMMAR.replace("'", "").split())
 GRAMMAR = _stems(_GRAMMAR)
 
 # A comment made only of these and of grammar acknowledges something, and teaches nothing.
-COURTESY = _stems("""
+_COURTESY = """
     ack acked acks addressed agree agreed ah applied approach approved awesome bump catch cc changed
-    cheers closing code comment comments commit concept cool correct cr crack done dropped excellent
-    feedback fine fixed force friendly gentle good great hmm indeed last latest lgtm light looks
-    looking lot makes many merge merged nack need needs nice nit nits np oh oops ping point pr
-    pushed push re reack ready rebase rebased removed resolved review reviewed reviewing right sense
-    sgtm sorry sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut
-    utack welcome well will work works yeah yep yes yup
-""")
+    changes cheers closing code comments commit concept cool cr crack done dropped excellent
+    feedback fine fixed force friendly gentle good great hmm indeed last latest lgtm light looking
+    looks lot makes many merged nack needs nice nit nits np oh oops ping point pr push pushed re
+    reack ready rebase rebased removed resolved review reviewed reviewing right sense sgtm sorry
+    sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut utack
+    welcome well works yeah yep yes yup
+"""
+COURTESY_WORDS = frozenset(_COURTESY.split())
 
 ADVICE = _stems("""
     avoid because better clearer consider convention could instead otherwise please prefer

@@ -1,0 +1,1 @@
+"""The knowledge base: one SQLite file, the indexes derived from it, and all the SQL."""

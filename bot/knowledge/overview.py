@@ -1,0 +1,73 @@
+"""What the knowledge base holds, and who may read it."""
+
+import re
+
+from bot.errors import PrecedentError, UsageError
+from bot.knowledge.database import Database
+from bot.knowledge.vectors import awaiting
+from bot.models import ProjectStatus, SourceStatus, Status
+
+
+def status(db: Database) -> Status:
+    projects = [
+        ProjectStatus.model_validate(dict(row))
+        for row in db.execute(
+            """SELECT name, channel, sum(comments) AS comments, count(*) AS reviews,
+                      min(first) AS first, max(last) AS last
+               FROM (SELECT review_pk, count(*) AS comments, min(created_at) AS first,
+                            max(created_at) AS last FROM comments GROUP BY review_pk)
+               JOIN reviews ON reviews.pk = review_pk JOIN projects ON projects.pk = project_pk
+               GROUP BY name ORDER BY name"""
+        )
+    ]
+    return Status(
+        comments=sum(project.comments for project in projects),
+        reviews=sum(project.reviews for project in projects),
+        projects=projects,
+        sources=sources(db),
+        model=db.meta("model"),
+        awaiting_vectors=awaiting(db),
+    )
+
+
+def sources(db: Database) -> list[SourceStatus]:
+    rows = db.execute(
+        """SELECT address, project, last_success, last_error, comments +
+           (SELECT count(*) FROM supplied WHERE source_pk = pk) AS comments FROM sources"""
+    )
+    return [SourceStatus.model_validate(dict(row)) for row in rows]
+
+
+def audiences(db: Database) -> dict[str, str | None]:
+    """Each project, with the Slack channel to whose members it is limited, if any."""
+    return dict(map(tuple, db.execute("SELECT name, channel FROM projects")))
+
+
+def check_channel(channel: str) -> None:
+    if not re.fullmatch(r"[CG][A-Z0-9]{2,}", channel):
+        raise UsageError(
+            f"{channel} is not a channel ID. Slack shows one, such as C012AB3CD, at the foot of "
+            "the channel's details."
+        )
+
+
+def restrict(db: Database, project: str, channel: str | None) -> None:
+    if channel is not None:
+        check_channel(channel)
+    if not db.execute("UPDATE projects SET channel = ? WHERE name = ?", channel, project).rowcount:
+        raise PrecedentError(f"There is no project {project}. See `precedent status`.")
+    db.execute("UPDATE sources SET audience_given = 1 WHERE project = ? COLLATE NOCASE", project)
+
+
+def left_out_of_export(db: Database) -> list[str]:
+    checks = {
+        "restrictions": "SELECT 1 FROM projects WHERE channel IS NOT NULL",
+        "what was forgotten": "SELECT 1 FROM forgotten UNION SELECT 1 FROM tombstones",
+        "what is followed": "SELECT 1 FROM sources WHERE project IS NOT NULL",
+    }
+    return [label for label, query in checks.items() if db.value(query)]
+
+
+def soundness(db: Database) -> str:
+    """SQLite's word on the file: "ok", or the first damage that it finds."""
+    return str(db.value("PRAGMA quick_check(1)"))

@@ -1,0 +1,82 @@
+"""The file's format. A released migration is never edited: add one, and raise FORMAT_VERSION."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = int.from_bytes(b"Prec")
+FORMAT_VERSION = 1
+
+migrations = Migrations("precedent")
+
+_STORED = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value);
+CREATE TABLE projects (
+    pk INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE COLLATE NOCASE, channel TEXT);
+CREATE TABLE reviews (
+    pk INTEGER PRIMARY KEY AUTOINCREMENT, project_pk INTEGER NOT NULL, key TEXT NOT NULL,
+    review TEXT COLLATE NOCASE, review_url TEXT, review_title TEXT, review_author TEXT,
+    review_state TEXT, review_closed_at TEXT, stamps TEXT, review_description TEXT,
+    UNIQUE (key, project_pk));
+CREATE INDEX reviews_by_name ON reviews (review);
+CREATE TABLE comments (
+    pk INTEGER PRIMARY KEY AUTOINCREMENT, review_pk INTEGER NOT NULL, id TEXT NOT NULL,
+    has_source_id INTEGER NOT NULL, author TEXT, author_name TEXT, is_bot INTEGER NOT NULL,
+    quoted INTEGER NOT NULL, created_at TEXT, updated_at TEXT, path TEXT, line INTEGER,
+    reply_to TEXT, url TEXT NOT NULL, body TEXT NOT NULL, code TEXT);
+CREATE INDEX comments_by_id ON comments (id);
+CREATE INDEX comments_by_review ON comments (review_pk, has_source_id);
+CREATE TABLE aliases (
+    id TEXT, comment_pk INTEGER, PRIMARY KEY (id, comment_pk)) WITHOUT ROWID;
+CREATE INDEX aliases_by_comment ON aliases (comment_pk);
+CREATE TABLE sources (
+    pk INTEGER PRIMARY KEY, address TEXT NOT NULL UNIQUE COLLATE NOCASE, project TEXT,
+    audience_given INTEGER NOT NULL DEFAULT 0, cursor TEXT, round INTEGER NOT NULL DEFAULT 0,
+    comments INTEGER NOT NULL DEFAULT 0, last_success TEXT, last_error TEXT);
+CREATE TABLE supplied (
+    comment_pk INTEGER PRIMARY KEY, source_pk INTEGER NOT NULL, round INTEGER NOT NULL);
+CREATE INDEX supplied_by_source ON supplied (source_pk, round);
+CREATE TABLE forgotten (kind TEXT, value TEXT, PRIMARY KEY (kind, value)) WITHOUT ROWID;
+CREATE TABLE tombstones (
+    review_key TEXT NOT NULL, project TEXT NOT NULL, id TEXT NOT NULL, url TEXT NOT NULL,
+    speaker TEXT NOT NULL, wording TEXT NOT NULL, path TEXT, line INTEGER,
+    forgotten INTEGER NOT NULL);
+CREATE INDEX tombstones_by_review ON tombstones (review_key);
+CREATE INDEX tombstones_by_id ON tombstones (id)
+"""
+
+# Terms arrive stemmed and parted by spaces, so the tokenizer has only to leave them whole.
+_TOKENIZER = '''tokenize="ascii tokenchars '+-<>=!&|#*'", columnsize=0'''
+
+_DERIVED = f"""
+CREATE TABLE remarks (
+    comment_pk INTEGER PRIMARY KEY, review_pk INTEGER NOT NULL, kind INTEGER NOT NULL,
+    substance REAL NOT NULL, stamp INTEGER, terms TEXT NOT NULL, context TEXT NOT NULL,
+    quotes TEXT NOT NULL);
+CREATE INDEX remarks_by_stamp ON remarks (stamp, kind, review_pk) WHERE stamp IS NOT NULL;
+CREATE VIRTUAL TABLE prose_words USING fts5 (
+    terms, content=remarks, content_rowid=comment_pk, {_TOKENIZER});
+CREATE VIRTUAL TABLE context_words USING fts5 (
+    context, content=remarks, content_rowid=comment_pk, {_TOKENIZER});
+CREATE VIRTUAL TABLE change_words USING fts5 (title, description, {_TOKENIZER});
+CREATE TABLE vocabulary (word TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE people (
+    pk INTEGER PRIMARY KEY AUTOINCREMENT, project_pk INTEGER NOT NULL, handle TEXT NOT NULL,
+    name TEXT NOT NULL, UNIQUE (project_pk, handle, name));
+CREATE TABLE paths (
+    pk INTEGER PRIMARY KEY AUTOINCREMENT, project_pk INTEGER NOT NULL, path TEXT NOT NULL,
+    UNIQUE (project_pk, path));
+CREATE TABLE cards (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, comment_pk INTEGER NOT NULL UNIQUE, card BLOB NOT NULL);
+CREATE TABLE awaiting_vectors (comment_pk INTEGER PRIMARY KEY, day INTEGER NOT NULL);
+CREATE INDEX awaiting_by_day ON awaiting_vectors (day);
+CREATE TABLE vectors (comment_pk INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+CREATE TABLE sketches (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, comment_pk INTEGER NOT NULL UNIQUE, sketch BLOB NOT NULL)
+"""
+
+
+@migrations()
+def format_1(db: Database) -> None:
+    for statement in f"{_STORED};{_DERIVED}".split(";"):
+        db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute("PRAGMA user_version = 1")
