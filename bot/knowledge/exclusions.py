@@ -28,7 +28,7 @@ def bury(db: Database, comment: Comment, ids: Iterable[str], *, forgotten: bool)
 class Exclusions:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._rules = {(kind, value) for kind, value in db.execute("SELECT * FROM forgotten")}
+        self._rules = set(map(tuple, db.execute("SELECT kind, value FROM forgotten")))
         self._has_tombstones = bool(db.value("SELECT 1 FROM tombstones"))
 
     def bars_project(self, name: str | None) -> bool:

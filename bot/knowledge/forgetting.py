@@ -1,6 +1,5 @@
 """Taking things out for good, and letting them in again."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bot import links
@@ -11,10 +10,8 @@ from bot.knowledge.indexing import WORD_INDEXES, index_reviews
 from bot.knowledge.records import FROM_COMMENTS, comments_where, comments_with_id
 from bot.knowledge.store import storing
 from bot.knowledge.words import any_phrase
-from bot.models import Review, person_key
+from bot.models import Review, digest, person_key
 from bot.text.terms import bare_terms
-
-_BATCH = 2000
 
 
 @dataclass(frozen=True)
@@ -135,23 +132,22 @@ def _plan_review(db: Database, target: Target, name: str) -> Removal:
     return Removal(target, f"the review {labels[0]}", [("review", *marks)], review_pks=list(found))
 
 
-def _batches(pks: list[int]) -> Iterator[list[int]]:
-    return (pks[start : start + _BATCH] for start in range(0, len(pks), _BATCH))
-
-
 def forget(db: Database, target: Target) -> int:
     # One transaction, planned afresh: a sync may have added more since the operator looked.
     with storing(db) as batch:
         removal = plan(db, target)
-        db.execute_many("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", removal.rules)
+        # A person's handle and name are forgotten together, and let in again together.
+        together = digest(*sorted(removal.rules))
+        db.execute_many(
+            "REPLACE INTO forgotten VALUES (?, ?, ?)", [(*rule, together) for rule in removal.rules]
+        )
         batch.remove(removal.comment_pks, buried_as="forgotten" if target.comment else None)
         db.execute(f"DELETE FROM reviews WHERE pk {ANY_OF}", listed(removal.review_pks))
         db.execute(
             f"UPDATE reviews SET review_author = NULL, review_description = NULL WHERE pk {ANY_OF}",
             listed(removal.described_pks),
         )
-        for pks in _batches(removal.review_pks + removal.described_pks):
-            index_reviews(db, pks)
+        index_reviews(db, removal.review_pks + removal.described_pks)
         for kind, value in removal.rules:
             if kind == "project":
                 db.execute("DELETE FROM sources WHERE project = ? COLLATE NOCASE", value)
@@ -184,7 +180,11 @@ def undo(db: Database, target: Target) -> None:
             lifted = _undo_comment(db, target)
         else:
             rules = _rules_named(db, target)
-            db.execute_many("DELETE FROM forgotten WHERE kind = ? AND value = ?", rules)
+            db.execute_many(
+                """DELETE FROM forgotten WHERE together =
+                   (SELECT together FROM forgotten WHERE kind = ? AND value = ?)""",
+                rules,
+            )
             lifted = len(rules)
         if not lifted:
             raise PrecedentError("Nothing by that name has been forgotten.")
@@ -203,7 +203,7 @@ def _undo_comment(db: Database, target: Target) -> int:
 
 
 def _rules_named(db: Database, target: Target) -> list[tuple[str, str]]:
-    rules = [(kind, value) for kind, value in db.execute("SELECT * FROM forgotten")]
+    rules = list(map(tuple, db.execute("SELECT kind, value FROM forgotten")))
     if target.author:
         return [rule for rule in rules if rule == ("author", person_digest(target.author))]
     if not target.review:

@@ -34,7 +34,8 @@ CREATE TABLE sources (
 CREATE TABLE supplied (
     comment_pk INTEGER PRIMARY KEY, source_pk INTEGER NOT NULL, round INTEGER NOT NULL);
 CREATE INDEX supplied_by_source ON supplied (source_pk, round);
-CREATE TABLE forgotten (kind TEXT, value TEXT, PRIMARY KEY (kind, value)) WITHOUT ROWID;
+CREATE TABLE forgotten (
+    kind TEXT, value TEXT, together TEXT NOT NULL, PRIMARY KEY (kind, value)) WITHOUT ROWID;
 CREATE TABLE tombstones (
     review_key TEXT NOT NULL, project TEXT NOT NULL, id TEXT NOT NULL, url TEXT NOT NULL,
     speaker TEXT NOT NULL, wording TEXT NOT NULL, path TEXT, line INTEGER,

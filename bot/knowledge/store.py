@@ -24,6 +24,7 @@ from bot.models import Comment, Review
 
 Outcome = Literal["new", "updated", "unchanged", "kept out", "removed"]
 
+_INDEXED_AT_ONCE = 2000
 _COLUMNS = ["review_pk", "has_source_id", *COMMENT_FIELDS]
 _INSERT = f"INSERT INTO comments ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _UPDATE = f"UPDATE comments SET {', '.join(f'{name} = ?' for name in _COLUMNS)} WHERE pk = ?"
@@ -107,7 +108,9 @@ class Batch:
             if review.fields != review.as_read[0]:
                 reworded.append(review.pk)
         index_reviews(self._db, reworded)
-        index_comments(self._db, self._touched)
+        touched = sorted(self._touched)
+        for start in range(0, len(touched), _INDEXED_AT_ONCE):
+            index_comments(self._db, touched[start : start + _INDEXED_AT_ONCE])
 
     def _with_same_id(self, comment: Comment) -> dict[int, Comment]:
         def is_it(other: Comment) -> bool:

@@ -1,0 +1,128 @@
+"""Finds the files under a path, and reads each by what it holds, whatever it is called."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO
+
+from bot import limits
+from bot.sources import jsonl
+from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
+from bot.sources.mail import containers
+
+# Each kind of file: a test of its first lines, and the reader of all its lines.
+_KINDS = [
+    (containers.is_mbox, containers.read_mbox),
+    (containers.is_message, containers.read_message),
+    (jsonl.is_json_lines, jsonl.read),
+    (containers.is_saved_text, containers.read_saved_text),
+]
+_OPENING_LINES = 200
+_NOTES = re.compile(r"readme|licen[sc]e|.*\.md\Z", re.IGNORECASE)
+SAMPLE_MARK = "MADE-UP.md"
+
+
+def files_under(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+    try:
+        children = sorted(path.iterdir())
+    except OSError:
+        yield path  # Reading it will name the cause.
+        return
+    is_maildir = (path / "cur").is_dir() or ((path / "new").is_dir() and (path / "tmp").is_dir())
+    for child in children:
+        if is_maildir:
+            wanted = child.name in ("cur", "new") or (child / "cur").is_dir()
+        else:
+            wanted = not child.name.startswith(".") and not (child / SAMPLE_MARK).exists()
+        leads_back = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
+        if wanted and not leads_back and (child.is_dir() or child.is_file()):
+            yield from files_under(child)
+
+
+def read_file(
+    path: Path, project: str | None = None, on_bytes: Callable[[int], None] = lambda _: None
+) -> Iterator[Finding]:
+    """`on_bytes` hears how much of the file has been read."""
+    try:
+        with path.open("rb") as file:
+            opening, lines = _peek(_lines(file))
+            for fits, read in _KINDS:
+                if fits(opening):
+                    for finding in read(lines, str(path), project):
+                        on_bytes(file.tell() if file.seekable() else 0)
+                        yield finding
+                    return
+            yield _unknown_kind(path, opening)
+    except UnreadableError as error:
+        yield Unreadable(str(path), str(error))
+    except OSError as error:
+        yield Unreadable(str(path), (error.strerror or str(error)).lower())
+
+
+def _peek(lines: Iterator[bytes]) -> tuple[list[bytes], Iterator[bytes]]:
+    """The first lines, and all of them. A fault is raised only when reading gets to it."""
+    opening: list[bytes] = []
+    try:
+        for line in islice(lines, _OPENING_LINES):
+            opening.append(line)
+            if len(line) > limits.MEGABYTE // 16:
+                break
+    except UnreadableError as fault:
+        if not opening:
+            raise
+        return opening, _ending_in(fault, opening)
+    return opening, chain(opening, lines)
+
+
+def _ending_in(fault: UnreadableError, lines: list[bytes]) -> Iterator[bytes]:
+    yield from lines
+    raise fault
+
+
+def _unknown_kind(path: Path, opening: list[bytes]) -> Finding:
+    start = b"".join(opening).lstrip()[:1000]
+    if not start:
+        return Passed("an empty file")
+    if _NOTES.match(path.name):
+        return Passed("a folder's own notes")
+    if b"\0" in start:
+        return Unreadable(str(path), "is binary or UTF-16; mail and JSON Lines must be UTF-8 text")
+    if re.match(rb"\[\s*\{", start):
+        return Unreadable(str(path), "is a JSON array; write one object a line (jq -c '.[]')")
+    return Unreadable(str(path), "is neither mail nor JSON Lines")
+
+
+def _lines(file: io.BufferedReader) -> Iterator[bytes]:
+    """Lines that end in \\n. One that is too long is cut just past the limit."""
+    is_packed = file.peek(2)[:2] == b"\x1f\x8b"
+    stream: BinaryIO | gzip.GzipFile = gzip.GzipFile(fileobj=file) if is_packed else file
+    # Latin-1 maps bytes to themselves: only the line ends change here.
+    text = io.TextIOWrapper(stream, "latin-1")
+    size, in_long_line = 0, False
+    try:
+        while line := text.readline(limits.LINE_BYTES + 2):
+            size += len(line)
+            if is_packed and size > limits.UNPACKED_RATIO_FROM_BYTES:
+                _check_unpacked(size, file.tell() if file.seekable() else size)
+            if not in_long_line:
+                yield line.removeprefix("\xef\xbb\xbf").encode("latin-1")
+            in_long_line = not line.endswith("\n")
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UnreadableError("is cut short or damaged; what was whole is kept") from None
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def _check_unpacked(size: int, packed: int) -> None:
+    if size > limits.UNPACKED_RATIO * packed:
+        raise UnreadableError(f"unpacks to over {limits.UNPACKED_RATIO} times its size")
+    if size > limits.UNPACKED_BYTES:
+        raise UnreadableError(f"unpacks to over {limits.UNPACKED_BYTES >> 30} GB; split it")

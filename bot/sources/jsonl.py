@@ -1,0 +1,93 @@
+"""Comments as JSON Lines: one object a line, as `precedent export` writes them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from dateutil import parser as dates
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from bot import limits
+from bot.errors import describe_invalid
+from bot.models import Comment
+from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
+
+_MOMENTS = ("created_at", "updated_at", "review_closed_at")
+_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
+_ZONES = {"UTC": 0, "GMT": 0, "Z": 0}
+
+
+def is_json_lines(opening: list[bytes]) -> bool:
+    filled = [line.strip() for line in opening if line.strip()]
+    if not filled or filled[0] == b"[":
+        return False
+    return filled[0].startswith(b"{") or any(re.match(rb'\{\s*"', line) for line in filled[:10])
+
+
+def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
+    is_first = True
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        if is_first and b"{" not in line and not line.lstrip().startswith((b"[", b'"')):
+            yield Passed("a title above the records")
+        else:
+            try:
+                yield _comment(line).placed(project)
+            except UnreadableError as error:
+                yield Unreadable(f"{name}, line {number}", str(error))
+        is_first = False
+
+
+def _comment(line: bytes) -> Comment:
+    if len(line) > limits.LINE_BYTES + 1:
+        raise UnreadableError(f"is longer than {limits.LINE_BYTES // limits.MEGABYTE} MB")
+    try:
+        record = from_json(line)
+    except ValueError as error:
+        problem = str(error).replace("line 1 ", "").replace(" at line 2 column 0", "")
+        raise UnreadableError(f"is not JSON in UTF-8: {problem}") from None
+    if not isinstance(record, dict):
+        raise UnreadableError("is not a JSON object")
+    fields = {
+        key.strip().lower(): value
+        for key, value in record.items()
+        if value is not None and (value != "" or key == "body")
+    }
+    for name in _MOMENTS:
+        if isinstance(text := fields.get(name), str) and not _ISO_MOMENT.match(text):
+            fields[name] = _moment(name, text)
+    try:
+        comment = Comment.model_validate(fields)
+    except ValidationError as error:
+        raise UnreadableError(describe_invalid(error)) from None
+    except OverflowError:
+        raise UnreadableError("has a date out of range") from None
+    comment.line = comment.line or None
+    return comment
+
+
+def _moment(name: str, text: str) -> datetime:
+    """A date in any spelling that has only one reading."""
+
+    def offset(zone: str | None, seconds: int | None) -> int | None:
+        if zone and seconds is None and zone not in _ZONES:
+            raise UnreadableError(f"{name}: the time zone {zone} is ambiguous; give an offset")
+        return seconds
+
+    year_first = bool(re.match(r"\s*\d{4}", text))
+    try:
+        # Two parses that differ in all they assume agree only where nothing was assumed.
+        one, other = (
+            dates.parse(text[:100], default=default, dayfirst=day_first, tzinfos=offset)
+            for default, day_first in (
+                (datetime(2000, 1, 1), False),
+                (datetime(2004, 3, 3), not year_first),
+            )
+        )
+    except (ValueError, ArithmeticError):
+        raise UnreadableError(f"{name}: {text[:40]!r} is not a date") from None
+    if one != other:
+        raise UnreadableError(f"{name}: {text[:40]!r} is ambiguous; write it as YYYY-MM-DD")
+    return one

@@ -1,0 +1,190 @@
+"""One message, decoded: its headers and its text, without the list's footer."""
+
+import email
+import email.policy
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from email.message import Message
+from email.utils import parseaddr, parsedate_to_datetime
+from urllib.parse import quote
+
+from bs4 import BeautifulSoup, UnicodeDammit
+from markdownify import MarkdownConverter
+
+from bot import limits, links
+from bot.models import digest
+from bot.sources.findings import UnreadableError
+
+_HEADER_CHARACTERS = 2000
+_REPLY_PREFIX = r"(?:re|aw|sv|vs|antw|odp|回复|答复)(?:\[\d+\])? ?[:：]"
+_LIST_TAG = r"\[([\w.]+-(?:commits|dev|devel|reviews?|patches|list|users))\]"
+_FRAME_TAG = r"\[(?:[^\[\]]*\b(?:patch\w*|rfc|resend)\b[^\[\]]*|external|ext)\]"
+_SUBJECT_FRAME = re.compile(
+    rf"\s*(?:{_REPLY_PREFIX}|{_LIST_TAG}|\[differential\](?: \[[^\]]*\])*"
+    rf"|(?:\[[^\[\]]*\] ?){{0,3}}{_FRAME_TAG}|\[[^\[\]]*\] ?(?={_REPLY_PREFIX}))",
+    re.IGNORECASE,
+)
+_FOOTER = re.compile(
+    r"^(?:_{20,}\n.*(?:mailing list|@| at )(?:.*\n?){1,5}\s*\Z|-{10,} next part -{10,})", re.M | re.I
+)
+_SAVED = re.compile(
+    r"^[ \t]*(?P<subject>\S.*)\n\s*\[(?P<sender>[^\[\]\n]*)\][ \t]*(?:\n|\Z)", re.MULTILINE
+)
+_TOO_DEEP = re.compile(rf"^(?: {{0,3}}>){{{limits.QUOTE_DEPTH + 1}}}", re.MULTILINE)
+_LORE_LISTS = re.compile(r"vger\.kernel\.org|lists\.linux\.dev|kvack\.org|lists\.infradead\.org")
+
+
+@dataclass
+class Mail:
+    subject: str
+    sender: str | None
+    text: str
+    headers: dict[str, str]
+    html: str = ""
+
+    def __post_init__(self) -> None:
+        text = re.sub(r"\r\n?", "\n", self.text)
+        if footer := _FOOTER.search(text):
+            text = text[: footer.start()]
+        if _TOO_DEEP.search(text):
+            raise UnreadableError(f"has quotations over {limits.QUOTE_DEPTH} deep")
+        self.text = text.strip("\n")
+
+    @property
+    def title(self) -> str:
+        start = 0
+        while frame := _SUBJECT_FRAME.match(self.subject, start):
+            start = frame.end()
+        return self.subject[start:].strip()
+
+    @property
+    def says_reply(self) -> bool:
+        return bool(re.match(rf"(?:\s*\[[^\]]*\])*\s*{_REPLY_PREFIX}", self.subject, re.I))
+
+    @property
+    def date(self) -> datetime | None:
+        try:
+            moment = parsedate_to_datetime(self.headers.get("date", ""))
+        except (ValueError, OverflowError):
+            return None
+        return moment if 1970 < moment.year < 9000 else None
+
+    @property
+    def list_name(self) -> str:
+        if list_id := self.headers.get("list-id"):
+            return list_id.rpartition("<")[2].partition(".")[0].strip("<> ").lower() or "mail"
+        named = re.search(r"([\w.-]+)@", self.headers.get("x-mailing-list", ""))
+        named = named or re.search(_LIST_TAG, self.subject, re.IGNORECASE)
+        named = named or re.search(r".*\bvia ([\w.-]+)", self.headers.get("from", ""))
+        return named[1].lower() if named else "mail"
+
+    @property
+    def archived_at(self) -> str | None:
+        url = re.sub(r"[<>\s]", "", self.headers.get("archived-at", ""))
+        return url if links.is_linkable(url) else None
+
+    @property
+    def link(self) -> str:
+        """Where the message can be found; failing that, a name made of its text."""
+        message_id = self.headers.get("message-id", "").partition(">")[0].strip("< ")
+        if self.archived_at or not message_id:
+            return self.archived_at or f"urn:x-mail:{digest(self.subject, *self.text.split())}"
+        lists = self.headers.get("list-id", "") + self.headers.get("x-mailing-list", "")
+        start = "https://lore.kernel.org/r/" if _LORE_LISTS.search(lists) else "mid:"
+        return start + quote(message_id, safe="@+=$")
+
+
+def decoded(raw: bytes, charset: str | None = None) -> str:
+    guesses = ["utf-8", "windows-1252"]
+    text = UnicodeDammit(raw, [charset] if charset else [], user_encodings=guesses).unicode_markup
+    # Some codecs, such as UTF-7, can yield halves of surrogate pairs, which nothing can store.
+    return (text or "").encode(errors="replace").decode()
+
+
+def without_relay(name: str) -> str | None:
+    return re.sub(r"(?:^|\s)via .*", "", name).strip(" \"'") or None
+
+
+def saved_mail(text: str) -> Mail | None:
+    """A subject, the sender in brackets, and the body."""
+    found = _SAVED.search(text[:3000])
+    if not found or text[: found.start()].strip().count("\n") > 2:
+        return None
+    sender = found["sender"]
+    subject = found["subject"].strip()
+    return Mail(subject, without_relay(sender), text[found.end() :], {"from": sender})
+
+
+def parse_message(raw: bytes) -> Mail:
+    message = email.message_from_bytes(raw)
+    headers: dict[str, str] = {}
+    for name, value in message.raw_items():
+        unfolded = " ".join(value[:_HEADER_CHARACTERS].split())
+        headers.setdefault(name.lower(), decoded(unfolded.encode("utf-8", "surrogateescape")))
+    html = _text_part(message, "text/html")
+    text = _text_part(message, "text/plain") or _html_text(html)
+    subject = _header_text(headers.get("subject", ""))
+    return Mail(subject, _sender(headers.get("from", "")), text, headers, html)
+
+
+def _header_text(value: str) -> str:
+    text = str(email.policy.default.header_factory("subject", value))
+    return " ".join(text.encode(errors="replace").decode().split())
+
+
+def _sender(header: str) -> str | None:
+    if archived := re.fullmatch(r"(\S+) at (\S+)(?: \((.*)\))?", header):
+        name, address = archived[3] or "", f"{archived[1]}@{archived[2]}"
+    elif bracketed := re.fullmatch(r"([^<>]*)<([^<>]*)>", header):
+        name, address = bracketed[1].replace("\\", ""), bracketed[2]
+    else:
+        name, address = parseaddr(header)
+    name = _header_text(name)
+    return without_relay(name) if name else address or None
+
+
+def _text_part(message: Message, content_type: str) -> str:
+    if message.get_content_disposition() == "attachment":
+        return ""
+    parts = message.get_payload() if message.get_content_maintype() == "multipart" else None
+    if isinstance(parts, list):
+        texts = (_text_part(part, content_type) for part in parts if isinstance(part, Message))
+        return next(filter(str.strip, texts), "")
+    payload = message.get_payload(decode=True)
+    if message.get_content_type() != content_type or not isinstance(payload, bytes):
+        return ""
+    parameters = str(message.get("content-type", "")).lower().replace('"', "")
+    charset = re.search(r"charset=([\w-]+)", parameters)
+    text = decoded(payload, charset[1] if charset else None)
+    return _unflowed(text, "delsp=yes" in parameters) if "format=flowed" in parameters else text
+
+
+def _unflowed(text: str, deletes_space: bool) -> str:
+    """RFC 3676: a line that ends in a space runs on, at the same depth of quotation."""
+    lines: list[list[str]] = []
+    open_depth = None
+    for line in text.replace("\r\n", "\n").split("\n"):
+        depth = len(line) - len(line.lstrip(">"))
+        content = line[depth:].removeprefix(" ")
+        if depth != open_depth:
+            lines.append([">" * depth + " " * bool(depth)])
+        runs_on = content.endswith(" ") and content.strip(" >+-") != ""
+        lines[-1].append(content[:-1] if runs_on and deletes_space else content)
+        open_depth = depth if runs_on else None
+    return "\n".join(map("".join, lines))
+
+
+def _html_text(html: str) -> str:
+    if not html:
+        return ""
+    converter = MarkdownConverter(escape_asterisks=False, escape_underscores=False)
+    soup = BeautifulSoup(html, "html.parser")
+    for tag in soup.find_all(["head", "style", "script"]):
+        tag.decompose()
+    for tag in soup.find_all(["pre", "a"]):
+        if tag.name == "pre":
+            tag.name = "div"  # Mail programs wrap whole messages in it.
+        elif tag.get_text().strip() in str(tag.get("href")):
+            tag.unwrap()
+    return re.sub(r"(?m)  $", "", converter.convert_soup(soup).replace("\xa0", " "))
