@@ -1,0 +1,7 @@
+"""Precedent: what reviewers said, in their own words. docs/python.md shows these names in use."""
+
+from bot.errors import PrecedentError
+from bot.models import Answer, Comment, Excerpt
+from bot.precedent import Precedent
+
+__all__ = ["Answer", "Comment", "Excerpt", "Precedent", "PrecedentError"]

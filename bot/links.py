@@ -46,3 +46,16 @@ def link_key(url: str) -> str:
 def is_linkable(url: str) -> bool:
     """Only web and mail addresses are ever shown as links."""
     return len(url) <= _LONGEST_LINK and bool(_LINKABLE.match(url))
+
+
+def review_names(name: str) -> tuple[str | None, list[str]]:
+    """The project that a name like `gui#512` carries, and the review names that it may mean."""
+    project, sign, number = name.rpartition("#" if "#" in name else "!")
+    if sign:
+        return project or None, [sign + number]
+    return None, [name, *(sign + name for sign in "#!D" if name.isdigit())]
+
+
+def names_project(project: str | None, name: str | None) -> bool:
+    """Whether `name` is the project's, in full or its last part. No name fits every project."""
+    return not name or f"/{project}".casefold().endswith(f"/{name}".casefold())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from bot import links
 from bot.knowledge.database import ANY_OF, Database, listed
 from bot.knowledge.records import to_column
 
@@ -101,3 +102,19 @@ def note_seed(db: Database, path: str, mark: str, comments: int, error: str | No
 
 def drop_seeds(db: Database, paths: list[str]) -> None:
     db.execute(f"DELETE FROM sources WHERE project IS NULL AND address {ANY_OF}", listed(paths))
+
+
+def unfollow(db: Database, address: str) -> None:
+    db.execute("DELETE FROM sources WHERE address = ?", address)
+
+
+def move_reviews(db: Database, old_address: str, new_address: str) -> None:
+    """After a rename, reviews stay the same reviews, and forgotten ones stay forgotten."""
+    old, new = (f"{links.link_key(address)}/" for address in (old_address, new_address))
+    for table, column in (("reviews", "key"), ("tombstones", "review_key"), ("forgotten", "value")):
+        db.execute(
+            f"""UPDATE OR IGNORE {table} SET {column} = ?2 || substr({column}, length(?1) + 1)
+                WHERE substr({column}, 1, length(?1)) = ?1""",
+            old,
+            new,
+        )

@@ -84,7 +84,7 @@ def _plan_author(db: Database, target: Target, name: str) -> Removal:
 
 def _plan_comment(db: Database, target: Target, name: str) -> Removal:
     found = comments_with_id(db, name) or comments_where(db, "url = ?", name)
-    found = {pk: c for pk, c in found.items() if _is_in(c.project, target.project)}
+    found = {pk: c for pk, c in found.items() if links.names_project(c.project, target.project)}
     if not found:
         raise PrecedentError(f"No comment has the id or link {name}.")
     if len(found) > 1:
@@ -95,21 +95,9 @@ def _plan_comment(db: Database, target: Target, name: str) -> Removal:
     return Removal(target, f'{comment.author}: "{opening}" ({comment.url})', comment_pks=[pk])
 
 
-def _spellings(name: str) -> tuple[str | None, list[str]]:
-    """The project that a name like `gui#512` carries, and the review names that it may mean."""
-    project, sign, number = name.rpartition("#" if "#" in name else "!")
-    if sign:
-        return project or None, [sign + number]
-    return None, [name, *(sign + name for sign in "#!D" if name.isdigit())]
-
-
-def _is_in(project: str | None, wanted: str | None) -> bool:
-    return not wanted or f"/{project}".casefold().endswith(f"/{wanted}".casefold())
-
-
 def _plan_review(db: Database, target: Target, name: str) -> Removal:
     is_link = bool(links.host_of(name))
-    project, names = (None, []) if is_link else _spellings(name)
+    project, names = (None, []) if is_link else links.review_names(name)
     rows = db.execute(
         f"""SELECT reviews.*, name AS project FROM reviews JOIN projects ON projects.pk = project_pk
             WHERE key = ?1 OR review {ANY_OF.replace("?", "?2")} OR review_title = ?3 OR reviews.pk
@@ -121,7 +109,7 @@ def _plan_review(db: Database, target: Target, name: str) -> Removal:
     found = {
         row["pk"]: Review.model_validate(dict(row))
         for row in rows
-        if _is_in(row["project"], target.project or project)
+        if links.names_project(row["project"], target.project or project)
     }
     labels = sorted({f"{r.project} {r.review_url or r.review or name}" for r in found.values()})
     marks = {review_mark(review) for review in found.values()}
@@ -197,7 +185,7 @@ def _undo_comment(db: Database, target: Target) -> int:
         "SELECT project, url, wording FROM tombstones WHERE forgotten AND ? IN (id, url)",
         target.comment,
     )
-    meant = [tuple(stone) for stone in stones if _is_in(stone["project"], target.project)]
+    meant = [tuple(stone) for stone in stones if links.names_project(stone["project"], target.project)]
     db.execute_many("DELETE FROM tombstones WHERE project = ? AND url = ? AND wording = ?", meant)
     return len(meant)
 
@@ -208,16 +196,16 @@ def _rules_named(db: Database, target: Target) -> list[tuple[str, str]]:
         return [rule for rule in rules if rule == ("author", person_digest(target.author))]
     if not target.review:
         return [rule for rule in rules if rule == ("project", (target.project or "").casefold())]
-    project, names = _spellings(target.review.casefold())
+    project, names = links.review_names(target.review.casefold())
     project = target.project or project
 
     def is_meant(mark: str) -> bool:
         if link := links.review_in(f"https://{mark}"):
-            is_in = not link.repository or _is_in(link.repository, project)
+            is_in = not link.repository or links.names_project(link.repository, project)
             if is_in and link.name.casefold() in map(str.casefold, names):
                 return True
         owner, _, name = mark.partition(" named ")
-        is_named = name in names and _is_in(owner, project)
+        is_named = name in names and links.names_project(owner, project)
         return is_named or mark == links.link_key(target.review or "")
 
     meant = [(kind, value) for kind, value in rules if kind == "review" and is_meant(value)]

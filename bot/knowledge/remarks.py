@@ -50,7 +50,7 @@ class Remark:
 def remark_of(comment: Comment) -> Remark:
     parts = stretches(comment.body)
     prose = prose_of(parts)
-    words = _WORD.findall(re.sub("['’]", "", prose).casefold())
+    words = words_of(prose)
     prose_terms = terms(prose)
     stamp, template_at = _stamp(comment, words)
     has_prose = any(part.kind == "prose" for part in parts)
@@ -71,12 +71,18 @@ def _kind(comment: Comment, words: list[str]) -> Kind:
         return Kind.BOT
     if len(words) < 8 and _ECHO.match(" ".join(words)):
         return Kind.ECHO
+    return Kind.COURTESY if is_courtesy(words) else Kind.REMARK
+
+
+def words_of(prose: str) -> list[str]:
+    return _WORD.findall(re.sub("['’]", "", prose).casefold())
+
+
+def is_courtesy(words: list[str]) -> bool:
     telling = [word for word in words if not (word.isdigit() or is_hash(word))]
-    if all(word in english.COURTESY_WORDS or word in english.GRAMMAR_WORDS for word in telling) and (
-        len(telling) < 2 or not english.COURTESY_WORDS.isdisjoint(telling)
-    ):
-        return Kind.COURTESY
-    return Kind.REMARK
+    if not all(word in english.COURTESY_WORDS or word in english.GRAMMAR_WORDS for word in telling):
+        return False
+    return len(telling) < 2 or not english.COURTESY_WORDS.isdisjoint(telling)
 
 
 def _substance(words: list[str], prose_terms: str) -> float:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.knowledge.catalog import Floats, Keys, Mask, log_after, widened
+from bot.knowledge.catalog import Floats, log_after, widened
 from bot.knowledge.database import ANY_OF, Database, listed
 from bot.knowledge.encoder import Encoder, unit
 from bot.progress import Progress
@@ -128,17 +128,14 @@ class Sketches:
             self._present[rows[:, 0]] = True
             self._seq = seq
 
-    def nearest(self, vector: Floats, allowed: Mask, count: int) -> Keys:
-        """About `count` allowed comments whose sketches are nearest to the vector's."""
-        usable = allowed & self._present[: len(allowed)]
-        if self._mean is None or np.count_nonzero(usable) <= count:
-            return np.flatnonzero(usable)
+    def agreement(self, vector: Floats, size: int) -> Floats:
+        """For each comment, a rough cosine with the vector; -1 where it has no sketch."""
+        agreement = np.full(size, -1, np.float32)
+        if self._mean is None:
+            return agreement
         sketch = _sketched(vector[None], self._mean)[0][:, None]
-        distances = np.empty(len(usable), np.uint16)
-        for start in range(0, len(usable), _SCAN_CHUNK):
-            part = slice(start, min(start + _SCAN_CHUNK, len(usable)))
-            differing = np.bitwise_count(self._planes[:, part] ^ sketch)
-            differing.sum(axis=0, dtype=np.uint16, out=distances[part])
-        distances |= ~usable * np.uint16(0x8000)
-        near = np.flatnonzero(distances <= np.partition(distances, count)[count])
-        return near[np.argsort(distances[near], kind="stable")[:count]]
+        for start in range(0, size, _SCAN_CHUNK):
+            part = slice(start, min(start + _SCAN_CHUNK, size))
+            differing = np.bitwise_count(self._planes[:, part] ^ sketch).sum(axis=0, dtype=np.uint16)
+            np.copyto(agreement[part], 1 - differing * np.float32(2 / len(vector)), where=self._present[part])
+        return agreement

@@ -1,0 +1,152 @@
+"""Puts an answer together, whichever kind of question it is."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from bot.answers import browsing, wording
+from bot.answers.changes import changes_on
+from bot.answers.choosing import MOST_POINTS, chosen, unpadded
+from bot.answers.excerpts import Excerpts
+from bot.answers.filters import described, select
+from bot.answers.folding import Point, folded
+from bot.answers.people import knowledgeable
+from bot.answers.question import read_question
+from bot.answers.ranking import Match, matches_for
+from bot.answers.recurring import recurring_points
+from bot.answers.topic import Topic, topic_of
+from bot.knowledge.catalog import Keys, Mask
+from bot.knowledge.encoder import Encoder
+from bot.knowledge.view import View
+from bot.models import Answer, Question
+
+_CURRENT_REVIEWERS = 3
+
+
+def answer(text: str, view: View, encoder: Encoder | None, limit: int, offset: int = 0) -> Answer:
+    question = read_question(text, view, encoder, datetime.now(UTC).date())
+    return _Answering(text, question, view, encoder, slice(offset, offset + limit)).answer()
+
+
+class _Answering:
+    def __init__(
+        self, text: str, question: Question, view: View, encoder: Encoder | None, page: slice
+    ) -> None:
+        self._question = question
+        self._view = view
+        self._encoder = encoder
+        self._page = page
+        self._selection = select(question, view)
+        self._excerpts = Excerpts(view, encoder)
+        self._notices = self._selection.notices + self._selection.undated_notice()
+        self._answer = Answer(
+            question=text, subject=question.topic, choices=self._selection.choices, as_of=view.as_of
+        )
+
+    def answer(self) -> Answer:
+        question, answer = self._question, self._answer
+        topic = topic_of(question.topic, self._view, self._encoder) if question.topic else None
+        if answer.choices:
+            answer.summary = "More than one review has that number."
+        elif topic:
+            self._search(topic)
+        elif question.intent == "recurring" or (question.projects and not described(question)):
+            self._recurring()
+        elif described(question) or question.intent == "who":
+            self._browse()
+        else:
+            answer.summary = 'Name a subject, a file or a review, as in "error handling".'
+        if not answer.summary:
+            self._say_nothing_found(topic)
+        answer.notice = " ".join(self._notices) or None
+        answer.synced_at = self._view.synced_at(answer.projects)
+        return answer
+
+    def _search(self, topic: Topic) -> None:
+        question, answer = self._question, self._answer
+        answer.subject, answer.marks = topic.text, topic.marks()
+        for typed, mended in topic.corrections.items():
+            self._notices.append(f'I read "{typed}" as "{mended}".')
+        if not topic.concepts:
+            return
+        matches, is_capped = matches_for(topic, question.phrases, self._selection.allowed, self._view)
+        if not matches:
+            return
+        self._summarise(np.array([match.entry.pk for match in matches]), is_capped=is_capped)
+        if question.intent == "who":
+            self._name_people(matches, topic)
+            return
+        conversations = self._excerpts.conversations
+        self._show(chosen(unpadded(matches), self._page.stop + 1, conversations), topic)
+        if not self._page.start:
+            answer.changes = changes_on(topic, question, self._view, self._encoder)
+            answer.projects = sorted({*answer.projects, *(c.project for c in answer.changes)})
+
+    def _browse(self) -> None:
+        question, answer, view = self._question, self._answer, self._view
+        allowed = self._selection.allowed
+        answer.subject = wording.in_words(question.reviews or question.paths or question.authors)
+        if not allowed.any():
+            return
+        self._summarise(allowed)
+        if question.intent == "who":
+            self._name_people(browsing.lately(allowed, view), None)
+        elif question.reviews or (question.paths and not question.authors):
+            answer.kind = "review" if question.reviews else "path"
+            matches = browsing.weightiest(allowed, view, one_a_review=not question.reviews)
+            self._show(folded(matches, min(MOST_POINTS, self._page.stop + 1)))
+            if not question.reviews and not self._page.start:
+                current = knowledgeable(browsing.lately(allowed, view), view, _CURRENT_REVIEWERS)
+                answer.people = [person for person, _ in current]
+        else:
+            answer.kind = "author"
+            self._show([Point(match) for match in browsing.newest(allowed, view)])
+
+    def _recurring(self) -> None:
+        self._answer.kind, self._answer.subject = "recurring", "What reviewers keep saying"
+        points = recurring_points(self._selection.allowed, self._view, self._page.stop + 1)
+        if points:
+            self._summarise(self._selection.allowed)
+            self._answer.summary = f"Drawn from {self._answer.summary}"
+            self._show(points)
+
+    def _name_people(self, matches: list[Match], topic: Topic | None) -> None:
+        self._answer.kind = "who"
+        people = knowledgeable(matches, self._view, self._page.stop + 1)
+        self._answer.people = [person for person, _ in people[self._page]]
+        self._answer.excerpts = [self._excerpts.bare(m.entry, topic, 200) for _, m in people[self._page]]
+        self._answer.more = len(people) > self._page.stop
+
+    def _show(self, points: list[Point], topic: Topic | None = None) -> None:
+        self._answer.excerpts = [self._excerpts.of(point, topic) for point in points[self._page]]
+        self._answer.more = len(points) > self._page.stop
+
+    def _summarise(self, found: Mask | Keys, *, is_capped: bool = False) -> None:
+        reviews = self._view.cards["review"][found]
+        self._answer.projects = self._view.project_names(found)
+        remarks = "At least " * is_capped + wording.counted(len(reviews), "remark")
+        parts = [
+            f"{remarks} in {wording.counted(np.count_nonzero(np.bincount(reviews)), 'review')}",
+            described(self._question) if self._question.topic or not self._answer.subject else "",
+            wording.years(*self._view.span(found)),
+            f"in {wording.projects_in_words(self._answer.projects)}",
+        ]
+        self._answer.summary = ", ".join(filter(None, parts))
+
+    def _say_nothing_found(self, topic: Topic | None) -> None:
+        question, view = self._question, self._view
+        searched = view.visible
+        if projects := [pk for name in question.projects for pk in view.projects_called(name)]:
+            searched = searched & view.cards.among("project", projects)
+        self._answer.projects = view.project_names(searched)
+        what = f'on "{topic.text.strip(chr(34))}"' if topic else "that recurs" * (self._answer.kind == "recurring")
+        sentences = [" ".join(filter(None, ["I found nothing", what, described(question)])) + "."]
+        if absent := [f'"{c.text}"' for c in (topic.concepts if topic else []) if not len(c.holders)]:
+            sentences.append(f"No remark has the word {wording.in_words(absent[:3], 'or')}.")
+        if self._answer.projects:
+            where = [wording.projects_in_words(self._answer.projects), wording.years(*view.span(searched))]
+            sentences.append(f"Searched {', '.join(filter(None, where))}.")
+            sentences.append("Try other words, or a file's path." * bool(topic))
+        else:
+            sentences.append("There are no reviews to search yet.")
+        self._answer.summary = " ".join(sentences).strip()

@@ -1,0 +1,75 @@
+"""The words around a question's subject, which say how it is asked and are not searched for."""
+
+import re
+
+from bot.text.english import GRAMMAR_WORDS
+
+ANYBODY = frozenset(
+    "anybody anyone devs developers everybody everyone folks i maintainer maintainers others people "
+    "reviewer reviewers reviews somebody someone team they we you".split()
+)
+_SPEAKING = frozenset(
+    "advice advise advised ask asked commented complain complained complaints concerns consensus "
+    "convention conventions discuss discussed discussion discussions feedback feel feelings felt "
+    "find guidance guideline guidelines know mention mentioned mentions object objected objections "
+    "opinion opinions policy position practice practices precedent precedents preference raised "
+    "recommend recommendations recommended remarks rule rules said say saying says search show "
+    "stance suggest suggested take talk talked tell think thinks thought thoughts told view views "
+    "want write written wrote anything anyone".split()
+)
+_FILLER = frozenset("best comment comments common general generally give past previous usual usually up come came review".split())
+_LEADS_IN = frozenset("about against concerning for of on re regarding to with around".split())
+_WORD = re.compile(r"\S+")
+
+_WHO = re.compile(
+    r"\s*whom?(?:'s)? (?:here |else )?(?:knows?(?: the)?(?: most| best| a lot)?|understands|reviews"
+    r"|(?:should|can|could|do) (?:i|we) (?:ask|talk to|speak to|contact)|to (?:ask|talk to)|owns"
+    r"|(?:is |are )?(?:an |the |our )?experts?|has (?:reviewed|worked)|(?:should|can) review|cares)"
+    r"(?: (?:about|on|in|for|regarding|with))?\b",
+    re.IGNORECASE,
+)
+_RECURRING = re.compile(
+    r"\s*(?:what (?:do|does|did) (?:the )?\w+ (?:keep|kept|always) (?:on )?"
+    r"(?:say|ask|repeat|complain|point|request)\w*(?: (?:for|out))?|what keeps coming up"
+    r"|(?:what (?:is|are) (?:the )?)?(?:most )?(?:recurring|common|frequent) (?:review )?"
+    r"(?:advice|remarks|feedback)|recurring(?=\W*\Z))(?: (?:about|on))?\b",
+    re.IGNORECASE,
+)
+
+
+def intent_of(text: str) -> tuple[str, str]:
+    """ "who", "recurring" or "search", and the text without the words that said so."""
+    for intent, pattern in (("who", _WHO), ("recurring", _RECURRING)):
+        if found := pattern.match(text):
+            return intent, text[found.end() :]
+    return "search", text
+
+
+def unframed(text: str) -> str:
+    """ "Has anyone complained about long lines?" is about "long lines"."""
+    words = _WORD.findall(text)
+    bare = [re.sub(r"^[(]|[?!.,:;)]+\Z|'", "", word.casefold()) for word in words]
+    start = _frame_length(bare)
+    tail = _frame_length(bare[start:][::-1], from_end=True)
+    kept = " ".join(words[start : len(words) - tail])
+    return re.sub(r"[\s?,:;]+\Z|(?<=\w)[.!]+\Z|^[\s?,:;]+", "", kept)
+
+
+def _frame_length(words: list[str], *, from_end: bool = False) -> int:
+    length, has_person, has_verb = 0, False, False
+    for number, word in enumerate(words):
+        if word in _LEADS_IN and (has_verb or number == 0) and not from_end:
+            following = words[number + 1 : number + 2]
+            if not (word == "to" and following and following[0] in _SPEAKING):
+                return number + 1
+        if word in ANYBODY:
+            has_person = True
+            # "Should we use tabs" reads better whole; "reviewers on tabs" does not.
+            has_verb = has_verb or (word not in GRAMMAR_WORDS and not from_end)
+        elif word in _SPEAKING or (word == "comments" and number and words[0] in ("any", "review")):
+            has_verb = True
+        elif word and word not in GRAMMAR_WORDS and word not in _FILLER:
+            break
+        if has_person and has_verb and (word in ANYBODY or word in _SPEAKING or from_end):
+            length = number + 1
+    return length

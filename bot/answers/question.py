@@ -1,0 +1,265 @@
+"""Reads a question: its subject, and its filters, whether typed as such or said in plain words."""
+
+import re
+from collections.abc import Callable
+from datetime import date, timedelta
+
+from dateutil import parser as dates
+from dateutil.relativedelta import relativedelta
+
+from bot import limits, links
+from bot.answers.framing import ANYBODY, intent_of, unframed
+from bot.errors import UsageError
+from bot.knowledge.encoder import Encoder
+from bot.knowledge.view import View
+from bot.models import Question
+from bot.text.english import GRAMMAR_WORDS
+from bot.text.terms import bare_terms
+
+_LISTS = {"from": "authors", "path": "paths", "project": "projects", "review": "reviews"}
+_TYPOGRAPHY = str.maketrans("“”„‘’", "\"\"\"''")
+_FILTER = r"(?<!\S)(from|path|project|review|since|before):(?:\"([^\"]+)\"|([^\s:\"]\S*))"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_YEAR = r"(?:19[789]\d|20[0-2]\d|203[0-7])"
+_DATE = rf"(?:{_MONTH} )?{_YEAR}(?:[-/]\d\d?){{0,2}}(?![\w-]| (?:bits?|bytes?|lines)\b)"
+_ONLY = r"(?:(?:but |and )?(?:only|just) )?"
+_NAME = r"@?[\w.\[\]'-]+"
+_SAYS = r"(?:say|said|says|think|thinks|thought|write|wrote|written|feel|recommend\w*|suggest\w*)"
+_REMARKS = r"(?:remarks?|comments?|feedback|reviews?|advice|views?|opinions?|thoughts|take)"
+# Stands for a quoted phrase or `code` while the words around it are read.
+_HELD = "\ue000"
+
+
+def read_question(text: str, view: View, encoder: Encoder | None, today: date) -> Question:
+    if len(text) > limits.QUESTION_CHARACTERS:
+        raise UsageError(f"A question can have at most {limits.QUESTION_CHARACTERS:,} characters.")
+    return _Reader(text, view, encoder, today).read()
+
+
+def written_out(question: Question) -> str:
+    """A text that reads back as this question."""
+    opening = {"search": "", "who": "who knows about", "recurring": "what do reviewers keep saying"}
+    filters = [
+        f'{name}:"{value}"' if " " in value else f"{name}:{value}"
+        for name, field in _LISTS.items()
+        for value in getattr(question, field)
+    ]
+    dated = [f"{name}:{day}" for name in ("since", "before") if (day := getattr(question, name))]
+    return " ".join(filter(None, [opening[question.intent], question.topic, *filters, *dated]))
+
+
+class _Reader:
+    def __init__(self, text: str, view: View, encoder: Encoder | None, today: date) -> None:
+        printable = "".join(c if c.isprintable() else " " for c in text.translate(_TYPOGRAPHY))
+        self._text = " ".join(printable.split())
+        self._view = view
+        self._encoder = encoder
+        self._today = today
+        self._question = Question()
+
+    def read(self) -> Question:
+        self._take(_FILTER, self._typed_filter)
+        held = re.findall(r'"[^"]+"|`[^`]+`', self._text)
+        self._text = re.sub(r'"[^"]+"|`[^`]+`', _HELD, self._text)
+        if len(held) == 1 and held[0][0] == "`" and self._is_path(held[0].strip("`")):
+            self._text = self._text.replace(_HELD, held.pop().strip("`"))
+        intent, self._text = intent_of(self._text)
+        self._read_reviews()
+        self._read_dates()
+        self._read_people()
+        self._read_places()
+        topic = unframed(self._text)
+        if all(word in GRAMMAR_WORDS for word in re.findall(r"[^\s?.,]+", topic.lower())):
+            topic = topic if self._question == Question() and intent == "search" else ""
+        if topic and self._is_filter_alone(topic):
+            topic = ""
+        for piece in held:
+            topic = topic.replace(_HELD, piece, 1)
+        phrases = [piece[1:-1].strip() for piece in held if piece[0] == '"' and piece[1:-1].strip()]
+        update = {"intent": intent, "topic": topic, "phrases": phrases}
+        return self._question.model_copy(update=update)
+
+    def _take(self, pattern: str, accepts: Callable[[re.Match[str]], bool]) -> None:
+        """Cuts out each match that is accepted as a filter."""
+        text = re.sub(pattern, lambda m: " " if accepts(m) else m[0], self._text, flags=re.I)
+        self._text = " ".join(text.split())
+
+    def _add(self, field: str, value: str) -> bool:
+        getattr(self._question, field).append(value)
+        return True
+
+    def _typed_filter(self, found: re.Match[str]) -> bool:
+        name, value = found[1].lower(), found[2] or found[3].rstrip("?,")
+        if name in _LISTS:
+            return bool(value.strip("@ ")) and self._add(_LISTS[name], value.strip("@ "))
+        period = _period(value)
+        if not period:
+            raise UsageError(f"{name}:{value} is not a date. Write it as 2024, 2024-06 or 2024-06-01.")
+        setattr(self._question, name, period[0])
+        return True
+
+    def _read_reviews(self) -> None:
+        def by_link(found: re.Match[str]) -> bool:
+            link = links.review_in(found[1].rstrip("?.,)>"))
+            return link is not None and self._add("reviews", link.url)
+
+        def by_name(found: re.Match[str]) -> bool:
+            name = found["name"] or found["number"]
+            # "D3" or "#1" may as well be a library or a rank.
+            is_clear = found["number"] or len(name) > 3 or self._view.reviews_called(name)
+            return bool(is_clear) and self._add("reviews", name)
+
+        self._take(r"(?:\b(?:in|on) )?<?(https?://\S+)", by_link)
+        self._take(
+            rf"(?<!\S){_ONLY}(?:(?:in|on) )?(?:(?:(?:pr|mr|review|pull request) )?"
+            r"(?P<name>(?-i:D)\d+|d\d{4,}|[\w./-]*[#!]\d+)|(?:pr|mr|pull request) (?P<number>\d+))"
+            r"(?=[?.,]*(?:\s|\Z))",
+            by_name,
+        )
+
+    def _read_dates(self) -> None:
+        question, today = self._question, self._today
+
+        def between(found: re.Match[str]) -> bool:
+            first, last = _period(found[1]), _period(found[2])
+            if first and last:
+                question.since, question.before = first[0], last[1]
+            return bool(first and last)
+
+        def bound(found: re.Match[str]) -> bool:
+            word, period = found[1].lower(), _period(found[2])
+            if period and word not in ("before", "until"):
+                question.since = period[1] if word == "after" else period[0]
+            if period and word not in ("since", "after"):
+                question.before = period[0] if word == "before" else period[1]
+            return bool(period)
+
+        def lately(found: re.Match[str]) -> bool:
+            count, unit = found["count"], found["unit"].lower()
+            starts = {
+                "year": today.replace(month=1, day=1),
+                "month": today.replace(day=1),
+                "week": today - timedelta(days=today.weekday()),
+                "day": today,
+            }
+            days = {"week": 7, "day": 1}.get(unit, 0)
+            step = relativedelta(years=unit == "year", months=unit == "month", days=days)
+            if count or found["the"] or found["which"].lower() == "past":
+                question.since = today - step * int(count or 1)
+            elif found["which"].lower() == "this":
+                question.since = starts[unit]
+            else:
+                question.since = starts[unit] - step
+                question.before = None if found["since"] else starts[unit]
+            return True
+
+        self._take(rf"\b{_ONLY}(?:between|from) ({_DATE}) (?:and|to) ({_DATE})", between)
+        self._take(rf"\b{_ONLY}(since|after|before|until|in|during|from) ({_DATE})", bound)
+        self._take(
+            rf"\b{_ONLY}(?:(?P<since>since )|in |during |over |from )?(?P<the>the )?"
+            r"(?P<which>last|past|this) (?:(?P<count>\d{1,3}) )?(?P<unit>year|month|week|day)s?\b(?!'| of)",
+            lately,
+        )
+
+    def _read_people(self) -> None:
+        def speaker(found: re.Match[str]) -> bool:
+            """Here only a person can stand, so an unknown one is an error, not a subject."""
+            words = found["who"].lower().split()
+            if ANYBODY.intersection(words) or (words[0] in GRAMMAR_WORDS and not self._knows(found["who"])):
+                return False
+            for name in re.split(r" (?:and|or) ", found["who"]):
+                self._add("authors", name.lstrip("@"))
+            return True
+
+        def known(found: re.Match[str]) -> bool:
+            name = found["who"].rstrip(".")
+            return self._knows(name) and self._add("authors", name.lstrip("@"))
+
+        def known_and_no_word(found: re.Match[str]) -> bool:
+            return self._knows(found["who"]) and not self._is_word(found["who"]) and known(found)
+
+        def named(found: re.Match[str]) -> bool:
+            name = found["who"].rstrip(".")
+            is_anybody = name.lower() in ANYBODY or name.lower() in GRAMMAR_WORDS
+            return not is_anybody and self._add("authors", name.lstrip("@"))
+
+        who = rf"(?P<who>{_NAME}(?: {_NAME}){{0,2}}?)"
+        self._take(
+            rf"^(?:what|how) (?:did|does|has|do|have|would) {who} (?:ever |usually |have to )?{_SAYS}\b",
+            speaker,
+        )
+        for name in self._view.full_names_in(self._text):
+            self._take(
+                rf"(?<!\w){_ONLY}(?:(?:from|by|according to) )?(?P<who>{re.escape(name)})(?:'s)?(?!\w)",
+                known,
+            )
+        one = rf"(?P<who>{_NAME})"
+        self._take(rf"^(?:what (?:is|are|was) )?(?P<who>[\w.@-]+)'s(?= {_REMARKS}\b)", known)
+        self._take(rf"^(?:has|did|does) {one} (?:ever )?(?:{_SAYS}|mention\w*|complain\w*)(?: anything)?", known)
+        self._take(rf"(?:^|\b)(?:(?:but |and )?(?:only|just) (?:from|by)|according to) {one}(?=\W*\Z)", named)
+        self._take(rf"(?:^(?:what about |and )?|\b(?:only|just|{_REMARKS}) )(?:from|by) {one}(?: only\b)?", known)
+        self._take(rf"\b(?:from|by|according to) {one}(?: only\b)?", known_and_no_word)
+        self._take(rf"^{one}(?= (?:on|about) )", known_and_no_word)
+        self._take(r"(?<!\S)(?:(?:from|by) )?(?P<who>@[\w.-]+)", known)
+
+    def _read_places(self) -> None:
+        def place(found: re.Match[str]) -> bool:
+            name = found["name"].rstrip(".")
+            is_project = bool(self._view.projects_called(name))
+            is_only_filter = self._question.authors or not unframed(self._text.replace(found[0], ""))
+            if is_project and ("/" in name or found["kind"] or is_only_filter or not self._is_word(name)):
+                return self._add("projects", name)
+            if found["preposition"].lower() in ("for", "of"):
+                return False
+            first = name.removeprefix("./").partition("/")[0]
+            starts_as_path = "/" in name and len(first) > 1 and self._view.paths_like(first, whole_parts=True)
+            is_said = found["kind"] and self._view.paths_like(name, whole_parts=True)
+            return bool(self._is_path(name) or starts_as_path or is_said) and self._add("paths", name)
+
+        self._take(
+            rf"(?<!\S){_ONLY}(?P<preposition>in|under|inside|within|for|of) (?:the )?(?P<name>[\w./+-]+)"
+            r"(?P<kind> (?:folder|directory|dir|project|repo|repository)\b)?(?: only\b)?",
+            place,
+        )
+
+    def _is_filter_alone(self, topic: str) -> bool:
+        """A question that is nothing but a file, a project or a person."""
+        if self._view.projects_called(topic) and ("/" in topic or not self._is_word(topic)):
+            return self._add("projects", topic)
+        if self._is_path(topic):
+            return self._add("paths", topic)
+        return self._knows(topic) and not self._is_word(topic) and self._add("authors", topic)
+
+    def _is_path(self, text: str) -> bool:
+        looks_it = re.fullmatch(r"[\w./+-]*(?:/|\.[a-zA-Z])[\w./+-]*", text) and text.strip("./")
+        return bool(looks_it and self._view.paths_like(text, whole_parts=True))
+
+    def _knows(self, name: str) -> bool:
+        return bool(name.strip("@. ") and self._view.speakers_called(name.rstrip(".")))
+
+    def _is_word(self, name: str) -> bool:
+        """Whether a handle or a project's name is also a word that reviewers use."""
+        word = name.rstrip(".")
+        terms = bare_terms(word)
+        if not terms or not word.isalpha():
+            return False
+        uses = len(self._view.holding([terms]))
+        if self._encoder and not self._encoder.knows_word(word):
+            theirs = self._view.cards.among("person", [s.pk for s in self._view.speakers_called(word)])
+            return uses > int(theirs.sum())
+        return uses > 0
+
+
+def _period(text: str) -> tuple[date, date] | None:
+    """The first day of a year, month or day, and the first day after it."""
+    try:
+        if numbers := re.fullmatch(r"(\d{4})(?:[-/.](\d\d?))?(?:[-/.](\d\d?))?(?:T.*)?", text):
+            year, month, day = (int(number) if number else None for number in numbers.groups())
+        elif named := re.fullmatch(r"([a-z]+)\W(\d{4})", text, re.IGNORECASE):
+            year, month, day = int(named[2]), dates.parserinfo().month(named[1]) or 0, None
+        else:
+            return None
+        start = date(year or 0, 1 if month is None else month, 1 if day is None else day)
+        return start, start + relativedelta(years=not month, months=bool(month and not day), days=bool(day))
+    except (ValueError, OverflowError):
+        return None
