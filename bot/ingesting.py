@@ -21,6 +21,7 @@ _BATCH_CHARACTERS = 16 * MEGABYTE
 class Report:
     """What became of everything that was read."""
 
+    source: str = ""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     passed: Counter[str] = field(default_factory=Counter)
     unreadable: int = 0
@@ -31,7 +32,9 @@ class Report:
         told = [f"{counts['new']:,} new", f"{counts['updated']:,} updated"]
         told.append(f"{counts['unchanged']:,} already known")
         told += [f"{counts['removed']:,} removed"] * bool(counts["removed"])
-        told += [f"{counts['kept out']:,} kept out as forgotten or deleted"] * bool(counts["kept out"])
+        told += [f"{counts['kept out']:,} kept out as forgotten or deleted"] * bool(
+            counts["kept out"]
+        )
         lines = [f"Comments: {', '.join(told)}."]
         lines += [f"Held no review comment: {n:,} ({why})." for why, n in self.passed.most_common()]
         if self.unreadable:
@@ -41,7 +44,11 @@ class Report:
 
 def ingest(db: Database, paths: Iterable[Path], project: str | None, progress: Progress) -> Report:
     report = Report()
-    files = {file: file.stat().st_size if file.is_file() else 0 for path in paths for file in files_under(path)}
+    files = {
+        file: file.stat().st_size if file.is_file() else 0
+        for path in paths
+        for file in files_under(path)
+    }
     total, done = sum(files.values()), 0
     batch: list[Review] = []
     size = position = 0

@@ -215,6 +215,7 @@ class Answer(BaseModel):
     projects: list[str] = []
     synced_at: Moment | None = None
     more: bool = False
+    focus: str | None = None
     # For the views: the terms to mark, and what it takes to give the same answer again.
     marks: list[str] = Field(default=[], exclude=True)
     as_of: int = Field(default=0, exclude=True)
@@ -224,8 +225,9 @@ class ProjectStatus(BaseModel):
     name: str
     comments: int
     reviews: int
-    first: Moment | None
-    last: Moment | None
+    first: date | None
+    last: date | None
+    synced_at: Moment | None
     channel: str | None
 
 

@@ -18,7 +18,7 @@ from bot.knowledge.catalog import Catalog
 from bot.knowledge.database import Database
 from bot.knowledge.encoder import Encoder, ModelUnavailableError
 from bot.knowledge.view import View
-from bot.models import Answer, Comment, Question, Status
+from bot.models import Answer, Comment, ProjectStatus, Question, Status
 from bot.progress import Progress
 from bot.settings import Settings, load_settings
 
@@ -117,8 +117,12 @@ class Precedent:
             yield from records.every_comment(self.db)
 
     def status(self) -> Status:
-        with self._turn, self.db.reading():
-            return overview.status(self.db)
+        with self.viewing(None) as view:
+            return overview.status(self.db, view)
+
+    def holdings(self, projects: Collection[str]) -> list[ProjectStatus]:
+        with self.viewing(projects) as view:
+            return overview.holdings(self.db, view)
 
     def audiences(self) -> dict[str, str | None]:
         """Each project, with the Slack channel to whose members it is limited, if any."""
@@ -137,11 +141,10 @@ class Precedent:
 
     def encoder(self) -> Encoder | None:
         """The model, loaded on first use. None if it is switched off or cannot be had."""
-        name = self.settings.precedent_model
-        is_due = name.lower() != "none" and time.monotonic() >= self._next_model_attempt
+        is_due = self.settings.uses_model and time.monotonic() >= self._next_model_attempt
         if self._encoder is None and is_due:
             try:
-                self._encoder = Encoder(name)
+                self._encoder = Encoder(self.settings.precedent_model)
             except ModelUnavailableError as error:
                 self._next_model_attempt = time.monotonic() + _MODEL_RETRY_SECONDS
                 self.progress.warn(str(error))
@@ -152,5 +155,5 @@ class Precedent:
         encoder = self.encoder()
         if encoder and vectors.is_other_model(self.db, encoder):
             return None, "The model has changed: run `precedent reindex`."
-        is_missing = encoder is None and self.settings.precedent_model.lower() != "none"
+        is_missing = encoder is None and self.settings.uses_model
         return encoder, "The model could not be loaded." if is_missing else None

@@ -65,6 +65,10 @@ class Settings(BaseSettings):
     precedent_queue: int = Field(default=200, ge=1)
 
     @property
+    def uses_model(self) -> bool:
+        return self.precedent_model.lower() != "none"
+
+    @property
     def bots(self) -> list[str]:
         return [handle.strip() for handle in self.precedent_bots.split(",") if handle.strip()]
 

@@ -51,7 +51,9 @@ def sync(
     def wait(seconds: float) -> None:
         until = f"{datetime.now().astimezone() + timedelta(seconds=min(seconds, 1e6)):%H:%M:%S %Z}"
         if longest_wait is not None and seconds > longest_wait:
-            raise PrecedentError(f"The rate limit holds until {until}. The sync goes on after that.")
+            raise PrecedentError(
+                f"The rate limit holds until {until}. The sync goes on after that."
+            )
         progress.warn(f"{forge.address}: rate limit reached; waiting until {until}.")
         time.sleep(min(seconds, 1e6))
 
@@ -79,7 +81,9 @@ def _alone(db: Database, address: str) -> Iterator[None]:
     try:
         held = db.lock(f"sync-{digest(address.casefold())[:8]}").acquire(blocking=False)
     except filelock.Timeout:
-        raise AlreadySyncingError(f"{address} is already being synced by another process.") from None
+        raise AlreadySyncingError(
+            f"{address} is already being synced by another process."
+        ) from None
     with held:
         yield
 
@@ -99,12 +103,15 @@ def _admit(db: Database, asked: str, repository: Repository, audience: Audience 
         following.move_reviews(db, source.address, repository.address)
         source.address, source.cursor = repository.address, {}
     if Exclusions(db).bars_project(source.project):
-        raise PrecedentError(f"It was forgotten. First run `precedent forget --undo --project {source.project}`.")
+        raise PrecedentError(
+            f"It was forgotten. First run `precedent forget --undo --project {source.project}`."
+        )
     project_key(db, source.project)
     if audience:
         overview.restrict(db, source.project, audience.channel)
     is_restricted = any(
-        channel and name.casefold() == source.project.casefold() for name, channel in overview.audiences(db).items()
+        channel and name.casefold() == source.project.casefold()
+        for name, channel in overview.audiences(db).items()
     )
     source.audience_given = source.audience_given or bool(audience) or is_restricted
     if repository.is_private and not source.audience_given:
@@ -115,7 +122,7 @@ def _admit(db: Database, asked: str, repository: Repository, audience: Audience 
 
 
 def _fetch(db: Database, forge: Forge, source: Source, progress: Progress) -> Report:
-    report = Report()
+    report = Report(source.address)
 
     def knows_review(url: str) -> bool:
         return following.knows_review(db, links.link_key(url))

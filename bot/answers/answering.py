@@ -69,7 +69,9 @@ class _Answering:
             self._notices.append(f'I read "{typed}" as "{mended}".')
         if not topic.concepts:
             return
-        matches, is_capped = matches_for(topic, question.phrases, self._selection.allowed, self._view)
+        matches, is_capped = matches_for(
+            topic, question.phrases, self._selection.allowed, self._view
+        )
         if not matches:
             return
         self._summarise(np.array([match.entry.pk for match in matches]), is_capped=is_capped)
@@ -114,7 +116,9 @@ class _Answering:
         self._answer.kind = "who"
         people = knowledgeable(matches, self._view, self._page.stop + 1)
         self._answer.people = [person for person, _ in people[self._page]]
-        self._answer.excerpts = [self._excerpts.bare(m.entry, topic, 200) for _, m in people[self._page]]
+        self._answer.excerpts = [
+            self._excerpts.bare(m.entry, topic, 200) for _, m in people[self._page]
+        ]
         self._answer.more = len(people) > self._page.stop
 
     def _show(self, points: list[Point], topic: Topic | None = None) -> None:
@@ -126,7 +130,7 @@ class _Answering:
         self._answer.projects = self._view.project_names(found)
         remarks = "At least " * is_capped + wording.counted(len(reviews), "remark")
         parts = [
-            f"{remarks} in {wording.counted(np.count_nonzero(np.bincount(reviews)), 'review')}",
+            f"{remarks} in {wording.counted(int(np.count_nonzero(np.bincount(reviews))), 'review')}",
             described(self._question) if self._question.topic or not self._answer.subject else "",
             wording.years(*self._view.span(found)),
             f"in {wording.projects_in_words(self._answer.projects)}",
@@ -139,12 +143,21 @@ class _Answering:
         if projects := [pk for name in question.projects for pk in view.projects_called(name)]:
             searched = searched & view.cards.among("project", projects)
         self._answer.projects = view.project_names(searched)
-        what = f'on "{topic.text.strip(chr(34))}"' if topic else "that recurs" * (self._answer.kind == "recurring")
+        what = (
+            f'on "{topic.text.strip(chr(34))}"'
+            if topic
+            else "that recurs" * (self._answer.kind == "recurring")
+        )
         sentences = [" ".join(filter(None, ["I found nothing", what, described(question)])) + "."]
-        if absent := [f'"{c.text}"' for c in (topic.concepts if topic else []) if not len(c.holders)]:
+        if absent := [
+            f'"{c.text}"' for c in (topic.concepts if topic else []) if not len(c.holders)
+        ]:
             sentences.append(f"No remark has the word {wording.in_words(absent[:3], 'or')}.")
         if self._answer.projects:
-            where = [wording.projects_in_words(self._answer.projects), wording.years(*view.span(searched))]
+            where = [
+                wording.projects_in_words(self._answer.projects),
+                wording.years(*view.span(searched)),
+            ]
             sentences.append(f"Searched {', '.join(filter(None, where))}.")
             sentences.append("Try other words, or a file's path." * bool(topic))
         else:

@@ -27,7 +27,9 @@ def weightiest(allowed: Mask, view: View, *, one_a_review: bool) -> list[Match]:
         return not (entry.reply_to or entry.by_review_author)
 
     entries = [entry for entry in entries if opens(entry)] or entries
-    entries.sort(key=lambda e: (not e.quotes, round(e.substance, 1), e.created_at or ""), reverse=True)
+    entries.sort(
+        key=lambda e: (not e.quotes, round(e.substance, 1), e.created_at or ""), reverse=True
+    )
     if one_a_review:
         firsts = {entry.review_pk: entry for entry in reversed(entries)}
         entries = [entry for entry in entries if firsts[entry.review_pk] is entry]

@@ -12,7 +12,9 @@ _WEIGHED, _SHOWN = 8, 2
 _NEARLY_AS_GOOD = 0.85
 
 
-def changes_on(topic: Topic, question: Question, view: View, encoder: Encoder | None) -> list[Change]:
+def changes_on(
+    topic: Topic, question: Question, view: View, encoder: Encoder | None
+) -> list[Change]:
     if not topic.concepts or question.authors or question.reviews or question.paths:
         return []
     # Whatever holds enough of the subject holds one of its weightiest concepts.
@@ -22,20 +24,28 @@ def changes_on(topic: Topic, question: Question, view: View, encoder: Encoder | 
             needed += concept.forms
         rest -= concept.weight
     whole = " AND ".join(f"({any_phrase(concept.forms)})" for concept in topic.concepts)
-    query = f"title: ({any_phrase(needed)})" + (f" OR description: ({whole})" if topic.pairs else "")
-    projects = {view.projects[pk] for name in question.projects for pk in view.projects_called(name)}
+    query = f"title: ({any_phrase(needed)})" + (
+        f" OR description: ({whole})" if topic.pairs else ""
+    )
+    projects = {
+        view.projects[pk] for name in question.projects for pk in view.projects_called(name)
+    }
     fits = [
         (fit, entry)
         for entry in view.changes_holding(query)
-        if _passes(entry.change, question, projects) and (fit := _fit(entry, topic)) >= _ENOUGH_OF_SUBJECT
+        if _passes(entry.change, question, projects)
+        and (fit := _fit(entry, topic)) >= _ENOUGH_OF_SUBJECT
     ]
-    fits = sorted(fits, key=lambda pair: (round(pair[0], 1), _standing(pair[1].change)), reverse=True)[:_WEIGHED]
+    fits = sorted(
+        fits, key=lambda pair: (round(pair[0], 1), _standing(pair[1].change)), reverse=True
+    )[:_WEIGHED]
     if fits and encoder and topic.vector is not None:
         cosines = encoder.encode([entry.change.title or "" for _, entry in fits]) @ topic.vector
         fits = [
             (fit + cosine, entry)
             for (fit, entry), cosine in zip(fits, cosines.tolist(), strict=True)
-            if cosine >= (_TITLE_MEANING if topic.coverage(entry.title_terms) >= fit else _DESCRIBED_MEANING)
+            if cosine
+            >= (_TITLE_MEANING if topic.coverage(entry.title_terms) >= fit else _DESCRIBED_MEANING)
         ]
     best = max((fit for fit, _ in fits), default=0)
     good = [entry.change for fit, entry in fits if fit >= _NEARLY_AS_GOOD * best]
@@ -55,4 +65,6 @@ def _passes(change: Change, question: Question, projects: set[str]) -> bool:
     day = change.closed_at.date() if change.closed_at else None
     is_late_enough = not question.since or bool(day and day >= question.since)
     is_early_enough = not question.before or bool(day and day < question.before)
-    return is_late_enough and is_early_enough and (not question.projects or change.project in projects)
+    return (
+        is_late_enough and is_early_enough and (not question.projects or change.project in projects)
+    )

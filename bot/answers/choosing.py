@@ -34,7 +34,10 @@ def chosen(matches: list[Match], count: int, conversations: Conversations) -> li
         return point is not other and same_review and thread_of(point) == thread_of(other)
 
     while waiting and len(points) < count:
-        point = max(waiting, key=lambda p: p.lead.score - _SAME_REVIEW_COST * per_review[p.lead.entry.review_pk])
+        point = max(
+            waiting,
+            key=lambda p: p.lead.score - _SAME_REVIEW_COST * per_review[p.lead.entry.review_pk],
+        )
         if newest in waiting and len(points) == _NEWEST_WITHIN - 1:
             point = newest or point
         waiting.remove(point)
@@ -51,14 +54,19 @@ def _newest(matches: list[Match], points: list[Point]) -> Point | None:
         match
         for match in matches
         if match.entry.created_at
-        and (match is matches[0] or (match.score >= _GOOD_SCORE * matches[0].score and match.margin >= _GOOD_MARGIN))
+        and (
+            match is matches[0]
+            or (match.score >= _GOOD_SCORE * matches[0].score and match.margin >= _GOOD_MARGIN)
+        )
     ]
     if not good or len(matches) < 2:
         return None
     newest = max(good, key=lambda match: match.entry.created_at or "")
     point = next((p for p in points if p.lead is newest or newest.entry in p.repeats), None)
     if point is None:
-        point = Point(newest, [m.entry for m in matches if m is not newest and make_same_point(newest, m)])
+        point = Point(
+            newest, [m.entry for m in matches if m is not newest and make_same_point(newest, m)]
+        )
         points.append(point)
     elif point.lead is not newest:
         point.repeats = [point.lead.entry, *(e for e in point.repeats if e is not newest.entry)]

@@ -61,7 +61,9 @@ class Excerpts:
         excerpt.in_reply_to = self._reply(conversation.answered_by(entry))
         later = conversation.after(entry)
         others = [other for other in later if other.author != entry.author]
-        first = next((other for other in others if other.by_review_author), others[0] if others else None)
+        first = next(
+            (other for other in others if other.by_review_author), others[0] if others else None
+        )
         excerpt.reply = self._reply(first)
         if later and later[-1] is not first:
             excerpt.last_word = self._reply(later[-1])

@@ -21,7 +21,9 @@ def exchange(name: str, project: str | None, view: View) -> Answer:
         raise PrecedentError(f"No comment has the id {name}.")
     if len(found) > 1:
         choices = [f"{comment.id} in {comment.project}" for comment in found.values()]
-        raise UsageError(f"That could be {wording.in_words(choices[:5], 'or')}. Give one id, and --project.")
+        raise UsageError(
+            f"That could be {wording.in_words(choices[:5], 'or')}. Give one id, and --project."
+        )
     ((pk, comment),) = found.items()
     view.human[pk] = True  # Asked for by its id, even a bot's comment is shown.
     (entry,) = view.entries([pk])
@@ -42,12 +44,17 @@ def exchange(name: str, project: str | None, view: View) -> Answer:
         excerpt.code = None
     shown[0].code = commented_code(comment.code, comment.line, _CODE_LINES)
     kind = "of the discussion around it" if is_discussion else "in this thread"
-    extent = f"{len(shown)} of {total} comments" if total > _MOST_SHOWN else wording.counted(len(shown), "comment")
+    extent = (
+        f"{len(shown)} of {total} comments"
+        if total > _MOST_SHOWN
+        else wording.counted(len(shown), "comment")
+    )
     return Answer(
         question=name,
         kind="thread",
         subject=wording.review_label(comment.review, comment.review_title),
         summary=f"{extent} {kind}, in {comment.project}",
         excerpts=shown,
+        focus=comment.id,
         projects=[entry.project],
     )

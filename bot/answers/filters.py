@@ -17,11 +17,15 @@ class Selection:
     allowed: Mask
     notices: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)
-    undated: Mask | None = None  # The remarks that only a date filter shuts out, for want of a date.
+    undated: Mask | None = (
+        None  # The remarks that only a date filter shuts out, for want of a date.
+    )
 
     def undated_notice(self) -> list[str]:
         count = 0 if self.undated is None else int(np.count_nonzero(self.undated))
-        return [f"The date filter could not place {counted(count, 'undated comment')}."] * bool(count)
+        return [f"The date filter could not place {counted(count, 'undated comment')}."] * bool(
+            count
+        )
 
 
 def select(question: Question, view: View) -> Selection:
@@ -31,7 +35,9 @@ def select(question: Question, view: View) -> Selection:
         "project": projects,
         "person": [s.pk for name in question.authors for s in _speakers(name, view, selection)],
         "path": [pk for text in question.paths for pk in _paths(text, view, selection)],
-        "review": [pk for name in question.reviews for pk in _reviews(name, projects, view, selection)],
+        "review": [
+            pk for name in question.reviews for pk in _reviews(name, projects, view, selection)
+        ],
     }
     asked = (question.projects, question.authors, question.paths, question.reviews)
     for (card_field, keys), names in zip(found.items(), asked, strict=True):

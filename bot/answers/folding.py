@@ -67,7 +67,12 @@ def are_opposed(one_terms: str, other_terms: str) -> bool:
     if len(one.terms) != len(other.terms):
         return False
     # "Use tabs" and "use spaces", or "a before b" and "b before a", look alike to the model.
-    swapped = {word for pair in zip(one.terms, other.terms, strict=True) if len(set(pair)) > 1 for word in pair}
+    swapped = {
+        word
+        for pair in zip(one.terms, other.terms, strict=True)
+        if len(set(pair)) > 1
+        for word in pair
+    }
     return len(swapped) == 2 and (swapped <= one.subject | other.subject or swapped == _ORDER)
 
 
@@ -77,7 +82,11 @@ def make_same_point(one: Match, other: Match) -> bool:
         # A remark's own code is part of what it says: "Like this:" may be anything.
         return len(first.subject) > 0
     has_vectors = one.vector is not None and other.vector is not None
-    cosine = float(one.vector @ other.vector) if one.vector is not None and other.vector is not None else 0
+    cosine = (
+        float(one.vector @ other.vector)
+        if one.vector is not None and other.vector is not None
+        else 0
+    )
     if has_vectors and cosine < _NEAR_MEANING:
         return False
     shared = len(first.subject & second.subject) / max(1, len(first.subject | second.subject))

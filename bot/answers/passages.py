@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def _pieces(parts: list[Stretch], topic: Topic | None) -> list[_Piece]:
             ends = [found.end() for found in _SENTENCE_END.finditer(part.text) if found["end"]]
             for start, end in zip([0, *ends], [*ends, len(part.text)], strict=True):
                 text = part.text[start:end]
-                if plain(text) or "http" in text and "<img" not in text and "![" not in text:
+                if plain(text) or ("http" in text and "<img" not in text and "![" not in text):
                     at = part.start + start + len(text) - len(text.lstrip())
                     pieces.append(_Piece(at, at + len(text.strip()), text.strip(), is_prose=True))
     if topic is None:
@@ -92,12 +93,16 @@ def _best(pieces: list[_Piece], topic: Topic | None, encoder: Encoder | None) ->
         piece_terms = terms(plain(piece.text))
         if topic:
             together = sum(pair.weight for pair in topic.pairs if pair.count_in(f" {piece_terms} "))
-            scores[number] = (topic.coverage(piece_terms) + together / 2) * (1 if piece.is_prose else 0.4)
+            scores[number] = (topic.coverage(piece_terms) + together / 2) * (
+                1 if piece.is_prose else 0.4
+            )
             scores[number] += 0.05 * (not english.ADVICE.isdisjoint(piece_terms.split()))
         scores[number] += 0.02 * piece.is_prose
     if encoder and topic and topic.vector is not None and scores.max() < 0.35:
         opening = pieces[:_MOST_SENTENCES_EMBEDDED]
-        scores[: len(opening)] += encoder.encode([plain(p.text)[:300] for p in opening]) @ topic.vector
+        scores[: len(opening)] += (
+            encoder.encode([plain(p.text)[:300] for p in opening]) @ topic.vector
+        )
     return int(scores.argmax())
 
 
@@ -117,7 +122,7 @@ def _cut(text: str, topic: Topic | None, size: int) -> str:
 
 def _joined(body: str, pieces: list[_Piece]) -> str:
     text = pieces[0].text
-    for before, piece in zip(pieces, pieces[1:], strict=False):
+    for before, piece in pairwise(pieces):
         gap = body[before.end : piece.start]
         if gap.strip() or len(gap) > 6:
             # The white space at each edge stays, so that a fence still has a line of its own.

@@ -17,7 +17,7 @@ from bot.text.english import GRAMMAR_WORDS
 from bot.text.terms import bare_terms
 
 _LISTS = {"from": "authors", "path": "paths", "project": "projects", "review": "reviews"}
-_TYPOGRAPHY = str.maketrans("“”„‘’", "\"\"\"''")
+_TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'')
 _FILTER = r"(?<!\S)(from|path|project|review|since|before):(?:\"([^\"]+)\"|([^\s:\"]\S*))"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?:19[789]\d|20[0-2]\d|203[0-7])"
@@ -94,7 +94,9 @@ class _Reader:
             return bool(value.strip("@ ")) and self._add(_LISTS[name], value.strip("@ "))
         period = _period(value)
         if not period:
-            raise UsageError(f"{name}:{value} is not a date. Write it as 2024, 2024-06 or 2024-06-01.")
+            raise UsageError(
+                f"{name}:{value} is not a date. Write it as 2024, 2024-06 or 2024-06-01."
+            )
         setattr(self._question, name, period[0])
         return True
 
@@ -165,7 +167,9 @@ class _Reader:
         def speaker(found: re.Match[str]) -> bool:
             """Here only a person can stand, so an unknown one is an error, not a subject."""
             words = found["who"].lower().split()
-            if ANYBODY.intersection(words) or (words[0] in GRAMMAR_WORDS and not self._knows(found["who"])):
+            if ANYBODY.intersection(words) or (
+                words[0] in GRAMMAR_WORDS and not self._knows(found["who"])
+            ):
                 return False
             for name in re.split(r" (?:and|or) ", found["who"]):
                 self._add("authors", name.lstrip("@"))
@@ -195,9 +199,18 @@ class _Reader:
             )
         one = rf"(?P<who>{_NAME})"
         self._take(rf"^(?:what (?:is|are|was) )?(?P<who>[\w.@-]+)'s(?= {_REMARKS}\b)", known)
-        self._take(rf"^(?:has|did|does) {one} (?:ever )?(?:{_SAYS}|mention\w*|complain\w*)(?: anything)?", known)
-        self._take(rf"(?:^|\b)(?:(?:but |and )?(?:only|just) (?:from|by)|according to) {one}(?=\W*\Z)", named)
-        self._take(rf"(?:^(?:what about |and )?|\b(?:only|just|{_REMARKS}) )(?:from|by) {one}(?: only\b)?", known)
+        self._take(
+            rf"^(?:has|did|does) {one} (?:ever )?(?:{_SAYS}|mention\w*|complain\w*)(?: anything)?",
+            known,
+        )
+        self._take(
+            rf"(?:^|\b)(?:(?:but |and )?(?:only|just) (?:from|by)|according to) {one}(?=\W*\Z)",
+            named,
+        )
+        self._take(
+            rf"(?:^(?:what about |and )?|\b(?:only|just|{_REMARKS}) )(?:from|by) {one}(?: only\b)?",
+            known,
+        )
         self._take(rf"\b(?:from|by|according to) {one}(?: only\b)?", known_and_no_word)
         self._take(rf"^{one}(?= (?:on|about) )", known_and_no_word)
         self._take(r"(?<!\S)(?:(?:from|by) )?(?P<who>@[\w.-]+)", known)
@@ -206,15 +219,23 @@ class _Reader:
         def place(found: re.Match[str]) -> bool:
             name = found["name"].rstrip(".")
             is_project = bool(self._view.projects_called(name))
-            is_only_filter = self._question.authors or not unframed(self._text.replace(found[0], ""))
-            if is_project and ("/" in name or found["kind"] or is_only_filter or not self._is_word(name)):
+            is_only_filter = self._question.authors or not unframed(
+                self._text.replace(found[0], "")
+            )
+            if is_project and (
+                "/" in name or found["kind"] or is_only_filter or not self._is_word(name)
+            ):
                 return self._add("projects", name)
             if found["preposition"].lower() in ("for", "of"):
                 return False
             first = name.removeprefix("./").partition("/")[0]
-            starts_as_path = "/" in name and len(first) > 1 and self._view.paths_like(first, whole_parts=True)
+            starts_as_path = (
+                "/" in name and len(first) > 1 and self._view.paths_like(first, whole_parts=True)
+            )
             is_said = found["kind"] and self._view.paths_like(name, whole_parts=True)
-            return bool(self._is_path(name) or starts_as_path or is_said) and self._add("paths", name)
+            return bool(self._is_path(name) or starts_as_path or is_said) and self._add(
+                "paths", name
+            )
 
         self._take(
             rf"(?<!\S){_ONLY}(?P<preposition>in|under|inside|within|for|of) (?:the )?(?P<name>[\w./+-]+)"
@@ -245,7 +266,9 @@ class _Reader:
             return False
         uses = len(self._view.holding([terms]))
         if self._encoder and not self._encoder.knows_word(word):
-            theirs = self._view.cards.among("person", [s.pk for s in self._view.speakers_called(word)])
+            theirs = self._view.cards.among(
+                "person", [s.pk for s in self._view.speakers_called(word)]
+            )
             return uses > int(theirs.sum())
         return uses > 0
 
@@ -260,6 +283,8 @@ def _period(text: str) -> tuple[date, date] | None:
         else:
             return None
         start = date(year or 0, 1 if month is None else month, 1 if day is None else day)
-        return start, start + relativedelta(years=not month, months=bool(month and not day), days=bool(day))
+        return start, start + relativedelta(
+            years=not month, months=bool(month and not day), days=bool(day)
+        )
     except (ValueError, OverflowError):
         return None

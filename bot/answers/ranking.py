@@ -59,7 +59,9 @@ def scored(topic: Topic, phrases: list[str], allowed: Mask, view: View) -> list[
     return sorted(matches, key=lambda match: (-match.score, match.entry.pk))
 
 
-def matches_for(topic: Topic, phrases: list[str], allowed: Mask, view: View) -> tuple[list[Match], bool]:
+def matches_for(
+    topic: Topic, phrases: list[str], allowed: Mask, view: View
+) -> tuple[list[Match], bool]:
     """The remarks on the subject, best first, and whether more may lie beyond those weighed."""
     candidates = scored(topic, phrases, allowed, view)
     matches = [match for match in candidates if match.margin >= 0]
@@ -104,7 +106,9 @@ def _with_phrases(pks: list[int], phrases: list[str], view: View) -> Iterator[in
 
     for pk in pks:
         parts = stretches(view.comment(pk).body)
-        own = as_typed(" ".join(part.text for part in parts if part.kind not in ("quote", "pasted")))
+        own = as_typed(
+            " ".join(part.text for part in parts if part.kind not in ("quote", "pasted"))
+        )
         if all(as_typed(phrase) in own for phrase in phrases):
             yield pk
 
@@ -138,7 +142,12 @@ def _score(match: Match, topic: Topic, view: View) -> None:
         # Too short for a vector, or not embedded yet: its words have to speak for it.
         meaning = 0.7 * chance * coverage
     substance = 0.7 * entry.substance + 0.3 * (not entry.by_review_author)
-    match.signals = {"words": words, "closeness": closeness, "meaning": meaning, "substance": substance}
+    match.signals = {
+        "words": words,
+        "closeness": closeness,
+        "meaning": meaning,
+        "substance": substance,
+    }
     match.score = sum(WEIGHTS[name] * value for name, value in match.signals.items())
     match.signals["coverage"] = coverage
     match.margin = meaning + 0.25 * coverage**2 + 0.25 * closeness**2 - chance

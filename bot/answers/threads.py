@@ -25,7 +25,9 @@ class Conversation:
             named = self._by_id.get(entry.reply_to or "")
             if named and self._place[named.pk] < number:
                 # Forges name a thread's first comment, whichever of it is being answered.
-                parents[entry.pk] = latest_reply.get(named.id, named) if entry.has_source_id else named
+                parents[entry.pk] = (
+                    latest_reply.get(named.id, named) if entry.has_source_id else named
+                )
                 latest_reply[named.id] = entry
             elif entry.quotes and (quoted := self._quoted_by(entry, number)):
                 parents[entry.pk] = quoted
@@ -115,5 +117,7 @@ class Conversations:
 
     def of(self, entry: Entry) -> Conversation:
         if entry.review_pk not in self._read:
-            self._read[entry.review_pk] = Conversation(self._view.entries_of_review(entry.review_pk))
+            self._read[entry.review_pk] = Conversation(
+                self._view.entries_of_review(entry.review_pk)
+            )
         return self._read[entry.review_pk]

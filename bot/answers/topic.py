@@ -105,7 +105,10 @@ def _words(text: str) -> list[str]:
 
 
 def _is_grammar(word: str) -> bool:
-    return word.casefold().replace("'", "") in GRAMMAR_WORDS or word.casefold() in ANYBODY - {"reviews", "team"}
+    return word.casefold().replace("'", "") in GRAMMAR_WORDS or word.casefold() in ANYBODY - {
+        "reviews",
+        "team",
+    }
 
 
 def _forms(word: str) -> list[Form]:
@@ -134,7 +137,9 @@ def _mended(word: str, view: View, encoder: Encoder | None) -> str | None:
     """The nearest word that the remarks do have, unless this one is good as it stands."""
     if not word.isalpha() or len(word) < 5 or not word[1:].islower():
         return None
-    if (encoder and encoder.knows_word(word)) or len(view.holding([bare_terms(word)], in_context=True)):
+    if (encoder and encoder.knows_word(word)) or len(
+        view.holding([bare_terms(word)], in_context=True)
+    ):
         return None
     near = process.extract(
         word.casefold(),
@@ -143,5 +148,7 @@ def _mended(word: str, view: View, encoder: Encoder | None) -> str | None:
         score_cutoff=1 if len(word) < 9 else 2,
         limit=None,
     )
-    ranked = [(distance, -len(view.holding([bare_terms(known)])), known) for known, distance, _ in near]
+    ranked = [
+        (distance, -len(view.holding([bare_terms(known)])), known) for known, distance, _ in near
+    ]
     return min((choice for choice in ranked if choice[1]), default=(0, 0, None))[2]

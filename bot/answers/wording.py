@@ -72,18 +72,25 @@ def place(excerpt: Excerpt, *, is_short: bool = False) -> list[str]:
 
 def repeats(excerpt: Excerpt) -> str:
     if not excerpt.other_reviews:
-        return f"Repeated {counted(len(excerpt.repeats), 'time')} in this review" * bool(excerpt.repeats)
+        return f"Repeated {counted(len(excerpt.repeats), 'time')} in this review" * bool(
+            excerpt.repeats
+        )
     dates = [cited.created_at for cited in [excerpt, *excerpt.repeats] if cited.created_at]
     span = years(min(dates, default=None), max(dates, default=None))
     people = counted(excerpt.repeated_by, "person", "people")
-    return f"Also in {counted(excerpt.other_reviews, 'other review')}, by {people}" + f", {span}" * bool(span)
+    return (
+        f"Also in {counted(excerpt.other_reviews, 'other review')}, by {people}"
+        + f", {span}" * bool(span)
+    )
 
 
 def repeat_links(excerpt: Excerpt, most: int) -> list[Citation]:
     """One repeat from each of the first few other reviews."""
     own = excerpt.url.partition("#")[0]
     firsts = {cited.url.partition("#")[0]: cited for cited in reversed(excerpt.repeats)}
-    return [c for c in excerpt.repeats if c in firsts.values() and c.url.partition("#")[0] != own][:most]
+    return [c for c in excerpt.repeats if c in firsts.values() and c.url.partition("#")[0] != own][
+        :most
+    ]
 
 
 def voices(excerpt: Excerpt) -> list[tuple[str, Reply]]:

@@ -86,7 +86,7 @@ class Catalog:
     def among(self, field: str, values: list[int]) -> Mask:
         """Which comments have one of these values."""
         if len(values) == 1:
-            return np.equal(self[field], values[0])
+            return np.asarray(self[field] == values[0])
         wanted = np.zeros(max([int(self[field].max()), *values]) + 1, bool)
         wanted[values] = True
         return wanted.take(self[field])

@@ -42,7 +42,9 @@ def free_project_name(db: Database, name: str, host: str) -> str:
 
 def follow(db: Database, address: str, project: str) -> Source:
     insert = "INSERT INTO sources (address, project) VALUES (?, ?)"
-    return Source(db.execute(insert, address, project).lastrowid or 0, address, project, False, {}, 0)
+    return Source(
+        db.execute(insert, address, project).lastrowid or 0, address, project, False, {}, 0
+    )
 
 
 def save(db: Database, source: Source) -> None:
@@ -96,7 +98,9 @@ def seed_marks(db: Database) -> dict[str, str | None]:
 
 def note_seed(db: Database, path: str, mark: str, comments: int, error: str | None) -> None:
     db.execute("INSERT OR IGNORE INTO sources (address) VALUES (?)", path)
-    db.execute("UPDATE sources SET cursor = ?, comments = ? WHERE address = ?", mark, comments, path)
+    db.execute(
+        "UPDATE sources SET cursor = ?, comments = ? WHERE address = ?", mark, comments, path
+    )
     note_result(db, path, error)
 
 

@@ -26,7 +26,9 @@ class Target:
     def __post_init__(self) -> None:
         named = [name for name in (self.review, self.comment, self.author) if name]
         if len(named) > 1 or not (named or self.project) or (self.author and self.project):
-            raise UsageError("Name one thing to forget: --project, --review, --comment or --author.")
+            raise UsageError(
+                "Name one thing to forget: --project, --review, --comment or --author."
+            )
 
 
 @dataclass
@@ -117,7 +119,7 @@ def _plan_review(db: Database, target: Target, name: str) -> Removal:
         raise PrecedentError(f"There is no review {name}.")
     if len(marks) > 1:
         raise UsageError(f"{name} could be {' or '.join(labels)}. Give its link, or add --project.")
-    return Removal(target, f"the review {labels[0]}", [("review", *marks)], review_pks=list(found))
+    return Removal(target, f"the review {labels[0]}", [("review", marks.pop())], review_pks=list(found))
 
 
 def forget(db: Database, target: Target) -> int:
@@ -185,7 +187,9 @@ def _undo_comment(db: Database, target: Target) -> int:
         "SELECT project, url, wording FROM tombstones WHERE forgotten AND ? IN (id, url)",
         target.comment,
     )
-    meant = [tuple(stone) for stone in stones if links.names_project(stone["project"], target.project)]
+    meant = [
+        tuple(stone) for stone in stones if links.names_project(stone["project"], target.project)
+    ]
     db.execute_many("DELETE FROM tombstones WHERE project = ? AND url = ? AND wording = ?", meant)
     return len(meant)
 

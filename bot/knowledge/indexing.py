@@ -146,7 +146,9 @@ def _write_cards(
             comment=pk,
             project=project_pk,
             review=review_pk,
-            person=key_in("people", project_pk=project_pk, handle=handle, name=name) if handle else 0,
+            person=key_in("people", project_pk=project_pk, handle=handle, name=name)
+            if handle
+            else 0,
             path=key_in("paths", project_pk=project_pk, path=path) if path else 0,
             day=day_number(comment.created_at),
             length=min(len(remark.words), 0xFFFF),

@@ -2,24 +2,40 @@
 
 import re
 
+import numpy as np
+
 from bot.errors import PrecedentError, UsageError
 from bot.knowledge.database import Database
 from bot.knowledge.vectors import awaiting
+from bot.knowledge.view import View
 from bot.models import ProjectStatus, SourceStatus, Status
 
 
-def status(db: Database) -> Status:
-    projects = [
-        ProjectStatus.model_validate(dict(row))
-        for row in db.execute(
-            """SELECT name, channel, sum(comments) AS comments, count(*) AS reviews,
-                      min(first) AS first, max(last) AS last
-               FROM (SELECT review_pk, count(*) AS comments, min(created_at) AS first,
-                            max(created_at) AS last FROM comments GROUP BY review_pk)
-               JOIN reviews ON reviews.pk = review_pk JOIN projects ON projects.pk = project_pk
-               GROUP BY name ORDER BY name"""
+def holdings(db: Database, view: View) -> list[ProjectStatus]:
+    """Counted from the cards, which is quick at any size."""
+    channels, cards = audiences(db), view.cards
+    pks = np.flatnonzero(view.visible)
+    pks = pks[np.argsort(cards["project"][pks], kind="stable")]
+    keys, starts = np.unique(cards["project"][pks], return_index=True)
+    projects = []
+    for key, own in zip(keys.tolist(), np.split(pks, starts[1:]), strict=False):
+        name, (first, last) = view.projects[key], view.span(own)
+        projects.append(
+            ProjectStatus(
+                name=name,
+                comments=len(own),
+                reviews=len(np.unique(cards["review"][own])),
+                first=first,
+                last=last,
+                synced_at=view.synced_at([name]),
+                channel=channels[name],
+            )
         )
-    ]
+    return sorted(projects, key=lambda project: project.name.casefold())
+
+
+def status(db: Database, view: View) -> Status:
+    projects = holdings(db, view)
     return Status(
         comments=sum(project.comments for project in projects),
         reviews=sum(project.reviews for project in projects),

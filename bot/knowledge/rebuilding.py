@@ -33,6 +33,8 @@ def rebuild(db: Database, progress: Progress, *, with_vectors: bool) -> None:
 
 def _batches(db: Database, table: str) -> Iterator[list[int]]:
     last = 0
-    while pks := db.column(f"SELECT pk FROM {table} WHERE pk > ? ORDER BY pk LIMIT ?", last, _BATCH):
+    while pks := db.column(
+        f"SELECT pk FROM {table} WHERE pk > ? ORDER BY pk LIMIT ?", last, _BATCH
+    ):
         yield pks
         last = pks[-1]

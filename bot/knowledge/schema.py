@@ -45,7 +45,7 @@ CREATE INDEX tombstones_by_id ON tombstones (id)
 """
 
 # Terms arrive stemmed and parted by spaces, so the tokenizer has only to leave them whole.
-_TOKENIZER = '''tokenize="ascii tokenchars '+-<>=!&|#*'", columnsize=0'''
+_TOKENIZER = """tokenize="ascii tokenchars '+-<>=!&|#*'", columnsize=0"""
 
 _DERIVED = f"""
 CREATE TABLE remarks (

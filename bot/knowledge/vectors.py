@@ -73,7 +73,9 @@ def store_vectors(db: Database, encoder: Encoder, vectors: dict[int, Floats]) ->
     vectors = dict(sorted(vectors.items()))
     matrix = np.stack(list(vectors.values()))
     rounded = np.round(matrix * (127 / np.abs(matrix).max(axis=1, keepdims=True))).astype(np.int8)
-    db.execute_many("REPLACE INTO vectors VALUES (?, ?)", zip(vectors, map(bytes, rounded), strict=True))
+    db.execute_many(
+        "REPLACE INTO vectors VALUES (?, ?)", zip(vectors, map(bytes, rounded), strict=True)
+    )
     db.execute(f"DELETE FROM awaiting_vectors WHERE comment_pk {ANY_OF}", listed(vectors))
     db.set_meta("model", encoder.name)
     db.set_meta("model_fingerprint", encoder.fingerprint)
@@ -136,6 +138,12 @@ class Sketches:
         sketch = _sketched(vector[None], self._mean)[0][:, None]
         for start in range(0, size, _SCAN_CHUNK):
             part = slice(start, min(start + _SCAN_CHUNK, size))
-            differing = np.bitwise_count(self._planes[:, part] ^ sketch).sum(axis=0, dtype=np.uint16)
-            np.copyto(agreement[part], 1 - differing * np.float32(2 / len(vector)), where=self._present[part])
+            differing = np.bitwise_count(self._planes[:, part] ^ sketch).sum(
+                axis=0, dtype=np.uint16
+            )
+            np.copyto(
+                agreement[part],
+                1 - differing * np.float32(2 / len(vector)),
+                where=self._present[part],
+            )
         return agreement

@@ -165,7 +165,9 @@ class View:
                OR (instr(handle, ' ') AND instr(lower(?1), lower(handle)))""",
             text,
         )
-        return sorted({speaker.name if " " in speaker.name else speaker.handle for speaker in found})
+        return sorted(
+            {speaker.name if " " in speaker.name else speaker.handle for speaker in found}
+        )
 
     def paths_like(self, text: str, *, whole_parts: bool) -> list[int]:
         part = "/" + text.removeprefix("./").strip("/") + "/" if whole_parts else text
@@ -176,7 +178,9 @@ class View:
 
     def projects_called(self, name: str) -> list[int]:
         exact = [pk for pk, known in self.projects.items() if known.casefold() == name.casefold()]
-        return exact or [pk for pk, known in self.projects.items() if links.names_project(known, name)]
+        return exact or [
+            pk for pk, known in self.projects.items() if links.names_project(known, name)
+        ]
 
     def reviews_called(self, name: str) -> list[ChangeEntry]:
         if links.host_of(name):
@@ -206,12 +210,16 @@ class View:
             parameter,
         )
         return [
-            ChangeEntry(row["pk"], Change(**row), row["title_terms"] or "", row["description"] or "")
+            ChangeEntry(
+                row["pk"], Change(**row), row["title_terms"] or "", row["description"] or ""
+            )
             for row in rows
         ]
 
     def last_seen(self, handle: str) -> date | None:
-        theirs = self.cards.among("person", [speaker.pk for speaker in self.speakers_called(handle)])
+        theirs = self.cards.among(
+            "person", [speaker.pk for speaker in self.speakers_called(handle)]
+        )
         return self.span(self.visible & theirs)[1]
 
     def span(self, which: Mask | Keys) -> tuple[date | None, date | None]:

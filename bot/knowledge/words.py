@@ -29,6 +29,8 @@ def words_near(db: Database, word: str) -> list[str]:
         len(word),
     )
     other_starts = [word[1:], word[1] + word[0] + word[2:]]
-    other_starts += [letter + rest for letter in string.ascii_lowercase for rest in (word, word[1:])]
+    other_starts += [
+        letter + rest for letter in string.ascii_lowercase for rest in (word, word[1:])
+    ]
     query = f"SELECT word FROM vocabulary WHERE word {ANY_OF}"
     return same_start + db.column(query, listed(other_starts))

@@ -107,7 +107,10 @@ class Api:
     def _limited_for(self, reply: httpx.Response, waits: int) -> float | None:
         if reply.status_code not in (403, 429):
             return None
-        after, reset = reply.headers.get("retry-after", ""), reply.headers.get("x-ratelimit-reset", "")
+        after, reset = (
+            reply.headers.get("retry-after", ""),
+            reply.headers.get("x-ratelimit-reset", ""),
+        )
         if after.isdecimal():
             return int(after)
         if until := _moment(after):

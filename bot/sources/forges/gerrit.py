@@ -27,7 +27,9 @@ _CONTEXT_LINES = 3
 _STATES = {"MERGED": "merged", "ABANDONED": "closed"}
 _PROJECT = re.compile(r"(?:#/)?(?:c/|a/|admin/(?:repos|projects)/|q/project:)?\"?([^,+?#\" ]+)")
 # What Gerrit itself writes at the head of a message, or as the whole of an old, untagged one.
-_MESSAGE_FRAME = re.compile(r"\A(?:Patch Set \d+:.*|Abandoned|Restored)\s*(?:\(\d+ (?:inline )?comments?\))?")
+_MESSAGE_FRAME = re.compile(
+    r"\A(?:Patch Set \d+:.*|Abandoned|Restored)\s*(?:\(\d+ (?:inline )?comments?\))?"
+)
 _NOTICE = re.compile(
     r"Uploaded patch set \d|Change has been successfully|Patch Set \d+: (?:Cherry Picked|Reverted)"
     r"|Topic (?:set|changed|\S+ removed)|Removed (?:reviewer|the following votes|\S+[+-]\d by)"
@@ -140,7 +142,9 @@ class Gerrit(Forge):
         skip, done = 0, set[int]()
         while True:
             before = walk.get("before")
-            bounds = [f'{k}:"{v}"' for k, v in (("after", cursor.get("after")), ("before", before)) if v]
+            bounds = [
+                f'{k}:"{v}"' for k, v in (("after", cursor.get("after")), ("before", before)) if v
+            ]
             query: dict[str, str | int | list[str]] = {
                 "q": " ".join([f'project:"{self._name}"', *bounds]),
                 "n": _PAGE,
@@ -163,12 +167,17 @@ class Gerrit(Forge):
             walk["before"] = _time(changes[-1].updated)
             skip = skip + len(changes) if walk["before"] == before else 0
         cursor["after"] = cursor.pop("walk")["began"]
-        cursor["read"] = {number: state for number, state in read.items() if state >= cursor["after"]}
-        if is_resumed or "before" in walk and len(done) > _PAGE:
+        cursor["read"] = {
+            number: state for number, state in read.items() if state >= cursor["after"]
+        }
+        if is_resumed or ("before" in walk and len(done) > _PAGE):
             yield from self.pages(cursor, knows_review)  # What changed meanwhile jumped ahead.
 
     def _get(
-        self, path: str, shape: type[Shape], query: Mapping[str, str | int | list[str]] | None = None
+        self,
+        path: str,
+        shape: type[Shape],
+        query: Mapping[str, str | int | list[str]] | None = None,
     ) -> Shape:
         body = self.api.get(self._prefix + path, query).content
         return self.api.parse(body.removeprefix(b")]}'"), shape)
@@ -178,7 +187,9 @@ class Gerrit(Forge):
         page = Page(complete=[(url, "")])
         if change.is_private:
             return page
-        commits = [revision.commit.message for revision in change.revisions.values() if revision.commit]
+        commits = [
+            revision.commit.message for revision in change.revisions.values() if revision.commit
+        ]
         description = re.sub(r"(?m)^[\w-]+: \S.*\n?", "", "".join(commits).partition("\n")[2])
         review = {
             "review": f"#{change.number}",
@@ -226,7 +237,9 @@ class Gerrit(Forge):
                     comment.line = (item.range.start_line if item.range else item.line) or None
                 if item.line and item.context_lines:
                     lines = [c for c in item.context_lines if c.line_number <= item.line]
-                    comment.code = as_hunk(item.line - len(lines) + 1, [c.context_line for c in lines])
+                    comment.code = as_hunk(
+                        item.line - len(lines) + 1, [c.context_line for c in lines]
+                    )
                 elif item.line and comment.path and item.context_lines is None:
                     version = (item.patch_set, item.side)
                     if version not in files:
@@ -236,9 +249,13 @@ class Gerrit(Forge):
                 yield comment
 
     def _file(self, change_address: str, path: str, item: _Comment) -> list[str]:
-        address = f"{change_address}/revisions/{item.patch_set}/files/{quote(path, safe='')}/content"
+        address = (
+            f"{change_address}/revisions/{item.patch_set}/files/{quote(path, safe='')}/content"
+        )
         try:
-            reply = self.api.get(self._prefix + address, {"parent": 1} if item.side == "PARENT" else None)
+            reply = self.api.get(
+                self._prefix + address, {"parent": 1} if item.side == "PARENT" else None
+            )
             return re.split(r"\r?\n", base64.b64decode(reply.content).decode(errors="replace"))
         except RefusedError as error:
             if not error.is_gone:

@@ -111,12 +111,19 @@ class GitHub(Forge):
     def _pulls(self, cursor: Cursor) -> Iterator[Page]:
         """Newest first: an edit then moves a pull request up, and pushes none out of sight."""
         listing = Listing(
-            self.api, f"{self._path}/pulls", list[_Pull], state="all", sort="updated", direction="desc"
+            self.api,
+            f"{self._path}/pulls",
+            list[_Pull],
+            state="all",
+            sort="updated",
+            direction="desc",
         )
         is_long = True
         while is_long:
             since = moment(cursor.get("pulls"))
-            walk = cursor.setdefault("walk", {"offset": 0, "began": timestamp(self.api.now - OVERLAP)})
+            walk = cursor.setdefault(
+                "walk", {"offset": 0, "began": timestamp(self.api.now - OVERLAP)}
+            )
             is_long = False
             while walk["offset"] is not None:
                 is_long = is_long or walk["offset"] > 0
@@ -131,7 +138,9 @@ class GitHub(Forge):
                 walk["offset"] = following if len(changed) == len(pulls) else None
                 yield self._pull_page(changed, cursor)
             cursor["pulls"] = cursor.pop("walk")["began"]
-            cursor["seen"] = {n: at for n, at in cursor.get("seen", {}).items() if at >= cursor["pulls"]}
+            cursor["seen"] = {
+                n: at for n, at in cursor.get("seen", {}).items() if at >= cursor["pulls"]
+            }
             # One that was edited during a long walk has moved to a page already read.
             is_long = is_long and since is None
 
@@ -178,7 +187,9 @@ class GitHub(Forge):
                 for items in by_rising_time(listing, "since", moment(cursor.get(letter))):
                     page = Page(list(_comments(letter, items)))
                     for url in {record.review_url or "" for record in page.records}:
-                        if not knows_review(url) and (pull := self._pull(int(url.rpartition("/")[2]))):
+                        if not knows_review(url) and (
+                            pull := self._pull(int(url.rpartition("/")[2]))
+                        ):
                             page.records += self._pull_page([pull], cursor).records
                     cursor[letter] = timestamp(min(items[0].updated_at, settled))
                     yield page

@@ -104,7 +104,9 @@ class GitLab(Forge):
     def describe(self) -> Repository:
         project = self.api.parse(self.api.get(self._path).content, _Project)
         self._path = f"/projects/{project.id}"
-        is_open = project.visibility == "public" and project.merge_requests_access_level == "enabled"
+        is_open = (
+            project.visibility == "public" and project.merge_requests_access_level == "enabled"
+        )
         name = project.path_with_namespace
         return Repository(f"{self._site}/{name}", name, not is_open)
 
@@ -154,7 +156,8 @@ class GitLab(Forge):
             notes = [
                 note
                 for note in discussion.notes
-                if (note.body or "").strip() and not (note.system or note.internal or note.confidential)
+                if (note.body or "").strip()
+                and not (note.system or note.internal or note.confidential)
             ]
             page.records += [self._comment(request, note, notes[0]) for note in notes]
         return page

@@ -20,7 +20,9 @@ _FOOTER = re.compile(
     re.MULTILINE,
 )
 _OPENING = "You can view, comment on, or merge this pull request online"
-_STATUS = re.compile(r"(?:Merged|Closed|Reopened|Assigned) #\d+|@\S+ (?:pushed \d+ commit|requested)")
+_STATUS = re.compile(
+    r"(?:Merged|Closed|Reopened|Assigned) #\d+|@\S+ (?:pushed \d+ commit|requested)"
+)
 _INLINE_LINK = re.compile(r'\b(In|On) <a href="([^"]+#(?:discussion_)?r\d+)">([^<]+)</a>:')
 
 
@@ -106,11 +108,16 @@ def read_notification(mail: Mail) -> list[Review] | None:
         author, text = author or opening[1], text[opening.end() :]
     has_inlines = bool(opening and opening[2]) or "#discussion_r" in url
     general, *inlines = _inlines(text.split("\n")) if has_inlines else [(None, None, text)]
-    places = [(html.unescape(link), html.unescape(path)) for _, link, path in _INLINE_LINK.findall(mail.html)]
+    places = [
+        (html.unescape(link), html.unescape(path))
+        for _, link, path in _INLINE_LINK.findall(mail.html)
+    ]
     if len(places) != len(inlines):
         places = [(url, path or "") for path, _, _ in inlines]
     records = [review]
-    for (_, code, body), (link, path) in zip([general, *inlines], [(url, ""), *places], strict=True):
+    for (_, code, body), (link, path) in zip(
+        [general, *inlines], [(url, ""), *places], strict=True
+    ):
         if _says_something(body):
             comment = _comment(mail, review, author or mail.sender, body, link)
             comment.path, comment.code = path or None, code

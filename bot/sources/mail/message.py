@@ -26,7 +26,8 @@ _SUBJECT_FRAME = re.compile(
     re.IGNORECASE,
 )
 _FOOTER = re.compile(
-    r"^(?:_{20,}\n.*(?:mailing list|@| at )(?:.*\n?){1,5}\s*\Z|-{10,} next part -{10,})", re.M | re.I
+    r"^(?:_{20,}\n.*(?:mailing list|@| at )(?:.*\n?){1,5}\s*\Z|-{10,} next part -{10,})",
+    re.M | re.I,
 )
 _SAVED = re.compile(
     r"^[ \t]*(?P<subject>\S.*)\n\s*\[(?P<sender>[^\[\]\n]*)\][ \t]*(?:\n|\Z)", re.MULTILINE

@@ -59,7 +59,9 @@ def _is_reply(mail: Mail, lines: list[Line], has_attribution: bool) -> bool:
 def _notification_depth(lines: list[Line]) -> int:
     """The depth at which a Phabricator notification is quoted, or 0."""
     for line in lines:
-        opens = re.match(r"[\w.-]+ (?:added (?:a comment|inline comments)|\w+ this revision)\.\Z", line.text)
+        opens = re.match(
+            r"[\w.-]+ (?:added (?:a comment|inline comments)|\w+ this revision)\.\Z", line.text
+        )
         if line.depth and (opens or phabricator.PLACE.match(line.text)):
             return line.depth
     return 0

@@ -26,7 +26,9 @@ _ATTRIBUTION = re.compile(
     r"(?:>>! )?(?:In (?:\S+ <(?P<link>http\S+)>|(?P<bare>http\S+)|\S+), )?@(?P<name>\S+) wrote:\Z"
 )
 _HISTORY = re.compile(r"(?P<name>[^\s>]\S*(?: \S+){0,3}) wrote:\Z")
-_STOCK_PLACE = re.compile(r"> (?:(?P<name>\S+) wrote in )?(?P<path>\S.*?):(?P<line>\d{1,9})(?:-\d+)?\Z")
+_STOCK_PLACE = re.compile(
+    r"> (?:(?P<name>\S+) wrote in )?(?P<path>\S.*?):(?P<line>\d{1,9})(?:-\d+)?\Z"
+)
 _OLD_STOCK = re.compile(r" {0,2}(?P<path>[^\s:]+):(?P<line>\d{1,9})(?:-\d+)? (?P<remark>.*)")
 _INLINE_LINK = re.compile(r'href="([^"]+#inline-\d+)"')
 
@@ -244,7 +246,9 @@ def _stock_sections(lines: list[str], html: str) -> Iterator[_Section]:
 
 
 def _old_stock_sections(lines: list[str]) -> Iterator[_Section]:
-    places = {number: place for number, line in enumerate(lines) if (place := _OLD_STOCK.match(line))}
+    places = {
+        number: place for number, line in enumerate(lines) if (place := _OLD_STOCK.match(line))
+    }
     for start, end in pairwise([*places, len(lines)]):
         place = places[start]
         body = [place["remark"], *(line.removeprefix("  ") for line in lines[start + 1 : end])]

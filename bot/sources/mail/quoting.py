@@ -87,7 +87,12 @@ def _rejoin_wrapped(lines: list[Line]) -> None:
     for above, line, below in zip(lines, lines[1:], lines[2:], strict=False):
         is_tail = len(above.raw) > 64 and len(above.raw) + len(line.text.partition(" ")[0]) > 71
         is_between = above.depth > line.depth < below.depth
-        if is_tail and is_between and line.text and (" " not in line.text or line.text[0].islower()):
+        if (
+            is_tail
+            and is_between
+            and line.text
+            and (" " not in line.text or line.text[0].islower())
+        ):
             line.depth = above.depth if len(line.text) < 30 else line.depth
 
 
@@ -165,7 +170,14 @@ def letter_body(lines: list[str], speaker: str | None) -> str:
         words = re.findall(r"\w+", line.casefold())
         is_name = 0 < len(words) <= 4 and any(name.startswith(words[0]) for name in names)
         is_name = is_name and all(word in names or len(word) < 3 for word in words[1:])
-        if _CLOSING.match(line) or (is_name and len(line) > 1) or re.fullmatch(r"[-~/]+ ?\w+", line) and number == filled[-1] and len(filled) > 1 and not lines[number - 1].strip():
+        if (
+            _CLOSING.match(line)
+            or (is_name and len(line) > 1)
+            or (re.fullmatch(r"[-~/]+ ?\w+", line)
+            and number == filled[-1]
+            and len(filled) > 1
+            and not lines[number - 1].strip())
+        ):
             end = number
         elif len(words) > 4 and not re.search(r"https?://|@|\|", line):
             break

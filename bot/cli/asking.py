@@ -1,0 +1,111 @@
+"""The commands that answer."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import bot
+from bot.answers.question import written_out
+from bot.cli import terminal
+from bot.cli.common import AsJson, Db, Limit, Project, opened, write_json
+from bot.errors import UsageError
+from bot.models import Answer, Question
+
+_DEMO_QUESTION = "what did reviewers say about retrying requests?"
+_GOING_ON = """
+That was made-up sample mail. Go on with your own reviews:
+  precedent sync OWNER/NAME     follow a repository on GitHub, or a GitLab or Gerrit address
+  precedent ingest PATH         read review mail or JSON Lines
+  precedent ask "QUESTION"      ask here
+  precedent manifest            set up the Slack bot"""
+
+
+def _show(answer: Answer, as_json: bool, explains: bool = False) -> None:
+    for excerpt in [] if explains else answer.excerpts:
+        excerpt.signals = None
+    if as_json:
+        write_json(answer)
+    else:
+        terminal.show_answer(answer, explains=explains)
+
+
+def ask(
+    question: Annotated[list[str], typer.Argument(help="Plain words, or - to read one a line.")],
+    limit: Limit = 5,
+    as_json: AsJson = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show each excerpt's signals.")
+    ] = False,
+    db: Db = None,
+) -> None:
+    """Answer a question with what reviewers said."""
+    # A question may begin with a dash, as "-Wshadow" does, so unknown options arrive here.
+    for word in question:
+        if word.startswith("--") and len(question) > 1:
+            raise UsageError(
+                f"No such option: {word}. If it is part of the question, quote the whole."
+            )
+    if not "".join(question).strip():
+        raise UsageError('The question is empty. Try: precedent ask "error handling"')
+    with opened(db) as precedent:
+        if question != ["-"]:
+            _show(precedent.ask(" ".join(question), limit), as_json, explain)
+            return
+        for line in sys.stdin.buffer:
+            text = line.decode("utf-8-sig", "replace").strip()
+            if not text:
+                continue
+            try:
+                answer = precedent.ask(text, limit)
+            except UsageError as error:
+                answer = Answer(question=text, notice=str(error))
+            _show(answer, as_json, explain)
+            if not as_json:
+                terminal.say()
+
+
+def thread(
+    comment: Annotated[str, typer.Argument(metavar="ID", help="A comment's id or link.")],
+    project: Project = None,
+    as_json: AsJson = False,
+    db: Db = None,
+) -> None:
+    """Show the exchange around one comment."""
+    with opened(db) as precedent:
+        _show(precedent.thread(comment, project), as_json)
+
+
+def recurring(
+    project: Project = None,
+    path: Annotated[str | None, typer.Option(metavar="FOLDER", help="Only remarks there.")] = None,
+    limit: Limit = 10,
+    as_json: AsJson = False,
+    db: Db = None,
+) -> None:
+    """List the advice that recurs across reviews and people."""
+    question = Question(
+        intent="recurring", projects=[project] if project else [], paths=[path] if path else []
+    )
+    with opened(db) as precedent:
+        _show(precedent.ask(written_out(question), limit), as_json)
+
+
+def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db = None) -> None:
+    """Answer from made-up sample mail. Needs no token, and leaves your knowledge base alone."""
+    package = Path(bot.__file__).parent
+    sample = (
+        package / "sample" if (package / "sample").is_dir() else package.parent / "seeds/sample"
+    )
+    text = " ".join(question or [_DEMO_QUESTION])
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        opened(Path(folder, "demo.db"), create=True) as precedent,
+    ):
+        precedent.ingest(sample)
+        answer = precedent.ask(text, 3)
+    terminal.say(f'$ precedent ask "{text}"\n', style="dim")
+    _show(answer, as_json=False)
+    terminal.say(_GOING_ON)

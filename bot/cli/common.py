@@ -1,0 +1,38 @@
+"""What all commands share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import BaseModel
+
+from bot.cli import terminal
+from bot.precedent import Precedent
+from bot.settings import load_settings
+
+Db = Annotated[
+    Path | None,
+    typer.Option(
+        "--db", metavar="FILE", help="The knowledge base. Default: PRECEDENT_DB, or precedent.db."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
+Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most excerpts to show.")]
+Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project that is meant.")]
+
+
+@contextmanager
+def opened(db: Path | None, *, create: bool = False) -> Iterator[Precedent]:
+    with (
+        terminal.progress() as progress,
+        Precedent(settings=load_settings(db), create=create, progress=progress) as precedent,
+    ):
+        yield precedent
+
+
+def write_json(record: BaseModel, *, flush: bool = True) -> None:
+    # Python's encoder escapes every control character; pydantic's lets some through.
+    print(json.dumps(record.model_dump(mode="json")), flush=flush)

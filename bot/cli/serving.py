@@ -1,0 +1,58 @@
+"""The commands that set up and run the Slack bot. Slack's libraries load only when they run."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from bot import links
+from bot.cli import terminal
+from bot.cli.common import Db
+from bot.errors import UsageError
+from bot.progress import start_logging
+from bot.settings import load_settings
+from bot.slack import manifest as app_manifest
+
+
+def serve(db: Db = None) -> None:
+    """Run the Slack bot, and keep its sources current."""
+    from bot.slack import server
+
+    start_logging()
+    server.serve(load_settings(db))
+
+
+def manifest(
+    url: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="For HTTP mode: the bot's public address.")
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Print the Slack app's manifest, and the link that creates the app from it."""
+    if url and not links.host_of(url):
+        raise UsageError("--url takes a web address, such as https://precedent.example.org")
+    described = app_manifest.manifest(url)
+    terminal.say(json.dumps(described, indent=2))
+    second = (
+        "the Signing Secret (Basic Information) as SLACK_SIGNING_SECRET"
+        if url
+        else "an app-level token with connections:write (Basic Information) as SLACK_APP_TOKEN"
+    )
+    terminal.say(
+        f"\n1. Create the app:\n{app_manifest.creation_link(described)}\n"
+        "2. Choose Install to Workspace.\n"
+        f"3. In .env, put the Bot User OAuth Token as SLACK_BOT_TOKEN, and {second}.\n"
+        "4. Run: precedent serve"
+    )
+
+
+def doctor(db: Db = None) -> None:
+    """Check the tokens, scopes, database, model and sources, and say how to mend each."""
+    from bot.doctor import checks
+
+    has_failed = False
+    for check in checks(load_settings(db)):
+        mark, style = ("ok  ", "") if check.is_well else ("FAIL", "red")
+        terminal.say(f"{mark} {check.subject}: {check.finding}", style=style)
+        has_failed = has_failed or not check.is_well
+    raise typer.Exit(1 if has_failed else 0)

@@ -1,0 +1,1 @@
+"""The Slack bot: who may ask, what they typed, and how an answer looks there."""

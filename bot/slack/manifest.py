@@ -1,0 +1,58 @@
+"""The Slack app's manifest."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+EVENTS_PATH = "/slack/events"
+# docs/slack.md gives the reason for each.
+SCOPES = [
+    "commands",
+    "chat:write",
+    "im:history",
+    "app_mentions:read",
+    "users:read",
+    "channels:read",
+    "groups:read",
+]
+
+
+def manifest(public_url: str | None = None) -> dict[str, Any]:
+    """For Socket Mode, or with the bot's public address for HTTP mode."""
+    url = public_url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH if public_url else None
+    request_url = {"request_url": url} if url else {}
+    command = {
+        "command": "/precedent",
+        "description": "Ask what reviewers said",
+        "usage_hint": "error handling since 2024",
+        "should_escape": True,
+    }
+    return {
+        "display_information": {
+            "name": "Precedent",
+            "description": "What reviewers said, in their own words",
+        },
+        "features": {
+            "bot_user": {"display_name": "Precedent"},
+            "app_home": {
+                "home_tab_enabled": True,
+                "messages_tab_enabled": True,
+                "messages_tab_read_only_enabled": False,
+            },
+            "slash_commands": [command | ({"url": url} if url else {})],
+        },
+        "oauth_config": {"scopes": {"bot": SCOPES}},
+        "settings": {
+            "socket_mode_enabled": not url,
+            "interactivity": {"is_enabled": True, **request_url},
+            "event_subscriptions": {
+                "bot_events": ["app_home_opened", "app_mention", "message.im"],
+                **request_url,
+            },
+        },
+    }
+
+
+def creation_link(described: dict[str, Any]) -> str:
+    encoded = quote(json.dumps(described, separators=(",", ":")), safe="")
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
