@@ -34,7 +34,7 @@ def person_key(name: str) -> str:
 def wording(body: str) -> str:
     """A comment's own words, without what wrapping and quoting change."""
     own = _QUOTED_LINE.sub("", body).strip() or body
-    return " ".join(re.findall(r"\w+|[^\w\s]", own.casefold()))
+    return " ".join(re.findall(r"\w+|[^\w\s>]", own.casefold()))
 
 
 class Review(BaseModel):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bot.answers import browsing, wording
 from bot.answers.changes import changes_on
-from bot.answers.choosing import MOST_POINTS, chosen, unpadded
+from bot.answers.choosing import MOST_POINTS, chosen
 from bot.answers.excerpts import Excerpts
 from bot.answers.filters import described, select
 from bot.answers.folding import Point, folded
@@ -79,7 +79,7 @@ class _Answering:
             self._name_people(matches, topic)
             return
         conversations = self._excerpts.conversations
-        self._show(chosen(unpadded(matches), self._page.stop + 1, conversations), topic)
+        self._show(chosen(matches, self._page.stop + 1, conversations), topic)
         if not self._page.start:
             answer.changes = changes_on(topic, question, self._view, self._encoder)
             answer.projects = sorted({*answer.projects, *(c.project for c in answer.changes)})
@@ -110,7 +110,9 @@ class _Answering:
         if points:
             self._summarise(self._selection.allowed)
             self._answer.summary = f"Drawn from {self._answer.summary}"
-            self._show(points)
+            shown = points[self._page]
+            self._answer.excerpts = [self._excerpts.of(point, topic) for point, topic in shown]
+            self._answer.more = len(points) > self._page.stop
 
     def _name_people(self, matches: list[Match], topic: Topic | None) -> None:
         self._answer.kind = "who"

@@ -6,17 +6,11 @@ from bot.answers.folding import Point, folded, make_same_point
 from bot.answers.ranking import Match
 from bot.answers.threads import Conversations
 
-# A remark this far below the best would only pad the answer.
-_PADDING = 0.62
 # The newest remark is promoted only from among those that are plainly on the subject.
-_GOOD_SCORE, _GOOD_MARGIN = 0.8, 0.1
+_GOOD_SCORE, _GOOD_MARGIN = 0.9, 0.1
 _SAME_REVIEW_COST = 0.1
 _NEWEST_WITHIN = 3
 MOST_POINTS = 60
-
-
-def unpadded(matches: list[Match]) -> list[Match]:
-    return [match for match in matches if match.score >= _PADDING * matches[0].score]
 
 
 def chosen(matches: list[Match], count: int, conversations: Conversations) -> list[Point]:

@@ -5,20 +5,135 @@ import re
 from bot.text.english import GRAMMAR_WORDS
 
 ANYBODY = frozenset(
-    ["anybody", "anyone", "devs", "developers", "everybody", "everyone", "folks", "i", "maintainer", "maintainers", "others", "people", "reviewer", "reviewers", "reviews", "somebody", "someone", "team", "they", "we", "you"]
+    [
+        "anybody",
+        "anyone",
+        "devs",
+        "developers",
+        "everybody",
+        "everyone",
+        "folks",
+        "i",
+        "maintainer",
+        "maintainers",
+        "others",
+        "people",
+        "reviewer",
+        "reviewers",
+        "reviews",
+        "somebody",
+        "someone",
+        "team",
+        "they",
+        "we",
+        "you",
+    ]
 )
 _SPEAKING = frozenset(
-    ["advice", "advise", "advised", "ask", "asked", "commented", "complain", "complained", "complaints", "concerns", "consensus", "convention", "conventions", "discuss", "discussed", "discussion", "discussions", "feedback", "feel", "feelings", "felt", "find", "guidance", "guideline", "guidelines", "know", "mention", "mentioned", "mentions", "object", "objected", "objections", "opinion", "opinions", "policy", "position", "practice", "practices", "precedent", "precedents", "preference", "raised", "recommend", "recommendations", "recommended", "remarks", "rule", "rules", "said", "say", "saying", "says", "search", "show", "stance", "suggest", "suggested", "take", "talk", "talked", "tell", "think", "thinks", "thought", "thoughts", "told", "view", "views", "want", "write", "written", "wrote", "anything", "anyone"]
+    [
+        "advice",
+        "advise",
+        "advised",
+        "ask",
+        "asked",
+        "commented",
+        "complain",
+        "complained",
+        "complaints",
+        "concerns",
+        "consensus",
+        "convention",
+        "conventions",
+        "discuss",
+        "discussed",
+        "discussion",
+        "discussions",
+        "feedback",
+        "feel",
+        "feelings",
+        "felt",
+        "find",
+        "guidance",
+        "guideline",
+        "guidelines",
+        "know",
+        "mention",
+        "mentioned",
+        "mentions",
+        "object",
+        "objected",
+        "objections",
+        "opinion",
+        "opinions",
+        "policy",
+        "position",
+        "practice",
+        "practices",
+        "precedent",
+        "precedents",
+        "preference",
+        "raised",
+        "recommend",
+        "recommendations",
+        "recommended",
+        "remarks",
+        "rule",
+        "rules",
+        "said",
+        "say",
+        "saying",
+        "says",
+        "search",
+        "show",
+        "stance",
+        "suggest",
+        "suggested",
+        "take",
+        "talk",
+        "talked",
+        "tell",
+        "think",
+        "thinks",
+        "thought",
+        "thoughts",
+        "told",
+        "view",
+        "views",
+        "want",
+        "write",
+        "written",
+        "wrote",
+        "anything",
+        "anyone",
+    ]
 )
 _FILLER = frozenset(
-    ["best", "comment", "comments", "common", "general", "generally", "give", "past", "previous", "usual", "usually", "up", "come", "came", "review"]
+    [
+        "best",
+        "comment",
+        "comments",
+        "common",
+        "general",
+        "generally",
+        "give",
+        "past",
+        "previous",
+        "usual",
+        "usually",
+        "up",
+        "come",
+        "came",
+        "review",
+    ]
 )
-_LEADS_IN = frozenset(["about", "against", "concerning", "for", "of", "on", "re", "regarding", "to", "with", "around"])
+_LEADS_IN = frozenset(
+    ["about", "against", "concerning", "for", "of", "on", "re", "regarding", "to", "with", "around"]
+)
 _WORD = re.compile(r"\S+")
 
 _WHO = re.compile(
     r"\s*whom?(?:'s)? (?:here |else )?(?:knows?(?: the)?(?: most| best| a lot)?|understands|reviews"
-    r"|(?:should|can|could|do) (?:i|we) (?:ask|talk to|speak to|contact)|to (?:ask|talk to)|owns"
+    r"|(?:should|can|could|do) (?:i|we) (?:ask|talk to|speak to|contact)|to (?:ask|talk to)"
     r"|(?:is |are )?(?:an |the |our )?experts?|has (?:reviewed|worked)|(?:should|can) review|cares)"
     r"(?: (?:about|on|in|for|regarding|with))?\b",
     re.IGNORECASE,

@@ -13,12 +13,21 @@ from bot.text.own_words import stretches
 from bot.text.terms import bare_terms
 
 WEIGHTS = {
-    "words": 0.8,  # The subject's words are there, weighted by rarity, and are not lost in length.
-    "closeness": 0.5,  # They stand in one sentence, or side by side.
-    "meaning": 1.6,  # The model's cosine.
-    "substance": 0.6,  # Some length, the wording of advice, and a reviewer's voice.
+    "words": 1.4,  # The subject's words are there, weighted by rarity, and not lost in length.
+    "closeness": 0.8,  # They stand in one sentence, or side by side.
+    "meaning": 1.8,  # The model's cosine.
+    "substance": 1.2,  # Some length, the wording of advice, and a reviewer's voice.
 }
-_IN_CODE = 0.4  # What a word counts for when only the code has it.
+_IN_CODE = 0.2  # What a word counts for in the code, against the prose.
+# Evidence is meaning, plus these shares of coverage and closeness. Unless one remark has more of
+# it than chance gives, nothing was found.
+_EVIDENCE_OF_COVERAGE, _EVIDENCE_OF_CLOSENESS = 0.25, 0.15
+# A word that no remark has speaks against the subject, the more the larger the history.
+_DOUBT_OF_UNKNOWN, _LARGE_HISTORY = 0.25, 10_000
+# The others are shown if they score this much above chance, or nearly as well as the best.
+_WORTH_SHOWING, _NEARLY_BEST = 1.8, 0.85
+_SHORTFALL = 0.2
+_CHANCE = 0.12
 _USUAL_LENGTH = 50
 _BY_WORDS, _BY_SKETCH, _BY_MEANING = 160, 400, 80
 _PHRASE_CHECKS = 2000
@@ -44,7 +53,7 @@ def best_of(pks: Keys, scores: Floats, count: int) -> Keys:
 
 def chance_similarity(remarks: int) -> float:
     """The cosine that the luckiest of so many unrelated remarks reaches, and a little more."""
-    return 0.125 * math.sqrt(2 * math.log(max(remarks, 30)))
+    return _CHANCE * math.sqrt(2 * math.log(max(remarks, 30)))
 
 
 def scored(topic: Topic, phrases: list[str], allowed: Mask, view: View) -> list[Match]:
@@ -64,7 +73,16 @@ def matches_for(
 ) -> tuple[list[Match], bool]:
     """The remarks on the subject, best first, and whether more may lie beyond those weighed."""
     candidates = scored(topic, phrases, allowed, view)
-    matches = [match for match in candidates if match.margin >= 0]
+    unknown = sum(concept.weight for concept in topic.concepts if not len(concept.holders))
+    doubt = (
+        0 if phrases else _DOUBT_OF_UNKNOWN * unknown * min(1, view.remark_count / _LARGE_HISTORY)
+    )
+    if not any(match.margin >= doubt for match in candidates):
+        return [], False
+    best = next(match for match in candidates if match.margin >= doubt)
+    by_chance = WEIGHTS["meaning"] * chance_similarity(view.remark_count)
+    floor = min(by_chance + _WORTH_SHOWING, _NEARLY_BEST * best.score)
+    matches = [m for m in candidates if phrases or (m.score >= floor and m.margin >= -_SHORTFALL)]
     return matches, len(matches) >= _BY_WORDS * 0.8
 
 
@@ -120,13 +138,12 @@ def _score(match: Match, topic: Topic, view: View) -> None:
     words = coverage = 0.0
     present = []
     for concept in topic.concepts:
-        if count := concept.count_in(prose):
-            present.append(concept)
-            coverage += concept.weight
-            words += concept.weight * (0.5 + 0.5 * count / (count + damping))
-        elif concept.count_in(context):
-            coverage += concept.weight * _IN_CODE
-            words += concept.weight * _IN_CODE / 2
+        count, in_code = concept.count_in(prose), _IN_CODE * bool(concept.count_in(context))
+        coverage += concept.weight * (1 if count else in_code)
+        words += concept.weight * (
+            0.5 * bool(count) + 0.5 * count / (count + damping) + in_code / 2
+        )
+        present += [concept] * bool(count)
     in_one_sentence = present[0].weight if len(present) == 1 else 0.0
     if len(present) > 1:
         in_one_sentence = max(
@@ -141,7 +158,7 @@ def _score(match: Match, topic: Topic, view: View) -> None:
     else:
         # Too short for a vector, or not embedded yet: its words have to speak for it.
         meaning = 0.7 * chance * coverage
-    substance = 0.7 * entry.substance + 0.3 * (not entry.by_review_author)
+    substance = 0.9 * entry.substance + 0.1 * (not entry.by_review_author)
     match.signals = {
         "words": words,
         "closeness": closeness,
@@ -150,4 +167,5 @@ def _score(match: Match, topic: Topic, view: View) -> None:
     }
     match.score = sum(WEIGHTS[name] * value for name, value in match.signals.items())
     match.signals["coverage"] = coverage
-    match.margin = meaning + 0.25 * coverage**2 + 0.25 * closeness**2 - chance
+    evidence = meaning + _EVIDENCE_OF_COVERAGE * coverage**2 + _EVIDENCE_OF_CLOSENESS * closeness
+    match.margin = evidence - chance

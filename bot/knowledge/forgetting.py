@@ -119,7 +119,9 @@ def _plan_review(db: Database, target: Target, name: str) -> Removal:
         raise PrecedentError(f"There is no review {name}.")
     if len(marks) > 1:
         raise UsageError(f"{name} could be {' or '.join(labels)}. Give its link, or add --project.")
-    return Removal(target, f"the review {labels[0]}", [("review", marks.pop())], review_pks=list(found))
+    return Removal(
+        target, f"the review {labels[0]}", [("review", marks.pop())], review_pks=list(found)
+    )
 
 
 def forget(db: Database, target: Target) -> int:

@@ -29,8 +29,10 @@ class Copy:
 
     @cached_property
     def speakers(self) -> set[str]:
-        names = (self.comment.author, self.comment.author_name)
-        return {person_key(name) for name in names if name} or {""}
+        names = [name for name in (self.comment.author, self.comment.author_name) if name]
+        # A quotation may name "ana.quell@example.org" where the mail itself says "Ana Quell".
+        names += [re.sub(r"[._]", " ", name.partition("@")[0]) for name in names if "@" in name]
+        return set(map(person_key, names)) or {""}
 
     def quotes(self, other: "Copy") -> bool:
         """Whether this is a quotation of the other: of a part, or with more around it."""

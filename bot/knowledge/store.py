@@ -90,7 +90,9 @@ class Batch:
         if buried_as:
             for pk, comment in comments_at(self._db, pks).items():
                 ids = self._db.column("SELECT id FROM aliases WHERE comment_pk = ?", pk)
-                bury(self._db, comment, [comment.id or "", *ids], forgotten=buried_as == "forgotten")
+                bury(
+                    self._db, comment, [comment.id or "", *ids], forgotten=buried_as == "forgotten"
+                )
         self._delete(pks)
         self.outcomes["removed"] += len(pks)
 

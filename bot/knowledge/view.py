@@ -216,6 +216,14 @@ class View:
             for row in rows
         ]
 
+    def title_terms(self, review_pks: Iterable[int]) -> dict[int, str]:
+        """With a space at each end."""
+        pks = list(review_pks)
+        rows = self._db.execute(
+            f"SELECT rowid, title FROM change_words WHERE rowid {ANY_OF}", listed(pks)
+        )
+        return dict.fromkeys(pks, "") | {pk: f" {title} " for pk, title in rows}
+
     def last_seen(self, handle: str) -> date | None:
         theirs = self.cards.among(
             "person", [speaker.pk for speaker in self.speakers_called(handle)]

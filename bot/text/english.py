@@ -27,18 +27,25 @@ _COURTESY = """
     ack acked acks addressed agree agreed ah applied approach approved awesome bump catch cc changed
     changes cheers closing code comments commit concept cool cr crack done dropped excellent
     feedback fine fixed force friendly gentle good great hmm indeed last latest lgtm light looking
-    looks lot makes many merged nack needs nice nit nits np oh oops ping point pr push pushed re
+    looks lot makes many merged mod modulo nack needs nice nit nits np oh oops ping point pr push pushed re
     reack ready rebase rebased removed resolved review reviewed reviewing right sense sgtm sorry
     sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut utack
     welcome well works yeah yep yes yup
 """
 COURTESY_WORDS = frozenset(_COURTESY.split())
+COURTESY = _stems(_COURTESY) - _stems("changes code comments commit")
 
 ADVICE = _stems("""
     avoid because better clearer consider convention could instead otherwise please prefer
     preferable rather reason recommend should shouldn't simpler suggest unnecessary must nit need
     why worth maybe perhaps would
 """)
+
+# A sentence asks for something if it holds one of the first, or opens with one of the second.
+REQUEST = _stems("better consider could mind must need nit please prefer should shouldn't suggest")
+IMPERATIVE = _stems(
+    "add avoid delete don't drop fix keep make missing move no put remove rename use"
+)
 
 # What follows one of these, to the end of its clause, is what the writer is against.
 REJECTION = _stems("""

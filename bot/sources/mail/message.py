@@ -29,6 +29,8 @@ _FOOTER = re.compile(
     r"^(?:_{20,}\n.*(?:mailing list|@| at )(?:.*\n?){1,5}\s*\Z|-{10,} next part -{10,})",
     re.M | re.I,
 )
+# Some list servers put one above their footer, under a ruler of their own.
+_ADVERTISEMENT = re.compile(r"^-{70,}\n(?:[^>\n].*\n){1,8}\s*\Z", re.MULTILINE)
 _SAVED = re.compile(
     r"^[ \t]*(?P<subject>\S.*)\n\s*\[(?P<sender>[^\[\]\n]*)\][ \t]*(?:\n|\Z)", re.MULTILINE
 )
@@ -48,6 +50,8 @@ class Mail:
         text = re.sub(r"\r\n?", "\n", self.text)
         if footer := _FOOTER.search(text):
             text = text[: footer.start()]
+            if advertisement := _ADVERTISEMENT.search(text, max(0, len(text) - 800)):
+                text = text[: advertisement.start()]
         if _TOO_DEEP.search(text):
             raise UnreadableError(f"has quotations over {limits.QUOTE_DEPTH} deep")
         self.text = text.strip("\n")
@@ -97,6 +101,8 @@ class Mail:
 
 
 def decoded(raw: bytes, charset: str | None = None) -> str:
+    if not raw:
+        return ""
     guesses = ["utf-8", "windows-1252"]
     text = UnicodeDammit(raw, [charset] if charset else [], user_encodings=guesses).unicode_markup
     # Some codecs, such as UTF-7, can yield halves of surrogate pairs, which nothing can store.

@@ -23,7 +23,9 @@ def read(mail: Mail) -> list[Review] | None:
     quoted = [line for line in lines if line.depth]
     notification_depth = _notification_depth(lines)
     is_tagged = re.search(r"\[[^\[\]]*(?:patch|differential)", mail.subject, re.IGNORECASE)
-    if not (is_tagged or notification_depth or any(_DIFF_START.match(q.text) for q in quoted)):
+    quotes_diff = any(_DIFF_START.match(line.text) for line in quoted)
+    quotes_diff = quotes_diff or sum(bool(_DIFF_LINE.match(line.text)) for line in quoted) > 1
+    if not (is_tagged or notification_depth or quotes_diff):
         return None
     review = Review(review_title=mail.title or None)
     if not _is_reply(mail, lines, bool(speakers)):
@@ -159,9 +161,10 @@ class _Conversation:
 
 
 def _without_patch(said: list[str]) -> list[str]:
-    """A diff that a reviewer offers is part of the remark. A whole signed patch is not."""
+    """A diff that a reviewer offers is part of the remark. A whole patch is not."""
     text = "\n".join(said)
-    if "\nSigned-off-by:" not in text or not any(map(_DIFF_START.match, said)):
+    is_whole_patch = re.search(r"(?m)^Signed-off-by:|^ \d+ files? changed", text)
+    if not is_whole_patch or not any(map(_DIFF_START.match, said)):
         return said
     start = _OWN_PATCH.search(text)
     return text[: start.start() if start else 0].split("\n")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from bot.sources.mail.message import without_relay
 
@@ -15,7 +16,9 @@ _ATTRIBUTION = re.compile(
     r"|(?:Quoting|Excerpts from) .*[):]\Z|.*<\S+(?:@| at )\S+>.*:\Z",
     re.IGNORECASE,
 )
-_OPENER = re.compile(r"(?:On|Am|Le|El|Il|Em|Op|Den|Dne|W dniu|At) .*\d|在 ?\d|\d{4}[-/年]|\* ")
+_OPENER = re.compile(
+    r"(?:-+ )?(?:On|Am|Le|El|Il|Em|Op|Den|Dne|W dniu|At) .*\d|在 ?\d|\d{4}[-/年]|\* |Excerpts from |Quoting |In message"
+)
 _DATE = re.compile(
     r".*(?:\d:\d\d|\d{4}|\d/\d+|\d\.\d+)(?:\s?[AP]\.?M\.?(?!\w))?(?: ?[+-]\d\d:?\d\d)?"
     r"(?: \(?[A-Z]{1,3}[TC]\)?(?=[ ,]))?[,\s]+(?=\S)",
@@ -23,7 +26,9 @@ _DATE = re.compile(
 )
 _ADDRESS = re.compile(r"[<(\[] ?(?:mailto:)?([^\s<>()]+(?:@| at )[^\s<>()]+) ?[>)\]]")
 _FORWARDED = re.compile(r"-{2,} ?(?:Original Message|Forwarded|Ursprüngliche|Original Nach)", re.I)
-_HEADER = re.compile(r"\*?(?:From|Sent|To|Cc|Date|Subject|Von|Gesendet|An|Betreff):", re.I)
+_HEADER_BLOCK = re.compile(
+    r"\*?(?:From|Von):.*\n\*?(?:Sent|Date|Subject|Gesendet):|[^<\n]*<\S+@\S+> ?\n\d+/\d+/\d+ \d+:\d\d"
+)
 
 _TAG = re.compile(
     r"\s*(?:[A-Z][a-zA-Z]+(?:-[a-zA-Z]+)*-[bB]y ?:|Fixes: +[0-9a-f]{7}|(?:C[cC]|Link|Closes): +\S)"
@@ -39,12 +44,12 @@ _GREETING = re.compile(
 _CLOSING = re.compile(
     r"(?:(?:with |many |very )?(?:best|kind|kindest|warm|warmest) ?(?:regards|wishes)?|regards|rgds"
     r"|(?:many )?thanks(?: again| a lot| in advance)?|thank you|thanx|thx|cheers|br|b\.r|sincerely"
-    r"|yours|ciao|(?:thanks,? ?(?:and|&)? ?)(?:best )?regards|gr\{oetje,eeting\}s)"
+    r"|yours|ciao|greets|greetings|mbr|(?:thanks,? ?(?:and|&)? ?)(?:best )?regards|gr\{oetje,eeting\}s)"
     r"(?:[ ,.!/]*|,? (?-i:[A-Z])\w+[.!]?)\Z",
     re.IGNORECASE,
 )
 _DISCLAIMER = re.compile(
-    r"intended recipient|intended (?:only|solely) for|originated from outside|Sent from my \w+"
+    r"intended recipient|intended (?:only|solely) for|originated from (?:outside|an external)|Sent from my \w+"
     r"|^\[(?:AMD )?(?:Official Use|Public)|To unsubscribe from this list|^EXTERNAL EMAIL",
     re.IGNORECASE,
 )
@@ -71,10 +76,11 @@ def read_lines(text: str) -> tuple[list[Line], dict[int, tuple[int, str | None]]
         if line.is_frame or not line.text:
             continue
         below = lines[number + 1].text if number + 1 < len(lines) else ""
-        if _FORWARDED.match(line.text) or (line.text[:5] == "From:" and below[:5] == "Sent:"):
-            if line.depth == 0 and not _is_quoted_below(lines, number):
+        if _FORWARDED.match(line.text) or _HEADER_BLOCK.match(f"{line.text}\n{below}"):
+            leads_in = _is_quoted_below(lines, number)
+            if line.depth == 0 and not leads_in:
                 return lines[:number], speakers
-            speakers[number] = (max(1, line.depth), _mark_header_block(lines, number))
+            speakers[number] = (line.depth + leads_in, _mark_header_block(lines, number))
         elif line.text == "--" or re.fullmatch(r"_{20,}", line.text):
             _mark_signature(lines, number)
         elif attribution := _mark_attribution(lines, number):
@@ -96,9 +102,13 @@ def _rejoin_wrapped(lines: list[Line]) -> None:
             line.depth = above.depth if len(line.text) < 30 else line.depth
 
 
-def _is_quoted_below(lines: list[Line], number: int) -> bool:
-    after = next((n for n in range(number, min(number + 30, len(lines))) if not lines[n].text), 0)
-    return any(line.depth for line in lines[after : after + 3]) and after > 0
+def _is_quoted_below(lines: list[Line], start: int) -> bool:
+    """Whether a deeper quotation follows this block of headers."""
+    below = dropwhile(
+        lambda line: line.text and line.depth == lines[start].depth, lines[start : start + 40]
+    )
+    first = next((line for line in below if line.text), lines[start])
+    return first.depth > lines[start].depth
 
 
 def _mark_header_block(lines: list[Line], start: int) -> str | None:
@@ -142,15 +152,20 @@ def _mark_attribution(lines: list[Line], start: int) -> str | None:
 
 
 def _speaker(attribution: str) -> str | None:
-    address = _ADDRESS.search(attribution)
+    if attribution.startswith("In message"):
+        return None  # What looks like an address there is a Message-ID.
+    address = _ADDRESS.search(attribution) or re.search(r"([^\s<>]+@[^\s<>,:]+)", attribution)
     text = attribution[: address.start()] if address else attribution
     text = re.sub(r"^(?:Quoting|Excerpts from|\*) |'s message.*| \(\d.*", "", text.strip())
     before, *after = re.split(rf"(?:\b|(?=[写寫]))(?:{_VERB})\b", text, maxsplit=1)
-    name = _DATE.sub("", before + " ", count=1).strip(" ,:：")
-    if after and (not name or _OPENER.match(name)):
-        name = after[0].strip(" ,:：")
-    name = re.sub(r" on \w{3,9},? .*\d.*", "", name).replace("\\", "")
-    if not name or name.lower() == "you" or _OPENER.match(name):
+    # In German and its kin the name follows the verb.
+    name = "".join(after).strip(" ,:：.") or _DATE.sub("", before + " ", count=1).strip(" ,:：")
+    name = re.sub(r"(?:^| )on \w{3,9},? .*\d.*", "", name).replace("\\", "")
+    if (
+        not re.match(r"[\"']?[^\W\d]", name)
+        or _OPENER.match(name)
+        or name.lower() in ("you", "am", "pm")
+    ):
         return address[1].replace(" at ", "@") if address else None
     return without_relay(name)
 
@@ -163,22 +178,27 @@ def letter_body(lines: list[str], speaker: str | None) -> str:
     if _GREETING.match(lines[0].strip()) or re.fullmatch(r"[A-Z][a-z]+,", lines[0]):
         lines = lines[1:]
     filled = [number for number, line in enumerate(lines) if line.strip()]
-    names = set(re.findall(r"\w+", (speaker or "").casefold()))
     end = len(lines)
     for number in reversed(filled[-6:]):
         line = lines[number].strip()
-        words = re.findall(r"\w+", line.casefold())
-        is_name = 0 < len(words) <= 4 and any(name.startswith(words[0]) for name in names)
-        is_name = is_name and all(word in names or len(word) < 3 for word in words[1:])
-        if (
-            _CLOSING.match(line)
-            or (is_name and len(line) > 1)
-            or (re.fullmatch(r"[-~/]+ ?\w+", line)
-            and number == filled[-1]
-            and len(filled) > 1
-            and not lines[number - 1].strip())
-        ):
+        stands_apart = number > filled[0] and not lines[number - 1].strip()
+        if _CLOSING.match(line) or _is_signed_name(line, speaker or "", stands_apart):
             end = number
-        elif len(words) > 4 and not re.search(r"https?://|@|\|", line):
+        elif len(line.split()) > 4 and not re.search(r"https?://|@|\|", line):
             break
     return "\n".join(lines[:end]).strip("\n")
+
+
+def _is_signed_name(line: str, speaker: str, stands_apart: bool) -> bool:
+    """The speaker's name or part of it; on a line apart, also "-ana", "Dave" or initials."""
+    names = re.findall(r"\w+", speaker.casefold())
+    words = re.findall(r"\w+", line.casefold())
+    if not 0 < len(words) <= 4:
+        return False
+    if words[0] in names and all(word in names or len(word) < 3 for word in words):
+        return True
+    is_nickname = line.isalpha() and any(name[:3] == words[0][:3] for name in names)
+    is_initials = line.isupper() and "".join(name[0] for name in names).startswith(line.casefold())
+    return stands_apart and bool(
+        is_nickname or is_initials or re.fullmatch(r"[-~/]+[A-Za-z]+", line)
+    )
