@@ -89,6 +89,8 @@ class _Answering:
         allowed = self._selection.allowed
         answer.subject = wording.in_words(question.reviews or question.paths or question.authors)
         if not allowed.any():
+            if question.reviews and not self._notices and described(question).count(",") == 0:
+                self._notices.append("That review has only acknowledgements, notices or nothing.")
             return
         self._summarise(allowed)
         if question.intent == "who":
@@ -97,6 +99,9 @@ class _Answering:
             answer.kind = "review" if question.reviews else "path"
             matches = browsing.weightiest(allowed, view, one_a_review=not question.reviews)
             self._show(folded(matches, min(MOST_POINTS, self._page.stop + 1)))
+            if len(question.reviews) == 1 and answer.excerpts:
+                first = answer.excerpts[0]
+                answer.subject = wording.review_label(first.review, first.review_title)
             if not question.reviews and not self._page.start:
                 current = knowledgeable(browsing.lately(allowed, view), view, _CURRENT_REVIEWERS)
                 answer.people = [person for person, _ in current]

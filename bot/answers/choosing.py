@@ -7,7 +7,7 @@ from bot.answers.ranking import Match
 from bot.answers.threads import Conversations
 
 # The newest remark is promoted only from among those that are plainly on the subject.
-_GOOD_SCORE, _GOOD_MARGIN = 0.9, 0.1
+_GOOD_SCORE, _GOOD_MARGIN = 0.85, 0.1
 _SAME_REVIEW_COST = 0.1
 _NEWEST_WITHIN = 3
 MOST_POINTS = 60
@@ -46,10 +46,10 @@ def _newest(matches: list[Match], points: list[Point]) -> Point | None:
     """Marks the point with the newest good match, and puts that match at its head."""
     good = [
         match
-        for match in matches
+        for rank, match in enumerate(matches)
         if match.entry.created_at
         and (
-            match is matches[0]
+            rank < _NEWEST_WITHIN
             or (match.score >= _GOOD_SCORE * matches[0].score and match.margin >= _GOOD_MARGIN)
         )
     ]

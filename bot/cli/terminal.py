@@ -28,11 +28,8 @@ def show_answer(answer: Answer, *, explains: bool = False) -> None:
     if answer.subject and answer.excerpts:
         say(answer.subject, style="bold")
     say(answer.summary)
-    activity = {person.author: wording.activity(person) for person in answer.people}
     for excerpt in answer.excerpts:
         say()
-        if answer.kind == "who":
-            say(f"{excerpt.author}: {activity[excerpt.author or '']}", style="bold")
         _show_excerpt(excerpt, answer)
         if explains and excerpt.signals:
             say("  " + ", ".join(f"{k} {v:.2f}" for k, v in excerpt.signals.items()), style="cyan")
@@ -43,8 +40,8 @@ def show_answer(answer: Answer, *, explains: bool = False) -> None:
             say("  " + " · ".join(filter(None, [label, wording.outcome(change), change.url])))
     if answer.people and answer.kind != "who":
         say("\nWho reviews it now:", style="bold")
-        for author, active in activity.items():
-            say(f"  {author}: {active}")
+        for person in answer.people:
+            say(f"  {person.author}: {wording.activity(person)}")
     if answer.synced_at:
         say(f"\nSynced {wording.ago(answer.synced_at)}", style="dim")
 
@@ -53,6 +50,8 @@ def _show_excerpt(excerpt: Excerpt, answer: Answer) -> None:
     if excerpt.theme:
         say(excerpt.theme, style="bold underline")
     notes = wording.about(excerpt) + ["newest"] * excerpt.newest
+    if answer.kind == "who":
+        notes = [wording.activity(p) for p in answer.people if p.author == excerpt.author]
     say(Text.assemble((printable(wording.speaker(excerpt)), "bold"), *(f" · {n}" for n in notes)))
     if answered := excerpt.in_reply_to:
         lead = Span(f"Answering {wording.speaker(answered)}: ")
@@ -74,7 +73,8 @@ def _show_excerpt(excerpt: Excerpt, answer: Answer) -> None:
     if not is_thread or excerpt.code:
         label = wording.review_label(excerpt.review, excerpt.review_title)
         project = [excerpt.project] * (len(answer.projects) > 1)
-        say("  " + " · ".join([*project, label, *wording.place(excerpt)]), style="dim")
+        said = wording.about(excerpt)[:1] * (answer.kind == "who")
+        say("  " + " · ".join([*said, *project, label, *wording.place(excerpt)]), style="dim")
     say(f"  {excerpt.url}  (id {excerpt.id})", style="dim")
 
 

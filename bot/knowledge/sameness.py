@@ -109,13 +109,10 @@ def _standing(comment: Comment) -> tuple[int, float, int]:
     return origin, written.timestamp() if written else 0, fullness
 
 
-def merged(stored: Comment, arriving: Comment) -> Comment:
+def merged(stored: Comment, arriving: Comment, *, wins_a_tie: bool = False) -> Comment:
     """The better copy, with what only the other knows."""
-    is_edit = arriving.has_source_id and arriving.id == stored.id
-    if is_edit:
-        arriving_wins = _standing(arriving) >= _standing(stored)
-    else:
-        arriving_wins = _standing(arriving) > _standing(stored)
+    ours, theirs = _standing(stored), _standing(arriving)
+    arriving_wins = theirs > ours or (theirs == ours and wins_a_tie)
     winner, other = (arriving, stored) if arriving_wins else (stored, arriving)
     # What a quotation stands under, or was answering, is less sure than the original's silence.
     unsure = {"code", "reply_to"} if other.quoted and not winner.quoted else set()

@@ -144,8 +144,12 @@ class Batch:
     def _merge(self, copies: dict[int, Comment], arriving: Comment) -> int:
         pk, *absorbed = sorted(copies)
         stored = best = copies[pk]
-        for other in [*map(copies.__getitem__, absorbed), arriving]:
-            best = merged(best, other)
+        for other_pk in absorbed:
+            best = merged(best, copies[other_pk])
+        # Without dates, a copy under the same id is an edit; but no file corrects the forge.
+        is_synced = self._db.value("SELECT 1 FROM supplied WHERE comment_pk = ?", pk)
+        is_edit = arriving.has_source_id and (self._is_live or not is_synced)
+        best = merged(best, arriving, wins_a_tie=is_edit)
         if best.reply_to == best.id:
             best.reply_to = None
         if not best.has_source_id:

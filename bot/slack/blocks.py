@@ -128,6 +128,7 @@ def _code(hunk: str | None, count: int) -> Element:
 
 def _source(excerpt: Excerpt, answer: Answer) -> list[Element]:
     notes = wording.place(excerpt, is_short=True) + [excerpt.project] * (len(answer.projects) > 1)
+    notes = wording.about(excerpt)[:1] * (answer.kind == "who") + notes
     label = wording.review_label(excerpt.review, excerpt.review_title, 50)
     return [text(label, excerpt.url), text(clipped("".join(f" · {note}" for note in notes), 200))]
 

@@ -151,7 +151,8 @@ class Desk:
         if buttons.fingerprint(answer) != asked.shown:
             raise UsageError("This answer has changed since you saw it. Ask again, then share.")
         if self._projects(place, asked.is_open) != open_here:
-            answer.notice = None  # It may count or spell what this channel is not to see.
+            # The asker's notice may count or spell what this channel is not to see.
+            answer.notice = self._ask(place, replace(asked, is_open=True)).notice
         return answer
 
     def _thread(self, place: Place, value: str) -> tuple[Answer, Excerpt]:

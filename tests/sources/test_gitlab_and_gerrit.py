@@ -1,0 +1,171 @@
+import base64
+import json
+import re
+
+import pytest
+
+from tests.support import exported
+from tests.support.forges import paged, server, stamp
+
+
+def note(number, body, **fields):
+    author = {"username": "ana", "name": "Ana Quell"}
+    dates = {"created_at": stamp(number), "updated_at": stamp(number)}
+    return {"id": number, "body": body, "author": author, **dates, **fields}
+
+
+@pytest.fixture
+def gitlab(monkeypatch):
+    at = {"head_sha": "new", "base_sha": "old", "new_path": "lib/a b.py", "old_path": "lib/a.py"}
+    threads = [
+        [
+            note(1, "Name this", position=at | {"new_line": 5}),
+            note(2, "pushed", system=True),
+            note(3, "Named"),
+        ],
+        [note(4, "Why drop it?", position=at | {"old_line": 2})],
+        [note(5, "For members only", internal=True)],
+        [note(6, "Gone file", position=at | {"head_sha": "lost", "new_line": 1})],
+        [note(7, "Built", author={"username": "project_7_bot_1a"})],
+    ]
+    request = {"id": 70, "iid": 4, "title": "Tidy", "state": "merged", "updated_at": stamp(9)}
+
+    def answer(asked):
+        if asked.token != "Bearer glpat-made-up":
+            return 401, {}, {}
+        if asked.path == "/lab/api/v4/projects/org%2Fteam%2Fapp":
+            return {"id": 7, "path_with_namespace": "org/team/app", "visibility": "public"}
+        if asked.path.endswith("/7/merge_requests"):
+            link = f"{running.url}/lab/org/team/app/-/merge_requests/4"
+            is_due = request["updated_at"] >= asked.query.get("updated_after", "")
+            return paged([request | {"web_url": link}] * is_due, asked.query)
+        if asked.path.endswith("/discussions"):
+            return paged([{"id": f"t{t[0]['id']}", "notes": t} for t in threads], asked.query)
+        ref = asked.query["ref"]
+        return (404, {}, {}) if ref == "lost" else "\n".join(f"{ref} {n}" for n in range(1, 9))
+
+    with server(answer) as running:
+        monkeypatch.setenv("GITLAB_URL", f"{running.url}/lab")
+        monkeypatch.setenv("GITLAB_TOKEN", "glpat-made-up")
+        running.threads, running.request = threads, request
+        running.project = f"{running.url}/lab/org/team/app"
+        yield running
+
+
+def test_gitlab_notes_come_with_their_thread_and_code(gitlab, kb, run):
+    assert run("sync", f"{gitlab.project}/-/merge_requests/4").status == 0
+    by_id = {comment["id"]: comment for comment in exported(kb)}
+    assert list(by_id) == ["n1", "n3", "n4", "n6", "n7"]
+    assert by_id["n1"]["code"] == "@@ -2,4 +2,4 @@\n new 2\n new 3\n new 4\n new 5"
+    assert by_id["n1"]["url"] == f"{gitlab.project}/-/merge_requests/4#note_1"
+    assert (by_id["n1"]["project"], by_id["n1"]["review"]) == ("org/team/app", "!4")
+    assert (by_id["n4"]["path"], by_id["n4"]["code"][-5:]) == ("lib/a.py", "old 2")
+    assert (by_id["n3"]["reply_to"], by_id["n6"]["code"], by_id["n7"]["is_bot"]) == (
+        "n1",
+        None,
+        True,
+    )
+
+
+def test_gitlab_rereads_a_merge_request_that_may_hide_a_later_note(gitlab, kb, run):
+    gitlab.request["updated_at"] = stamp()
+    run("sync", gitlab.project)
+    gitlab.threads[1:] = [[note(8, "Within the same minute")]]
+    run("sync")
+    assert [comment["id"] for comment in exported(kb)] == ["n1", "n3", "n8"]
+
+
+def test_gitlab_names_the_token_that_it_needs(gitlab, run, monkeypatch):
+    monkeypatch.delenv("GITLAB_TOKEN")
+    assert "Set GITLAB_TOKEN" in run("sync", gitlab.project).err
+
+
+@pytest.fixture
+def gerrit(monkeypatch):
+    ana = {"_account_id": 1, "name": "Ana Quell"}
+    when = "2020-01-01 10:00:00.000000000"
+    texts = [
+        "Uploaded patch set 2.",
+        "Patch Set 2: Code-Review+1\n\n(2 comments)",
+        "Patch Set 2: Code-Review-1\n\n(1 comment)\n\nAsk <GERRIT_ACCOUNT_1> about the cache.",
+    ]
+    messages = [
+        {"id": f"m{n}", "author": ana, "date": when, "message": text, "accounts_in_message": [ana]}
+        for n, text in enumerate(texts)
+    ]
+    changes = [
+        {
+            "_number": number,
+            "subject": f"Change {number}",
+            "status": "MERGED",
+            # The first hundred and fifty are all of one second.
+            "updated": when if number <= 150 else f"2019-01-01 10:00:{210 - number:02}.000000000",
+            "total_comment_count": 3 * (number == 1),
+            "messages": messages if number == 1 else [messages[2] | {"id": f"x{number}"}],
+            "is_private": number == 2,
+        }
+        for number in range(1, 206)
+    ]
+    written = {"author": ana, "updated": when, "patch_set": 2}
+    context = [{"line_number": n, "context_line": f"line {n}"} for n in range(2, 8)]
+
+    def answer(asked):
+        if running.is_private and not asked.token:
+            return 404, "Not found", {}
+        reply = {}
+        if asked.path.endswith("/changes/"):
+            bounds = dict(re.findall(r'(\w+):"([^"]+)"', asked.query["q"]))
+            due = [
+                c
+                for c in changes
+                if bounds.get("after", "") <= c["updated"][:19] <= bounds.get("before", "~")
+            ]
+            due = due[int(asked.query.get("S", 0)) :]
+            reply = [dict(change) for change in due[:100]]
+            if len(due) > 100:
+                reply[-1]["_more_changes"] = True
+        elif asked.path.endswith("/tools%2Fbuild~1/comments"):
+            if running.is_old and asked.query:
+                return 400, "no such option", {}
+            inline = {"id": "a", "message": "Free it", "line": 4, "range": {"start_line": 3}}
+            reply = {
+                "src/a.c": [
+                    written | inline | ({} if running.is_old else {"context_lines": context})
+                ],
+                "/PATCHSET_LEVEL": [
+                    written | {"id": "b", "message": "Overall fine", "in_reply_to": "a"},
+                    written | {"id": "c", "message": "Comment removed by: admin"},
+                ],
+            }
+        elif asked.path.endswith("/content"):
+            return base64.b64encode(b"line 1\nline 2\nline 3\nline 4\nline 5").decode()
+        return ")]}'\n" + json.dumps(reply)
+
+    with server(answer) as running:
+        running.is_private = running.is_old = False
+        monkeypatch.setenv("GERRIT_URL", f"{running.url}/r/")
+        yield running
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_gerrit_comments_and_messages_arrive_without_the_noise(gerrit, kb, run, is_old):
+    gerrit.is_old = is_old
+    assert run("sync", f"{gerrit.url}/r/c/tools/build/+/1/2").status == 0
+    assert kb.status().reviews == 204
+    first = {c["id"]: c for c in exported(kb) if c["review"] == "#1"}
+    assert sorted(first) == ["a", "b", "m2"]
+    assert first["m2"]["body"] == "Ask Ana Quell about the cache."
+    assert (first["a"]["line"], first["a"]["code"][-6:], first["b"]["path"]) == (3, "line 4", None)
+    assert first["a"]["url"] == f"{gerrit.url}/r/c/tools/build/+/1/comment/a/"
+    gerrit.requests.clear()
+    run("sync")
+    assert len(gerrit.requests) == 2
+
+
+def test_a_gerrit_project_that_strangers_cannot_see_is_private(gerrit, run, monkeypatch):
+    gerrit.is_private = True
+    monkeypatch.setenv("GERRIT_USER", "ana")
+    monkeypatch.setenv("GERRIT_PASSWORD", "made-up")
+    assert "private" in run("sync", f"{gerrit.url}/r/tools/build").err
+    assert run("sync", f"{gerrit.url}/r/admin/repos/tools/build,general", "--everyone").status == 0
+    assert all(r.path.startswith("/r/a/") for r in gerrit.requests if r.token)

@@ -1,0 +1,59 @@
+"""What the tests share. Every person, project and remark in the tests is made up."""
+
+import itertools
+import json
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SHARED = ROOT.parent / "shared"
+SAMPLE = ROOT / "seeds/sample"
+COMMAND = [sys.executable, "-m", "bot"]
+
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the real review data in ../shared is absent"
+)
+
+_numbers = itertools.count(1)
+
+
+def record(body, *, review=None, project="acme/api", **fields):
+    """A comment as a JSON object, in a review of its own unless one is named."""
+    number = next(_numbers)
+    return {
+        "id": f"r{number}",
+        "project": project,
+        "author": "ana",
+        "body": body,
+        "url": f"https://example.org/{project}/pull/{review or 1000 + number}#c{number}",
+        **fields,
+    }
+
+
+def write_records(path, records):
+    Path(path).write_text("".join(json.dumps(each) + "\n" for each in records))
+    return path
+
+
+def fill(precedent, *records):
+    return precedent.ingest(write_records("records.jsonl", records))
+
+
+def exported(precedent):
+    return [comment.model_dump(mode="json") for comment in precedent.export()]
+
+
+def texts(answer):
+    return [excerpt.text for excerpt in answer.excerpts]
+
+
+def until(condition, seconds=60):
+    """Waits for something that must happen. The limit is only there to end a failing test."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result

@@ -1,0 +1,115 @@
+"""Forges on loopback, in the shapes that their documentation gives."""
+
+import json
+import re
+import threading
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
+
+CUT = object()
+
+
+@contextmanager
+def server(answer):
+    """`answer(request)` gives a body, or (status, body, headers), or CUT to break the line."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            url = urlsplit(self.path)
+            request = SimpleNamespace(
+                path=url.path, query=dict(parse_qsl(url.query)), token=self.headers["Authorization"]
+            )
+            requests.append(request)
+            reply = answer(request)
+            if reply is CUT:
+                return
+            status, body, headers = reply if isinstance(reply, tuple) else (200, reply, {})
+            content = (body if isinstance(body, str) else json.dumps(body)).encode()
+            self.send_response(status)
+            for name, value in {"Content-Length": len(content), **headers}.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.handle_error = lambda *_: None  # Clients are killed on purpose.
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield SimpleNamespace(url=f"http://127.0.0.1:{running.server_port}", requests=requests)
+        running.shutdown()
+
+
+def stamp(seconds=None):
+    """Now, or so many seconds into 2020."""
+    at = datetime.now(UTC) if seconds is None else datetime(2020, 1, 1) + timedelta(seconds=seconds)
+    return f"{at:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def paged(items, query):
+    size, page = int(query.get("per_page", 30)), int(query.get("page", 1))
+    more = {"Link": '<http://127.0.0.1:9/next>; rel="next"'} if page * size < len(items) else {}
+    return 200, items[(page - 1) * size : page * size], more
+
+
+class GitHub:
+    def __init__(self, pulls=3, comments=250):
+        self.name, self.private = "acme/api", False
+        self.interfere = lambda request: None
+        self.pulls = {
+            n: {"updated_at": stamp(n), "title": f"Change {n}"} for n in range(1, pulls + 1)
+        }
+        self.comments = {}
+        for number in range(1, comments + 1):
+            self.write(f"r{number}", number % pulls + 1, f"Remark number {number}", stamp(number))
+        self.write("c1", 1, "A word on the whole design", stamp(5))
+        self.write("v1", 2, "Please split this change", stamp(6))
+
+    def write(self, key, pull, body, at=None):
+        self.comments[key] = {"pull": pull, "body": body, "updated_at": at or stamp()}
+        if not at:
+            self.pulls[pull]["updated_at"] = stamp()
+
+    def _pull(self, number):
+        link = f"https://github.com/{self.name}/pull/{number}"
+        facts = {"id": number, "number": number, "html_url": link, "user": {"login": "ben"}}
+        return (
+            facts | {"state": "closed", "merged_at": stamp(9), "body": "Why"} | self.pulls[number]
+        )
+
+    def _listed(self, letter, pull=None, since=""):
+        anchor = {"r": "discussion_r", "c": "issuecomment-", "v": "pullrequestreview-"}[letter]
+        items = [
+            {
+                "id": int(key[1:]),
+                "html_url": f"https://github.com/{self.name}/pull/{c['pull']}#{anchor}{key[1:]}",
+                "user": {"login": "ana"},
+                "created_at": stamp(1),
+                "submitted_at": stamp(1),
+                **c,
+            }
+            for key, c in self.comments.items()
+            if key[0] == letter and pull in (None, c["pull"]) and c["updated_at"] >= since
+        ]
+        return sorted(items, key=lambda item: item["updated_at"])
+
+    def __call__(self, request):
+        if reply := self.interfere(request):
+            return reply
+        rest, query = re.sub(r"^/repos/[^/]+/[^/]+", "", request.path), request.query
+        if not rest:
+            return {"full_name": self.name, "private": self.private}
+        if rest == "/pulls":
+            order = "number" if query["sort"] == "created" else "updated_at"
+            pulls = sorted(map(self._pull, self.pulls), key=lambda pull: pull[order], reverse=True)
+            return paged(pulls, query)
+        kind, number, listing = re.fullmatch(r"/(\w+)(?:/(\d+))?(?:/(\w+))?", rest).groups()
+        if not listing:
+            return self._pull(int(number))
+        letter = "v" if listing == "reviews" else "r" if kind == "pulls" else "c"
+        return paged(self._listed(letter, number and int(number), query.get("since", "")), query)

@@ -1,0 +1,246 @@
+"""A small Slack on loopback, with the real `precedent serve` connected to it."""
+
+import asyncio
+import itertools
+import json
+import os
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode
+
+import httpx
+from aiohttp import web
+from slack_sdk.signature import SignatureVerifier
+
+from tests.support import COMMAND, until
+
+BOT_TOKEN, APP_TOKEN, SECRET = "xoxb-made-up", "xapp-made-up", "made-up-secret"
+USERS = {
+    "UGUEST": {"team_id": "T1", "is_restricted": True},
+    "UOUTSIDER": {"team_id": "T2"},
+    "UNOBODY": None,
+}
+
+
+def nodes(value):
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from nodes(child)
+
+
+@dataclass
+class Post:
+    method: str
+    body: dict
+
+    @property
+    def text(self):
+        shown = self.body.get("blocks") or self.body.get("view")
+        return "".join(n["text"] for n in nodes(shown) if isinstance(n.get("text"), str))
+
+    @property
+    def is_open(self):
+        return self.method == "chat.postMessage" or self.body.get("response_type") == "in_channel"
+
+    def of_type(self, *types):
+        return [node for node in nodes(self.body) if node.get("type") in types]
+
+    def buttons(self, label):
+        return [button for button in self.of_type("button") if button["text"]["text"] == label]
+
+
+class Slack:
+    def __init__(self):
+        self.posts, self.acks, self.faults = [], set(), {}
+        self.members = {"CSECRET": ["UMIA"]}
+        self.scopes = None
+        self.gate = threading.Event()
+        self.gate.set()
+        self.sockets = []
+        self.port = None  # Of the bot, in HTTP mode.
+        self._numbers = itertools.count(1)
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._call(self._start())
+
+    def _call(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(30)
+
+    async def _start(self):
+        app = web.Application()
+        app.router.add_get("/socket", self._socket)
+        app.router.add_route("*", "/{kind}/{method}", self._api)
+        self._runner = web.AppRunner(app, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+
+    def close(self):
+        self.gate.set()
+        self._call(self._runner.cleanup())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    @property
+    def env(self):
+        return {
+            "SLACK_API_URL": f"{self.url}/api/",
+            "SLACK_BOT_TOKEN": BOT_TOKEN,
+            "SLACK_APP_TOKEN": APP_TOKEN,
+        }
+
+    async def _socket(self, request):
+        connection = web.WebSocketResponse()
+        await connection.prepare(request)
+        self.sockets.append(connection)
+        async for message in connection:
+            self.acks.add(json.loads(message.data)["envelope_id"])
+        return connection
+
+    def drop_socket(self):
+        self._call(self.sockets[-1].close())
+
+    async def _api(self, request):
+        is_response = request.match_info["kind"] == "respond"
+        method = "response_url" if is_response else request.match_info["method"]
+        is_json = request.content_type == "application/json"
+        body = await request.json() if is_json else {**request.query, **await request.post()}
+        if self.faults.get(method):
+            status = self.faults[method].pop()
+            if status == 500:  # The worst case: it was posted all the same.
+                self.posts.append(Post(method, body))
+            return web.json_response({"ok": False}, status=status, headers={"Retry-After": "0"})
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if not is_response and token not in (BOT_TOKEN, APP_TOKEN):
+            return web.json_response({"ok": False, "error": "invalid_auth"})
+        while method == "users.info" and not self.gate.is_set():
+            await asyncio.sleep(0.01)
+        reply = self._reply(method, body)
+        reply = {"ok": False, "error": "not_found"} if reply is None else {"ok": True, **reply}
+        headers = {"x-oauth-scopes": ",".join(self.scopes)} if self.scopes else {}
+        return web.json_response(reply, headers=headers)
+
+    def _reply(self, method, body):
+        channel = body.get("channel")
+        match method:
+            case "auth.test":
+                return {"user_id": "UBOT", "team_id": "T1", "team": "Acme", "bot_id": "B1"}
+            case "apps.connections.open":
+                return {"url": self.url.replace("http", "ws") + "/socket"}
+            case "users.info":
+                user = USERS.get(body["user"], {"team_id": "T1"})
+                return user and {"user": user}
+            case "conversations.info":
+                return (
+                    None
+                    if channel == "CHIDDEN"
+                    else {"channel": {"is_ext_shared": channel == "CSHARED"}}
+                )
+            case "conversations.members":
+                return {"members": self.members[channel]} if channel in self.members else None
+        self.posts.append(Post(method, body))
+        return {}
+
+    def send(self, kind, payload):
+        """Delivers a request, and returns its number without waiting for any answer."""
+        number = str(next(self._numbers))
+        payload = {"team_id": "T1", **payload}
+        if self.port is None:
+            envelope = {"type": kind, "envelope_id": number, "payload": payload}
+            self._call(self.sockets[-1].send_json(envelope))
+        elif self.over_http(kind, payload).status_code == 200:
+            self.acks.add(number)
+        return number
+
+    def over_http(self, kind, payload, secret=SECRET):
+        form = {"payload": json.dumps(payload)} if kind == "interactive" else payload
+        body = json.dumps(payload) if kind == "events_api" else urlencode(form)
+        now = str(int(time.time()))
+        headers = {
+            "Content-Type": "application/"
+            + ("json" if kind == "events_api" else "x-www-form-urlencoded"),
+            "X-Slack-Request-Timestamp": now,
+            "X-Slack-Signature": SignatureVerifier(secret).generate_signature(
+                timestamp=now, body=body
+            ),
+        }
+        return httpx.post(
+            f"http://127.0.0.1:{self.port}/slack/events", content=body, headers=headers, timeout=30
+        )
+
+    def exchange(self, kind, payload):
+        count = len(self.posts)
+        number = self.send(kind, payload)
+        until(lambda: number in self.acks and len(self.posts) > count)
+        return self.posts[count]
+
+    def command(self, text, user="UMIA", channel="CGENERAL"):
+        return {
+            "command": "/precedent",
+            "text": text,
+            "user_id": user,
+            "channel_id": channel,
+            "response_url": f"{self.url}/respond/{user}",
+        }
+
+    def event(self, text, user="UMIA", channel=None, **fields):
+        kind = {"type": "app_mention"} if channel else {"type": "message", "channel_type": "im"}
+        event = {**kind, "user": user, "channel": channel or f"D{user}", "text": text}
+        event |= {"ts": f"1.{next(self._numbers)}", **fields}
+        return {
+            "type": "event_callback",
+            "event": event,
+            "is_ext_shared_channel": channel == "CSHARED",
+        }
+
+    def slash(self, *arguments, **named):
+        return self.exchange("slash_commands", self.command(*arguments, **named))
+
+    def say(self, *arguments, **named):
+        """A direct message, or with a channel a mention."""
+        return self.exchange("events_api", self.event(*arguments, **named))
+
+    def home(self, user="UMIA"):
+        return self.say("", user, type="app_home_opened", tab="home")
+
+    def click(self, post, label, user="UMIA", channel="CGENERAL"):
+        payload = {
+            "type": "block_actions",
+            "user": {"id": user},
+            "container": {"channel_id": channel},
+            "response_url": f"{self.url}/respond/{user}",
+            "actions": [{**post.buttons(label)[0], "action_ts": str(next(self._numbers))}],
+        }
+        return self.exchange("interactive", payload)
+
+
+@contextmanager
+def serving(folder, *, over_http=False, **settings):
+    """Yields a Slack whose `bot` is the running process, and whose `log()` is what that wrote."""
+    slack = Slack()
+    env = os.environ | slack.env | settings
+    if over_http:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            slack.port = free.getsockname()[1]
+        env |= {"SLACK_APP_TOKEN": "", "SLACK_SIGNING_SECRET": SECRET}
+        env |= {"PORT": str(slack.port), "PRECEDENT_HOST": "127.0.0.1"}
+    log = Path(folder, "serve.log")
+    slack.log = log.read_text
+    with log.open("w") as file:
+        slack.bot = subprocess.Popen([*COMMAND, "serve"], cwd=folder, env=env, stderr=file)
+    try:
+        until(lambda: "Answering in" in slack.log() or slack.bot.poll() is not None)
+        assert slack.bot.poll() is None, slack.log()
+        until(lambda: over_http or slack.sockets)
+        yield slack
+    finally:
+        slack.gate.set()
+        slack.bot.terminate()
+        slack.bot.wait(30)
+        slack.close()
