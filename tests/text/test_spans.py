@@ -1,0 +1,48 @@
+import pytest
+
+from bot.text.spans import blocks_of
+
+
+def spans(markdown, marks=()):
+    return [span for block in blocks_of(markdown, marks) for span in block.spans]
+
+
+def shown(markdown):
+    return "".join(span.text for span in spans(markdown))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<!channel> and <@U1>",
+        "std::map<a, b> or vector<int> or <std::string>",
+        "*p = *q",
+        "a*b*c",
+        "/*size=*/ 4",
+        "__init__ and snake_case_name",
+        "table[i](x)",
+        "#ifdef X",
+        "[click](javascript:alert(1))",
+    ],
+)
+def test_code_without_backticks_is_shown_as_written(text):
+    assert shown(text) == text
+    assert not any(span.url for span in spans(text))
+
+
+def test_markup_leaves_no_litter():
+    markdown = '## **Do** <b>this</b><!-- x -->![shot](https://example.org/a.png)<img src="b"> &amp; `that`'
+    assert shown(markdown) == "Do this & that"
+
+
+def test_links_stay_links():
+    linked = spans("See [the guide](https://example.org/style#tabs), or https://example.org/b.")
+    assert [(span.text, span.url) for span in linked if span.url] == [
+        ("the guide", "https://example.org/style#tabs"),
+        ("https://example.org/b", "https://example.org/b"),
+    ]
+
+
+def test_matching_words_are_marked():
+    marked = spans("Retries go in `SmallVector`, not a vector", ["retri", "small vector"])
+    assert [span.text for span in marked if span.is_marked] == ["Retries", "SmallVector"]
