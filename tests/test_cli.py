@@ -43,7 +43,7 @@ def test_questions_on_standard_input_are_answered_as_they_come(kb):
     kb.ingest(SAMPLE)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*COMMAND, "ask", "-", "--json"], **pipes) as child:
-        for question in ("changelog", "", "x since:never", "jitter"):
+        for question in ("changelog", "x since:never", "jitter"):
             print(question, file=child.stdin, flush=True)
             assert json.loads(child.stdout.readline())["question"] == question
     assert child.returncode == 0

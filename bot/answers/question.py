@@ -198,7 +198,7 @@ class _Reader:
                 known,
             )
         one = rf"(?P<who>{_NAME})"
-        self._take(rf"^(?:what (?:is|are|was) )?(?P<who>[\w.@-]+)'s(?= {_REMARKS}\b)", known)
+        self._take(rf"^(?:what (?:is|are|was) )?(?P<who>[\w.@-]+)'s {_REMARKS}\b", known)
         self._take(
             rf"^(?:has|did|does) {one} (?:ever )?(?:{_SAYS}|mention\w*|complain\w*)(?: anything)?",
             known,

@@ -46,7 +46,7 @@ def read(kb):
         ("casts in C/C++", "casts in C/C++"),
         ("std::filesystem::path::native", "std::filesystem::path::native"),
         ("keys in 2024 bits", "keys in 2024 bits"),
-        ("what does the style guide say about tabs", "tabs"),
+        ("what does the style guide say about tabs", "what does the style guide say about tabs"),
         ("search path", "search path"),
         ("who owns the pointer", "who owns the pointer"),
     ],

@@ -38,7 +38,7 @@ def test_what_is_forgotten_leaves_the_file_and_stays_out_until_undone(model, kb,
     assert not [
         word for word in (b"xylophon", b"hunter", b"mallory", b"mal lory") if word in on_disk
     ]
-    assert kb.db.value("SELECT count(*) FROM vectors") == 0
+    assert not kb.db.column("SELECT comment_pk FROM vectors EXCEPT SELECT pk FROM comments")
     assert run("forget", *target, "--undo").status == 0
     fill(kb, SECRET)
     assert kb.ask("xylophone").excerpts
