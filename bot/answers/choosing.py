@@ -7,7 +7,7 @@ from bot.answers.ranking import Match
 from bot.answers.threads import Conversations
 
 # The newest remark is promoted only from among those that are plainly on the subject.
-_GOOD_SCORE, _GOOD_MARGIN = 0.85, 0.1
+_GOOD_SHARE, _GOOD_MARGIN = 0.8, 0.1
 _SAME_REVIEW_COST = 0.1
 _NEWEST_WITHIN = 3
 MOST_POINTS = 60
@@ -44,14 +44,19 @@ def chosen(matches: list[Match], count: int, conversations: Conversations) -> li
 
 def _newest(matches: list[Match], points: list[Point]) -> Point | None:
     """Marks the point with the newest good match, and puts that match at its head."""
-    good = [
-        match
-        for rank, match in enumerate(matches)
-        if match.entry.created_at
-        and (
-            rank < _NEWEST_WITHIN
-            or (match.score >= _GOOD_SCORE * matches[0].score and match.margin >= _GOOD_MARGIN)
+
+    def is_good(match: Match) -> bool:
+        best = matches[0]
+        return (
+            match.score >= _GOOD_SHARE * best.score
+            and match.signals["coverage"] >= _GOOD_SHARE * best.signals["coverage"]
+            and match.margin >= _GOOD_MARGIN
         )
+
+    good = [
+        m
+        for rank, m in enumerate(matches)
+        if m.entry.created_at and (rank < _NEWEST_WITHIN or is_good(m))
     ]
     if not good or len(matches) < 2:
         return None

@@ -20,7 +20,7 @@ _SENTENCE_END = re.compile(
     re.MULTILINE,
 )
 _MOST_SENTENCES_EMBEDDED = 12
-_CODE_LINES, _CODE_WIDTH = 4, 200
+_CODE_LINES, _CODE_WIDTH = 3, 200
 
 
 @dataclass
@@ -139,7 +139,7 @@ def commented_code(hunk: str | None, first_line: int | None, most: int = _CODE_L
     if lines[0].startswith("@@"):
         lines = [line for line in lines[1:] if not line.startswith("\\ No newline")][-most:]
     elif first_line:
-        lines = lines[:most]
+        lines = lines[: most + 1]  # Mail puts a line of context first.
     else:
         lines = lines[-most:]
     while lines and not lines[0][1:].strip():

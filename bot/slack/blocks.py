@@ -18,7 +18,7 @@ from bot.slack.rich_text import (
 from bot.text.spans import blocks_of, one_line, tidy_code
 
 _DIVIDER: Blocks = [{"type": "divider"}]
-_CODE_LINES, _CODE_WIDTH = 3, 100
+_CODE_LINES, _CODE_WIDTH = 4, 80
 _MOST_CHARACTERS, _MOST_BLOCKS = 10_000, 40
 _EXAMPLES = {
     "what did reviewers say about error handling?": "a subject",

@@ -191,6 +191,9 @@ def _marked(spans: list[Span], marks: Collection[str]) -> Iterator[Span]:
                     is_whole = run == mark or (first == last and f" {mark} " in f" {run} ")
                     if is_whole and run not in GRAMMAR:
                         hit.update(range(tokens[first].start(), tokens[last].end()))
+        if span.is_code:  # In pieces it would be drawn as several boxes.
+            yield replace(span, is_marked=bool(hit))
+            continue
         start = 0
         for end in range(1, len(span.text) + 1):
             if end == len(span.text) or (end in hit) != (start in hit):

@@ -94,7 +94,7 @@ def test_the_excerpt_is_the_part_that_answers_and_the_code_ends_the_hunk(kb):
     (excerpt,) = kb.ask("mutex").excerpts
     assert excerpt.text.startswith("The mutex, e.g. `a.lock()`, is held too long.")
     assert excerpt.text.endswith(".")
-    assert excerpt.code == "+line 5\n+line 6\n+line 7\n+line 8"
+    assert excerpt.code == "+line 6\n+line 7\n+line 8"
 
 
 MARKDOWN = [
