@@ -151,7 +151,7 @@ class Precedent:
         return self._encoder
 
     def usable_encoder(self) -> tuple[Encoder | None, str | None]:
-        """The model if it suits the stored vectors; otherwise why not, unless it is switched off."""
+        """The model, if it suits the stored vectors; else why not, unless it is switched off."""
         encoder = self.encoder()
         if encoder and vectors.is_other_model(self.db, encoder):
             return None, "The model has changed: run `precedent reindex`."

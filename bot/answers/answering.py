@@ -135,9 +135,9 @@ class _Answering:
     def _summarise(self, found: Mask | Keys, *, is_capped: bool = False) -> None:
         reviews = self._view.cards["review"][found]
         self._answer.projects = self._view.project_names(found)
-        remarks = "At least " * is_capped + wording.counted(len(reviews), "remark")
+        distinct = int(np.count_nonzero(np.bincount(reviews)))
         parts = [
-            f"{remarks} in {wording.counted(int(np.count_nonzero(np.bincount(reviews))), 'review')}",
+            "At least " * is_capped + wording.in_reviews(len(reviews), "remark", distinct),
             described(self._question) if self._question.topic or not self._answer.subject else "",
             wording.years(*self._view.span(found)),
             f"in {wording.projects_in_words(self._answer.projects)}",

@@ -159,7 +159,8 @@ class _Reader:
         self._take(rf"\b{_ONLY}(since|after|before|until|in|during|from) ({_DATE})", bound)
         self._take(
             rf"\b{_ONLY}(?:(?P<since>since )|in |during |over |from )?(?P<the>the )?"
-            r"(?P<which>last|past|this) (?:(?P<count>\d{1,3}) )?(?P<unit>year|month|week|day)s?\b(?!'| of)",
+            r"(?P<which>last|past|this) (?:(?P<count>\d{1,3}) )?(?P<unit>year|month"
+            r"|week|day)s?\b(?!'| of)",
             lately,
         )
 
@@ -189,12 +190,14 @@ class _Reader:
 
         who = rf"(?P<who>{_NAME}(?: {_NAME}){{0,2}}?)"
         self._take(
-            rf"^(?:what|how) (?:did|does|has|do|have|would) {who} (?:ever |usually |have to )?{_SAYS}\b",
+            rf"^(?:what|how) (?:did|does|has|do|have|would) {who} (?:ever |usually "
+            rf"|have to )?{_SAYS}\b",
             speaker,
         )
         for name in self._view.full_names_in(self._text):
             self._take(
-                rf"(?<!\w){_ONLY}(?:(?:from|by|according to) )?(?P<who>{re.escape(name)})(?:'s)?(?!\w)",
+                rf"(?<!\w){_ONLY}(?:(?:from|by|according to) )?"
+                rf"(?P<who>{re.escape(name)})(?:'s)?(?!\w)",
                 known,
             )
         one = rf"(?P<who>{_NAME})"
@@ -238,7 +241,8 @@ class _Reader:
             )
 
         self._take(
-            rf"(?<!\S){_ONLY}(?P<preposition>in|under|inside|within|for|of) (?:the )?(?P<name>[\w./+-]+)"
+            rf"(?<!\S){_ONLY}(?P<preposition>in|under|inside|within|for|of) (?:the )?"
+            r"(?P<name>[\w./+-]+)"
             r"(?P<kind> (?:folder|directory|dir|project|repo|repository)\b)?(?: only\b)?",
             place,
         )

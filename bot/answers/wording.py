@@ -14,6 +14,10 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def in_reviews(count: int, noun: str, reviews: int) -> str:
+    return f"{counted(count, noun)} in {counted(reviews, 'review')}"
+
+
 def in_words(names: Sequence[str], conjunction: str = "and") -> str:
     if len(names) < 2:
         return "".join(names)

@@ -118,7 +118,7 @@ def _breaks(text: str, width: int) -> list[int]:
 
 def show_status(status: Status) -> None:
     say(
-        f"{wording.counted(status.comments, 'comment')} in {wording.counted(status.reviews, 'review')}",
+        wording.in_reviews(status.comments, "comment", status.reviews),
         style="bold",
     )
     for project in status.projects:

@@ -119,8 +119,9 @@ class View:
 
     def _entries(self, condition: str, parameter: object) -> list[Entry]:
         rows = self._db.execute(
-            f"""SELECT comments.pk, comments.review_pk, id, name, review, url, author, review_author,
-                       created_at, reply_to, has_source_id, kind, substance, terms, context, quotes
+            f"""SELECT comments.pk, comments.review_pk, id, name, review, url, author,
+                       review_author, created_at, reply_to, has_source_id, kind, substance, terms,
+                       context, quotes
                 {records.FROM_COMMENTS} JOIN remarks ON comment_pk = comments.pk
                 WHERE {condition} ORDER BY comments.pk""",
             parameter,
@@ -172,7 +173,8 @@ class View:
     def paths_like(self, text: str, *, whole_parts: bool) -> list[int]:
         part = "/" + text.removeprefix("./").strip("/") + "/" if whole_parts else text
         return self._db.column(
-            f"SELECT pk FROM paths WHERE {self._in_projects} AND instr(lower('/' || path || '/'), lower(?))",
+            f"""SELECT pk FROM paths WHERE {self._in_projects}
+                AND instr(lower('/' || path || '/'), lower(?))""",
             part,
         )
 
@@ -201,8 +203,8 @@ class View:
 
     def _changes(self, condition: str, parameter: object) -> list[ChangeEntry]:
         rows = self._db.execute(
-            f"""SELECT reviews.pk, name AS project, review, review_title AS title, review_url AS url,
-                       review_state AS state, review_closed_at AS closed_at,
+            f"""SELECT reviews.pk, name AS project, review, review_title AS title,
+                       review_url AS url, review_state AS state, review_closed_at AS closed_at,
                        change_words.title AS title_terms, description
                 FROM reviews JOIN projects ON projects.pk = project_pk
                 LEFT JOIN change_words ON change_words.rowid = reviews.pk

@@ -39,7 +39,10 @@ def help_message(command: str = "/precedent") -> Message:
 
 
 def _help(command: str) -> Blocks:
-    opening = f"I quote what reviewers said in past code reviews. Ask with {command}, in a direct message, or by mentioning me:"
+    opening = (
+        "I quote what reviewers said in past code reviews. "
+        f"Ask with {command}, in a direct message, or by mentioning me:"
+    )
     examples = [
         [text("• "), text(asked, code=True), text(f"  {why}")] for asked, why in _EXAMPLES.items()
     ]

@@ -106,7 +106,7 @@ class Desk:
         lines = []
         for project in held[:_HOME_PROJECTS]:
             facts = [
-                f"{wording.counted(project.comments, 'comment')} in {wording.counted(project.reviews, 'review')}",
+                wording.in_reviews(project.comments, "comment", project.reviews),
                 wording.years(project.first, project.last),
                 f"latest from {wording.month(project.last)}" if project.last else "",
                 f"synced {wording.ago(project.synced_at)}"

@@ -7,7 +7,8 @@ from bot import links
 _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 _WANTS_HELP = re.compile(
     r"(?:help(?: me)?|usage|(?:hi|hello|hey|hiya|howdy|yo)(?: there| precedent| bot| all)?"
-    r"|good (?:morning|afternoon|evening)|what can you do|how (?:do i use (?:you|this)|does this work))?"
+    r"|good (?:morning|afternoon|evening)|what can you do|how (?:do i use (?:you|this)"
+    r"|does this work))?"
     r"[\s?!.,]*(?::[\w+-]+:\s*)*",
     re.IGNORECASE,
 )

@@ -27,9 +27,9 @@ _COURTESY = """
     ack acked acks addressed agree agreed ah applied approach approved awesome bump catch cc changed
     changes cheers closing code comments commit concept cool cr crack done dropped excellent
     feedback fine fixed force friendly gentle good great hmm indeed last latest lgtm light looking
-    looks lot makes many merged mod modulo nack needs nice nit nits np oh oops ping point pr push pushed re
-    reack ready rebase rebased removed resolved review reviewed reviewing right sense sgtm sorry
-    sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut utack
+    looks lot makes many merged mod modulo nack needs nice nit nits np oh oops ping point pr push
+    pushed re reack ready rebase rebased removed resolved review reviewed reviewing right sense sgtm
+    sorry sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut utack
     welcome well works yeah yep yes yup
 """
 COURTESY_WORDS = frozenset(_COURTESY.split())

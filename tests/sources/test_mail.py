@@ -174,7 +174,7 @@ def test_a_remark_met_several_times_is_stored_once_in_any_order():
             f"{PATCH}\n{words}", "Re: [arm-dev] [PATCH] net: dial out", List_Id="<arm.example.org>"
         ),
         message(
-            f"Quell, Ana wrote:\n{deeper}> The port should come\n> from the configuration\n\nOK then.",
+            f"Quell, Ana wrote:\n{deeper}> The port should come\n> from the\n\nOK then.",
             sender="Ben",
             number=2,
         ),

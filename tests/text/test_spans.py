@@ -31,7 +31,7 @@ def test_code_without_backticks_is_shown_as_written(text):
 
 
 def test_markup_leaves_no_litter():
-    markdown = '## **Do** <b>this</b><!-- x -->![shot](https://example.org/a.png)<img src="b"> &amp; `that`'
+    markdown = '## **Do** <b>this</b><!-- x -->![shot](img/a.png)<img src="b"> &amp; `that`'
     assert shown(markdown) == "Do this & that"
 
 

@@ -17,7 +17,8 @@ _ATTRIBUTION = re.compile(
     re.IGNORECASE,
 )
 _OPENER = re.compile(
-    r"(?:-+ )?(?:On|Am|Le|El|Il|Em|Op|Den|Dne|W dniu|At) .*\d|在 ?\d|\d{4}[-/年]|\* |Excerpts from |Quoting |In message"
+    r"(?:-+ )?(?:On|Am|Le|El|Il|Em|Op|Den|Dne|W dniu|At) .*\d|在 ?\d|\d{4}[-/年]|\* "
+    r"|Excerpts from |Quoting |In message"
 )
 _DATE = re.compile(
     r".*(?:\d:\d\d|\d{4}|\d/\d+|\d\.\d+)(?:\s?[AP]\.?M\.?(?!\w))?(?: ?[+-]\d\d:?\d\d)?"
@@ -27,29 +28,34 @@ _DATE = re.compile(
 _ADDRESS = re.compile(r"[<(\[] ?(?:mailto:)?([^\s<>()]+(?:@| at )[^\s<>()]+) ?[>)\]]")
 _FORWARDED = re.compile(r"-{2,} ?(?:Original Message|Forwarded|Ursprüngliche|Original Nach)", re.I)
 _HEADER_BLOCK = re.compile(
-    r"\*?(?:From|Von):.*\n\*?(?:Sent|Date|Subject|Gesendet):|[^<\n]*<\S+@\S+> ?\n\d+/\d+/\d+ \d+:\d\d"
+    r"\*?(?:From|Von):.*\n\*?(?:Sent|Date|Subject|Gesendet):"
+    r"|[^<\n]*<\S+@\S+> ?\n\d+/\d+/\d+ \d+:\d\d"
 )
 
 _TAG = re.compile(
     r"\s*(?:[A-Z][a-zA-Z]+(?:-[a-zA-Z]+)*-[bB]y ?:|Fixes: +[0-9a-f]{7}|(?:C[cC]|Link|Closes): +\S)"
 )
 _SNIP = re.compile(
-    r"\s*(?:[\[<(] ?(?:\.+|…|\.* ?(?:snip|cut|trim)\w* ?\.*)? ?[\]>)]|\.{2,}|…|snip|[-8<> ]{3,})\s*\Z",
+    r"\s*(?:[\[<(] ?(?:\.+|…|\.* ?(?:snip|cut|trim)\w* ?\.*)? ?[\]>)]|\.{2,}|…|snip"
+    r"|[-8<> ]{3,})\s*\Z",
     re.IGNORECASE,
 )
 _GREETING = re.compile(
-    r"(?:hi|hello|hey|dear|hallo|greetings|good (?:morning|day))\b(?:[ ,]+[\w.'@&/-]+){0,4} ?[,!:.]*\Z",
+    r"(?:hi|hello|hey|dear|hallo|greetings|good (?:morning|day))\b"
+    r"(?:[ ,]+[\w.'@&/-]+){0,4} ?[,!:.]*\Z",
     re.IGNORECASE,
 )
 _CLOSING = re.compile(
     r"(?:(?:with |many |very )?(?:best|kind|kindest|warm|warmest) ?(?:regards|wishes)?|regards|rgds"
     r"|(?:many )?thanks(?: again| a lot| in advance)?|thank you|thanx|thx|cheers|br|b\.r|sincerely"
-    r"|yours|ciao|greets|greetings|mbr|(?:thanks,? ?(?:and|&)? ?)(?:best )?regards|gr\{oetje,eeting\}s)"
+    r"|yours|ciao|greets|greetings|mbr|(?:thanks,? ?(?:and|&)? ?)(?:best )?regards"
+    r"|gr\{oetje,eeting\}s)"
     r"(?:[ ,.!/]*|,? (?-i:[A-Z])\w+[.!]?)\Z",
     re.IGNORECASE,
 )
 _DISCLAIMER = re.compile(
-    r"intended recipient|intended (?:only|solely) for|originated from (?:outside|an external)|Sent from my \w+"
+    r"intended recipient|intended (?:only|solely) for|originated from (?:outside"
+    r"|an external)|Sent from my \w+"
     r"|^\[(?:AMD )?(?:Official Use|Public)|To unsubscribe from this list|^EXTERNAL EMAIL",
     re.IGNORECASE,
 )
