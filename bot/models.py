@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from datetime import UTC, date, datetime
 from typing import Annotated, Literal, Self
 
@@ -26,15 +27,19 @@ def digest(*parts: object) -> str:
     return hashlib.sha256("\x1f".join(map(str, parts)).encode()).hexdigest()[:16]
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def person_key(name: str) -> str:
     """The same for "Quell, Ana", "ana quell" and "Ana  Quell"."""
-    return " ".join(sorted(name.casefold().replace(",", " ").strip("@ ").split()))
+    return " ".join(sorted(_folded(name).replace(",", " ").strip("@ ").split()))
 
 
 def wording(body: str) -> str:
     """A comment's own words, without what wrapping and quoting change."""
     own = _QUOTED_LINE.sub("", body).strip() or body
-    return " ".join(re.findall(r"\w+|[^\w\s>]", own.casefold()))
+    return " ".join(re.findall(r"\w+|[^\w\s>]", _folded(own)))
 
 
 class Review(BaseModel):

@@ -95,6 +95,8 @@ class Precedent:
         question = question.encode(errors="replace").decode()
         with self.viewing(projects, as_of) as view:
             encoder, problem = self.usable_encoder()
+            if encoder and vectors.are_all_awaited(self.db):
+                encoder, problem = None, "Meanings are learnt by the next ingest, sync or serve."
             answer = answering.answer(question, view, encoder, limit, offset)
         if not encoder and answer.marks:
             alone = f"Searched by words alone. {problem or ''}".strip()
@@ -128,6 +130,11 @@ class Precedent:
         """Each project, with the Slack channel to whose members it is limited, if any."""
         with self._turn, self.db.reading():
             return overview.audiences(self.db)
+
+    def version(self) -> int:
+        """Changes whenever another process writes to the knowledge base."""
+        with self._turn:
+            return self.db.version()
 
     def restrict(self, project: str, channel: str | None) -> None:
         with self._turn, self.db.writing():

@@ -107,6 +107,9 @@ class Database:
         cursor.row_factory = None
         return [value for (value,) in cursor]
 
+    def version(self) -> int:
+        return int(self.value("PRAGMA data_version"))
+
     def meta(self, key: str) -> Any:
         return self.value("SELECT value FROM meta WHERE key = ?", key)
 

@@ -1,6 +1,7 @@
 """Which copies are one comment, and what the comment is when they meet."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,6 +66,42 @@ def _places_differ(one: Comment, two: Comment) -> bool:
     # Where mail gives no line, the code above a remark is what tells two "Ditto" apart.
     comparable = one.code and two.code and not (one.quoted or two.quoted)
     return bool(comparable) and one.last_code_line() != two.last_code_line()
+
+
+class Neighbours:
+    """The copies stored for one review, indexed so that few of them need comparing.
+
+    Of two copies that are the same, one has all the other's words, its rarest among them.
+    """
+
+    def __init__(self, comments: dict[int, Comment]) -> None:
+        self._copies: dict[int, Copy] = {}
+        self._by_word: defaultdict[str, set[int]] = defaultdict(set)
+        self._by_rarest: defaultdict[str, set[int]] = defaultdict(set)
+        for pk, comment in comments.items():
+            self.put(pk, comment)
+
+    def put(self, pk: int, comment: Comment) -> None:
+        copy = self._copies[pk] = Copy(comment)
+        self._by_rarest[self._rarest(copy)].add(pk)
+        if _OWN_ANCHOR.search(comment.url):
+            self._by_word[comment.url].add(pk)  # An edit may have changed every word.
+        for word in copy.words.split():
+            self._by_word[word].add(pk)
+
+    def drop(self, pk: int) -> None:
+        self._copies.pop(pk, None)
+
+    def near(self, copy: Copy) -> dict[int, Copy]:
+        if not self._copies:
+            return {}
+        pks = self._by_word[self._rarest(copy)] | self._by_word.get(copy.comment.url, set())
+        pks.update(*(self._by_rarest.get(word, ()) for word in {"", *copy.words.split()}))
+        return {pk: self._copies[pk] for pk in sorted(pks) if pk in self._copies}
+
+    def _rarest(self, copy: Copy) -> str:
+        words = "".join(copy.paragraphs).split()
+        return min(words, key=lambda word: len(self._by_word.get(word, ())), default="")
 
 
 def same_as(copy: Copy, stored: dict[int, Copy]) -> list[int]:

@@ -19,7 +19,7 @@ from bot.knowledge.records import (
     comments_with_id,
     to_column,
 )
-from bot.knowledge.sameness import Copy, merged, same_as
+from bot.knowledge.sameness import Copy, Neighbours, merged, same_as
 from bot.models import Comment, Review
 
 Outcome = Literal["new", "updated", "unchanged", "kept out", "removed"]
@@ -61,7 +61,7 @@ class Batch:
         self._is_live = is_live
         self._exclusions = Exclusions(db)
         self._reviews: dict[tuple[str, str], _OpenReview] = {}
-        self._neighbours: dict[tuple[str, bool], dict[int, Copy]] = {}
+        self._neighbours: dict[tuple[str, bool], Neighbours] = {}
         self._touched: set[int] = set()
 
     def add(self, record: Review) -> int | None:
@@ -117,7 +117,7 @@ class Batch:
     def _with_same_id(self, comment: Comment) -> dict[int, Comment]:
         def is_it(other: Comment) -> bool:
             if not comment.has_source_id:
-                return other.review_key() == comment.review_key()
+                return _in_same_review(comment, other)
             same_project = (other.project or "").casefold() == (comment.project or "").casefold()
             return same_project and links.host_of(other.url) == links.host_of(comment.url)
 
@@ -130,16 +130,13 @@ class Batch:
         if (key, derived_only) not in self._neighbours:
             condition = "key = ?" + " AND has_source_id = 0" * derived_only
             found = comments_where(self._db, condition, key)
-            self._neighbours[key, derived_only] = {pk: Copy(other) for pk, other in found.items()}
-        stored = self._neighbours[key, derived_only]
-        if stored and not comment.review_url:
-            # A bare name or title is no proof across projects; the same mail on two lists is.
-            stored = {
-                pk: other
-                for pk, other in stored.items()
-                if other.comment.project == comment.project or not comment.review
-            }
-        return {pk: stored[pk].comment for pk in same_as(Copy(comment), stored)}
+            self._neighbours[key, derived_only] = Neighbours(found)
+        copy = Copy(comment)
+        near = self._neighbours[key, derived_only].near(copy)
+        stored = {
+            pk: other for pk, other in near.items() if _in_same_review(comment, other.comment)
+        }
+        return {pk: stored[pk].comment for pk in same_as(copy, stored)}
 
     def _merge(self, copies: dict[int, Comment], arriving: Comment) -> int:
         pk, *absorbed = sorted(copies)
@@ -186,16 +183,18 @@ class Batch:
         for table in ("aliases", "supplied"):
             self._db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", listed(pks))
         self._touched.update(pks)
-        self._neighbours.clear()
+        for neighbours in self._neighbours.values():
+            for pk in pks:
+                neighbours.drop(pk)
 
     def _changed(self, pk: int, comment: Comment) -> None:
         self._touched.add(pk)
         for derived_only in (False, True):
             neighbours = self._neighbours.get((comment.review_key(), derived_only))
             if neighbours is not None:
-                neighbours.pop(pk, None)
+                neighbours.drop(pk)
                 if not (derived_only and comment.has_source_id):
-                    neighbours[pk] = Copy(comment)
+                    neighbours.put(pk, comment)
 
     def _row(self, comment: Comment, *, notes_review: bool = True) -> list[object]:
         review = self._note_review(comment) if notes_review else self._open_review(comment)
@@ -231,6 +230,12 @@ class Batch:
         ):
             review.fields.update(review_author=None, review_description=None)
         return review
+
+
+def _in_same_review(one: Comment, other: Comment) -> bool:
+    # A bare number is no proof across projects. A title is, as of one mail on two lists.
+    is_bare = one.review and not one.review_url
+    return one.review_key() == other.review_key() and (not is_bare or one.project == other.project)
 
 
 def _stamp(record: Review) -> str:

@@ -35,6 +35,10 @@ def awaiting(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM awaiting_vectors"))
 
 
+def are_all_awaited(db: Database) -> bool:
+    return not db.meta("model") and bool(db.value("SELECT 1 FROM awaiting_vectors"))
+
+
 def embed_awaiting(db: Database, encoder: Encoder, progress: Progress) -> None:
     """Gives a vector to each remark that lacks one, the newest first."""
     done, total = 0, awaiting(db)

@@ -33,12 +33,13 @@ class Desk:
         self._precedent = precedent
         self._access = access
         self._last_asked: Recent[Asked] = Recent(5000)
+        self._home_advice: Recent[Answer] = Recent(20)
 
     def command(self, place: Place, text: str, name: str) -> str:
         if incoming.wants_help(text):
             place.send(blocks.help_message(name))
             return "help"
-        return self._answer(place, Asked(text))[0]
+        return self._answer(place, Asked(text), can_share=True)[0]
 
     def message(self, place: Place, text: str, is_external: bool | None) -> str:
         """A direct message or a mention. `is_external` is None where Slack did not say."""
@@ -64,13 +65,13 @@ class Desk:
             projects = self._projects(place, is_open)
             read = [self._precedent.understand(each, projects) for each in (earlier.question, text)]
             asked = replace(asked, question=narrowed(*read) or text)
-        outcome, asked = self._answer(place, asked, openly=is_open)
+        outcome, asked = self._answer(place, asked, can_share=False, openly=is_open)
         self._last_asked.put(talk, asked)
         return outcome
 
     def click(self, place: Place, action: str, value: str) -> str:
         if action == buttons.MORE:
-            return self._answer(place, Asked.from_value(value))[0]
+            return self._answer(place, Asked.from_value(value), can_share=not place.is_direct)[0]
         if action == buttons.THREAD:
             answer, focus = self._thread(place, value)
             place.send(blocks.thread_message(answer, focus, can_share=not place.is_direct))
@@ -94,12 +95,18 @@ class Desk:
             shown = blocks.plain_message(refusal).blocks
         else:
             projects = self._access.projects_for(user, self._precedent.audiences())
-            recurring = self._precedent.ask(
-                "what do reviewers keep saying", _HOME_POINTS, projects=projects
-            )
-            shown = blocks.home(self._holdings(projects), recurring)
+            shown = blocks.home(self._holdings(projects), self._recurring(projects))
         client.views_publish(user_id=user, view={"type": "home", "blocks": shown})
         return "refused" if refusal else "shown"
+
+    def _recurring(self, projects: set[str]) -> Answer:
+        """Kept until the knowledge base changes: it takes seconds, and Home opens often."""
+        key = (frozenset(projects), self._precedent.version())
+        answer = self._home_advice.get(key) or self._precedent.ask(
+            "what do reviewers keep saying", _HOME_POINTS, projects=projects
+        )
+        self._home_advice.put(key, answer)
+        return answer
 
     def _holdings(self, projects: set[str]) -> list[str]:
         held = self._precedent.holdings(projects)
@@ -131,14 +138,15 @@ class Desk:
             asked.question, _PAGE, offset=asked.offset, projects=projects, as_of=asked.as_of or None
         )
 
-    def _answer(self, place: Place, asked: Asked, *, openly: bool = False) -> tuple[str, Asked]:
+    def _answer(
+        self, place: Place, asked: Asked, *, can_share: bool, openly: bool = False
+    ) -> tuple[str, Asked]:
         answer = self._ask(place, asked)
         asked = replace(asked, as_of=answer.as_of, shown=buttons.fingerprint(answer))
         row = {}
         if answer.more:
             row[buttons.MORE] = replace(asked, offset=asked.offset + _PAGE).value()
-        # A command may be typed anywhere; the bot's own direct messages have nobody to share with.
-        if answer.excerpts and not openly and (place.response_url or not place.is_direct):
+        if answer.excerpts and can_share:
             row[buttons.SHARE] = asked.value()
         if asked.offset and not answer.excerpts:
             place.send(blocks.plain_message("That is all I found."), openly=openly)

@@ -28,7 +28,7 @@ def is_json_lines(opening: list[bytes]) -> bool:
 def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
     is_first = True
     for number, line in enumerate(lines, 1):
-        if not line.strip():
+        if not line.strip() or line.startswith(b"```"):
             continue
         if is_first and b"{" not in line and not line.lstrip().startswith((b"[", b'"')):
             yield Passed("a title above the records")

@@ -54,7 +54,8 @@ def token_terms(token: str) -> str:
 
 def terms(text: str) -> str:
     """The terms of a text in order, parted by spaces."""
-    return " ".join([token_terms(token[:_LONGEST_WORD]) for token in TOKEN.findall(text)])
+    tokens = TOKEN.findall(unicodedata.normalize("NFC", text))
+    return " ".join([token_terms(token[:_LONGEST_WORD]) for token in tokens])
 
 
 def bare_terms(text: str) -> list[str]:

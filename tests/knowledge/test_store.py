@@ -80,7 +80,7 @@ def test_a_differing_line_keeps_copies_apart(kb):
     assert kb.status().comments == 2
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_the_api_beats_mail_and_mail_a_quotation_and_old_ids_still_lead_there(kb, order):
     copies = [
         record("Close the\nfile first", review=1, id=None, quoted=True),
@@ -126,3 +126,10 @@ def test_an_unchanged_comment_is_never_embedded_twice(model, kb, monkeypatch):
     ):
         fill(kb, copy, record("LGTM, thanks"))
     assert embedded == ["Close the file before returning", "Close the socket before returning"]
+
+
+def test_accents_are_the_same_however_they_are_encoded(kb):
+    spellings = ["Zo\u00eb", "Zoe\u0308"]
+    fill(kb, *(record(f"Ask {name}s team", review=1, id=None, author=name) for name in spellings))
+    assert kb.status().comments == 1
+    assert all(kb.ask(f"{name}s from:{name}").excerpts for name in spellings)

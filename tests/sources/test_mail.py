@@ -148,6 +148,7 @@ SAVED = "[PATCH] D7: Count things\n\n[Ana Quell via Phabricator]\n\n" + CLEAN.pa
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.encode("cp1252"),
+        lambda text: text.replace("\n", "  \n").replace("\n  \n", "\n\n", 1).encode(),
         lambda text: f"\nReview mail of April\n\n{text}\n\n".encode(),
         lambda text: gzip.compress(text.rstrip().encode()),
     ],

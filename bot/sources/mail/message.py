@@ -47,7 +47,8 @@ class Mail:
     html: str = ""
 
     def __post_init__(self) -> None:
-        text = re.sub(r"\r\n?", "\n", self.text)
+        # Editors add and strip trailing spaces, so none may matter.
+        text = "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", self.text))
         if footer := _FOOTER.search(text):
             text = text[: footer.start()]
             if advertisement := _ADVERTISEMENT.search(text, max(0, len(text) - 800)):
@@ -124,7 +125,7 @@ def saved_mail(text: str) -> Mail | None:
 
 
 def parse_message(raw: bytes) -> Mail:
-    message = email.message_from_bytes(raw)
+    message = email.message_from_bytes(re.sub(rb"=[ \t]{1,9}\n", b"=\n", raw))
     headers: dict[str, str] = {}
     for name, value in message.raw_items():
         unfolded = " ".join(value[:_HEADER_CHARACTERS].split())

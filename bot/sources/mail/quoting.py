@@ -37,7 +37,7 @@ _TAG = re.compile(
 )
 _SNIP = re.compile(
     r"\s*(?:[\[<(] ?(?:\.+|…|\.* ?(?:snip|cut|trim)\w* ?\.*)? ?[\]>)]|\.{2,}|…|snip"
-    r"|[-8<> ]{3,})\s*\Z",
+    r"|[-8<> ]{3,})\Z",
     re.IGNORECASE,
 )
 _GREETING = re.compile(
@@ -178,7 +178,7 @@ def _speaker(attribution: str) -> str | None:
 
 def letter_body(lines: list[str], speaker: str | None) -> str:
     """The lines without greeting, sign-off, tags, marks of snipping and legal small print."""
-    kept = "\n".join(line for line in lines if not (_TAG.match(line) or _SNIP.match(line)))
+    kept = "\n".join(line for line in lines if not (_TAG.match(line) or _SNIP.match(line.strip())))
     paragraphs = [part for part in re.split(r"\n{2,}", kept) if not _DISCLAIMER.search(part)]
     lines = "\n\n".join(paragraphs).strip("\n").split("\n")
     if _GREETING.match(lines[0].strip()) or re.fullmatch(r"[A-Z][a-z]+,", lines[0]):
