@@ -230,3 +230,8 @@ def test_every_depth_of_history_goes_to_its_own_speaker(remarks):
         text = f"p{number} wrote:\n" + "".join(f"> {line}\n" for line in text.split("\n")) + remark
     speakers = [*(f"p{number}" for number in range(len(remarks) - 1)), "ana"]
     assert said(phabricator(section(text))) == list(zip(speakers, remarks, strict=True))
+
+
+def test_a_ruler_with_much_text_under_it_is_no_list_footer():
+    remark = "\n".join(["Mail them:", "_" * 30, *["someone@example.org " * 4 + "and so on"] * 12])
+    assert said(phabricator(section(remark))) == [("ana", remark)]

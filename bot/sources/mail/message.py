@@ -26,8 +26,8 @@ _SUBJECT_FRAME = re.compile(
     re.IGNORECASE,
 )
 _FOOTER = re.compile(
-    r"^(?:_{20,}\n.*(?:mailing list|@| at )(?:.*\n?){1,5}\s*\Z|-{10,} next part -{10,})",
-    re.M | re.I,
+    r"^(?:_{20,}\n(?=.*(?:mailing list|@| at )).*+(?:\n.*+){0,5}\Z|-{10,} next part -{10,})",
+    re.MULTILINE | re.IGNORECASE,
 )
 # Some list servers put one above their footer, under a ruler of their own.
 _ADVERTISEMENT = re.compile(r"^-{70,}\n(?:[^>\n].*\n){1,8}\s*\Z", re.MULTILINE)
@@ -49,7 +49,7 @@ class Mail:
     def __post_init__(self) -> None:
         # Editors add and strip trailing spaces, so none may matter.
         text = "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", self.text))
-        if footer := _FOOTER.search(text):
+        if footer := _FOOTER.search(text.rstrip()):
             text = text[: footer.start()]
             if advertisement := _ADVERTISEMENT.search(text, max(0, len(text) - 800)):
                 text = text[: advertisement.start()]

@@ -10,7 +10,7 @@ from bot.models import Comment, Review
 from bot.sources.mail.message import Mail
 
 SECTION_RULER, CODE_RULER = "=" * 16, "-" * 16
-PLACE = re.compile(r"Comment at: (?P<path>.+?)(?::(?P<line>\d{1,9})(?:-\d+)?)?\s*\Z", re.I)
+PLACE = re.compile(r"Comment at: (?P<path>.+?)(?::(?P<line>\d{1,9})(?:-\d+)?)?\Z", re.I)
 _LINK = re.compile(r"https?://\S+/(D\d+)\s*\Z")
 _BY_NOBODY = r"(?:Herald|Harbormaster|Owners|This revision|Closed by commit|Added CCs|Added rev)"
 _ACTION = re.compile(

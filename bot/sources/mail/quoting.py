@@ -13,7 +13,7 @@ _VERB = (
 )
 _ATTRIBUTION = re.compile(
     rf".*(?:\b|(?=[写寫]))(?:{_VERB})(?:\b[^:]{{0,90}}(?::\d\d[^:]{{0,20}}){{0,2}})? ?[:：.]*\Z"
-    r"|(?:Quoting|Excerpts from) .*[):]\Z|.*<\S+(?:@| at )\S+>.*:\Z",
+    r"|(?:Quoting|Excerpts from) .*[):]\Z|.*<[^\s<>@]+(?:@| at )[^\s<>]+>.*:\Z",
     re.IGNORECASE,
 )
 _OPENER = re.compile(
@@ -25,7 +25,7 @@ _DATE = re.compile(
     r"(?: \(?[A-Z]{1,3}[TC]\)?(?=[ ,]))?[,\s]+(?=\S)",
     re.IGNORECASE,
 )
-_ADDRESS = re.compile(r"[<(\[] ?(?:mailto:)?([^\s<>()]+(?:@| at )[^\s<>()]+) ?[>)\]]")
+_ADDRESS = re.compile(r"[<(\[] ?(?:mailto:)?([^\s<>()@]+(?:@| at )[^\s<>()]+) ?[>)\]]")
 _FORWARDED = re.compile(r"-{2,} ?(?:Original Message|Forwarded|Ursprüngliche|Original Nach)", re.I)
 _HEADER_BLOCK = re.compile(
     r"\*?(?:From|Von):.*\n\*?(?:Sent|Date|Subject|Gesendet):"
