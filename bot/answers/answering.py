@@ -6,7 +6,7 @@ import numpy as np
 
 from bot.answers import browsing, wording
 from bot.answers.changes import changes_on
-from bot.answers.choosing import MOST_POINTS, chosen
+from bot.answers.choosing import chosen
 from bot.answers.excerpts import Excerpts
 from bot.answers.filters import described, select
 from bot.answers.folding import Point, folded
@@ -98,7 +98,7 @@ class _Answering:
         elif question.reviews or (question.paths and not question.authors):
             answer.kind = "review" if question.reviews else "path"
             matches = browsing.weightiest(allowed, view, one_a_review=not question.reviews)
-            self._show(folded(matches, min(MOST_POINTS, self._page.stop + 1)))
+            self._show(folded(matches, self._page.stop + 1))
             if len(question.reviews) == 1 and answer.excerpts:
                 first = answer.excerpts[0]
                 answer.subject = wording.review_label(first.review, first.review_title)

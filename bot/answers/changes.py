@@ -8,7 +8,7 @@ from bot.models import Change, Question
 
 _ENOUGH_OF_SUBJECT, _NEARLY_ALL = 0.5, 0.8
 _TITLE_MEANING, _DESCRIBED_MEANING = 0.45, 0.55
-_WEIGHED, _SHOWN = 8, 2
+_WEIGHED, _SHOWN = 6, 2
 _NEARLY_AS_GOOD = 0.85
 
 
@@ -56,8 +56,8 @@ def _fit(entry: ChangeEntry, topic: Topic) -> float:
     in_title = topic.coverage(entry.title_terms)
     # One word of several is not the subject, unless the others hardly matter.
     words = sum(bool(concept.count_in(f" {entry.title_terms} ")) for concept in topic.concepts)
-    sentences = entry.description_terms.split(" . ") if topic.pairs else []
-    is_described = any(topic.coverage(sentence) > 0.99 for sentence in sentences)
+    sentences = [concept.sentences_in(f" {entry.description_terms} ") for concept in topic.concepts]
+    is_described = len(sentences) > 1 and bool(set.intersection(*sentences))
     return max(in_title if words > 1 or in_title >= _NEARLY_ALL else 0, 0.7 * is_described)
 
 

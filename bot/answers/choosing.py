@@ -10,12 +10,12 @@ from bot.answers.threads import Conversations
 _GOOD_SHARE, _GOOD_MARGIN = 0.8, 0.1
 _SAME_REVIEW_COST = 0.1
 _NEWEST_WITHIN = 3
-MOST_POINTS = 60
+_SPARE_POINTS = 8  # To stand in for those that share a thread or a review.
 
 
 def chosen(matches: list[Match], count: int, conversations: Conversations) -> list[Point]:
-    """The first `count` points. Asking for more never changes the order of the earlier ones."""
-    waiting = folded(matches, MOST_POINTS)
+    """The first `count` points."""
+    waiting = folded(matches, count + _SPARE_POINTS)
     newest = _newest(matches, waiting)
     points: list[Point] = []
     per_review: Counter[int] = Counter()

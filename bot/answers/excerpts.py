@@ -9,7 +9,7 @@ from bot.knowledge.view import Entry, View
 from bot.models import Excerpt, Reply
 
 _REPLY_SIZE = 120
-_REVIEWS_SEARCHED_FOR_ECHOES = 5
+_REVIEWS_SEARCHED_FOR_ECHOES = 3
 
 
 class Excerpts:
@@ -47,6 +47,7 @@ class Excerpts:
             echo
             for entry in [lead, *point.repeats]
             if entry.review_pk in reviews[:_REVIEWS_SEARCHED_FOR_ECHOES]
+            and entry.review_pk in self._view.reviews_with_echoes
             for echo in self.conversations.of(entry).echoes(entry)
         ]
         elsewhere = [entry for entry in point.repeats if entry.review_pk != lead.review_pk]

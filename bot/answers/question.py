@@ -249,6 +249,8 @@ class _Reader:
 
     def _is_filter_alone(self, topic: str) -> bool:
         """A question that is nothing but a file, a project or a person."""
+        if " " in topic:
+            return False
         if self._view.projects_called(topic) and ("/" in topic or not self._is_word(topic)):
             return self._add("projects", topic)
         if self._is_path(topic):

@@ -1,6 +1,7 @@
 """Finds the remarks on a subject and scores them. Every signal and weight is in this file."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -29,8 +30,9 @@ _WORTH_SHOWING, _NEARLY_BEST = 1.8, 0.85
 _SHORTFALL = 0.2
 _CHANCE = 0.12
 _USUAL_LENGTH = 50
-_BY_WORDS, _BY_SKETCH, _BY_MEANING = 160, 400, 80
+_BY_WORDS, _BY_SKETCH, _BY_MEANING = 150, 300, 60
 _PHRASE_CHECKS = 2000
+_COMMON_WORD = 2000  # With so many remarks that say it, those with it only in code stand no chance.
 
 
 @dataclass(eq=False)
@@ -45,6 +47,10 @@ class Match:
 
 def best_of(pks: Keys, scores: Floats, count: int) -> Keys:
     """The highest first. Of equals, the latest stored."""
+    if len(pks) > 100 * count:
+        # A sample gives a bar that leaves enough, and spares sorting through all the rest.
+        kept = scores >= np.sort(scores[::50])[-max(10, count // 20)]
+        pks, scores = (pks[kept], scores[kept]) if kept.sum() >= count else (pks, scores)
     if len(pks) > count:
         kept = scores >= np.partition(scores, -count)[-count]
         pks, scores = pks[kept], scores[kept]
@@ -90,9 +96,9 @@ def _candidates(topic: Topic, phrases: list[str], allowed: Mask, view: View) -> 
     """A first, rough pass over everything allowed, which reads no comment."""
     held = np.zeros(view.cards.size, np.float32)
     for concept in topic.concepts:
-        in_code = view.holding(concept.forms, in_context=True)
         before = held[concept.holders]
-        held[in_code] += concept.weight * _IN_CODE
+        if len(concept.holders) < _COMMON_WORD:
+            held[view.holding(concept.forms, in_context=True)] += concept.weight * _IN_CODE
         held[concept.holders] = before + concept.weight
     for pair in topic.pairs:
         held[pair.holders] += pair.weight * 0.3
@@ -146,10 +152,11 @@ def _score(match: Match, topic: Topic, view: View) -> None:
         present += [concept] * bool(count)
     in_one_sentence = present[0].weight if len(present) == 1 else 0.0
     if len(present) > 1:
-        in_one_sentence = max(
-            sum(concept.weight for concept in present if concept.count_in(f" {sentence} "))
-            for sentence in entry.terms.split(" . ")
-        )
+        together: defaultdict[int, float] = defaultdict(float)
+        for concept in present:
+            for sentence in concept.sentences_in(prose):
+                together[sentence] += concept.weight
+        in_one_sentence = max(together.values())
     side_by_side = sum(pair.weight for pair in topic.pairs if pair.count_in(prose))
     closeness = (in_one_sentence + (side_by_side if topic.pairs else in_one_sentence)) / 2
     chance = chance_similarity(view.remark_count)

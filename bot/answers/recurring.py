@@ -22,7 +22,7 @@ from bot.text import english
 from bot.text.own_words import prose_of, stretches
 from bot.text.terms import TOKEN, token_terms
 
-_MOST_REMARKS = 15_000  # The newest so many are read.
+_MOST_REMARKS = 10_000  # The newest so many are read.
 _SHORTEST, _LONGEST = 3, 150  # Words. In a long comment a theme is only one of many.
 _MOST_THEMES = 1500
 _NEAR_THE_MIDDLE = 0.35

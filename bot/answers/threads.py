@@ -1,11 +1,12 @@
 """Who answered whom in one review. Where nothing links two comments, they are not linked."""
 
+from bisect import bisect_right
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import accumulate
 
 from bot.knowledge.remarks import Kind
 from bot.knowledge.view import Entry, View
-from bot.text.terms import without_breaks
 
 _QUOTE_REACH = 600  # How many comments back a quotation is looked for.
 
@@ -15,7 +16,6 @@ class Conversation:
         self.entries = _in_order(entries)
         self._place = {entry.pk: number for number, entry in enumerate(self.entries)}
         self._by_id = {entry.id: entry for entry in entries}
-        self._terms: dict[int, str] = {}
 
     @cached_property
     def _parents(self) -> dict[int, Entry]:
@@ -34,21 +34,21 @@ class Conversation:
         return parents
 
     def _quoted_by(self, entry: Entry, number: int) -> Entry | None:
+        """The one earlier comment that has the quoted words as its own."""
+        text, starts = self._all_terms
+        reach = (starts[max(0, number - _QUOTE_REACH)], starts[number])
         for quote in entry.quotes.split("\n"):
-            first_term = quote.partition(" ")[0]
-            sources = [
-                other
-                for other in self.entries[max(0, number - _QUOTE_REACH) : number]
-                if first_term in other.terms and f" {quote} " in self._bare_terms(other)
-            ]
-            if len(sources) == 1 and sources[0].author != entry.author:
-                return sources[0]
+            found = (find(f" {quote} ", *reach) for find in (text.find, text.rfind))
+            first, last = (bisect_right(starts, at) - 1 for at in found)
+            if first == last >= 0 and self.entries[first].author != entry.author:
+                return self.entries[first]
         return None
 
-    def _bare_terms(self, entry: Entry) -> str:
-        if entry.pk not in self._terms:
-            self._terms[entry.pk] = f" {' '.join(without_breaks(entry.terms))} "
-        return self._terms[entry.pk]
+    @cached_property
+    def _all_terms(self) -> tuple[str, list[int]]:
+        """Every comment's terms without breaks in one text, and where each comment starts."""
+        each = [f" {e.terms} |".replace(" .", "").replace(" ,", "") for e in self.entries]
+        return "".join(each), [0, *accumulate(map(len, each))]
 
     def answered_by(self, entry: Entry) -> Entry | None:
         """The other person's comment that this one answers."""

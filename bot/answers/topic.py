@@ -38,6 +38,15 @@ class Concept:
         """The terms must have a space at each end."""
         return sum(map(spaced_terms.count, self._needles))
 
+    def sentences_in(self, spaced_terms: str) -> set[int]:
+        """Where each sentence that holds it ends."""
+        ends = set()
+        for needle in self._needles:
+            end = 0
+            while end >= 0 and (at := spaced_terms.find(needle, end)) >= 0:
+                ends.add(end := spaced_terms.find(" . ", at))
+        return ends
+
 
 @dataclass
 class Topic:
@@ -69,12 +78,12 @@ def topic_of(text: str, view: View, encoder: Encoder | None) -> Topic:
     literal = " ".join(re.findall(r'"[^"]+"|`[^`]+`', text))
     concepts, corrections = {}, {}
     for word in telling:
-        concept = _concept(word, _forms(word) + joined[word], view)
+        concept = _concept(word, _forms(word, view) + joined[word], view)
         is_unknown = not len(concept.holders) and word not in literal
         if is_unknown and (mended := _mended(word, view, encoder)):
             corrections[word] = mended
             text = re.sub(rf"\b{re.escape(word)}\b", mended, text)
-            concept = _concept(mended, _forms(mended), view)
+            concept = _concept(mended, _forms(mended, view), view)
         concepts[word] = concept
     rarities = [_rarity(len(concept.holders), view.remark_count) for concept in concepts.values()]
     for concept, rarity in zip(concepts.values(), rarities, strict=True):
@@ -111,7 +120,7 @@ def _is_grammar(word: str) -> bool:
     }
 
 
-def _forms(word: str) -> list[Form]:
+def _forms(word: str, view: View) -> list[Form]:
     forms = [tuple(bare_terms(word))]
     letters = word.replace("_", "")
     if letters.isalpha() and letters.isascii():
@@ -119,9 +128,12 @@ def _forms(word: str) -> list[Form]:
     if "::" in word and len(last := word.rpartition("::")[2]) > 3:
         forms.append(tuple(bare_terms(last)))
     if word.isalpha() and word.isascii() and 5 <= len(word) <= 30 and len(forms[0]) == 1:
-        # "datalayout" finds `DataLayout` and "data layout". Most of these halves exist nowhere.
-        halves = [(stem(word[:cut]), stem(word[cut:])) for cut in range(1, len(word) - 1)]
-        forms += [form for form in halves if GRAMMAR.isdisjoint(form) and form[0] != forms[0][0]]
+        # "datalayout" finds `DataLayout` and "data layout".
+        halves = [(word[:cut].lower(), word[cut:].lower()) for cut in range(1, len(word) - 1)]
+        known = view.known_words(half for pair in halves for half in pair)
+        real = [pair for pair in halves if all(len(half) < 3 or half in known for half in pair)]
+        stemmed = [(stem(first), stem(second)) for first, second in real]
+        forms += [form for form in stemmed if GRAMMAR.isdisjoint(form) and form[0] != forms[0][0]]
     return [form for form in dict.fromkeys(forms) if form]
 
 

@@ -86,7 +86,7 @@ class Database:
                 self.execute("PRAGMA journal_mode = WAL")
                 migrations.apply(sqlite_utils.Database(self.connection, execute_plugins=False))
         self.execute("PRAGMA synchronous = NORMAL")
-        self.execute("PRAGMA cache_size = -64000")
+        self.execute("PRAGMA cache_size = -32000")
         self.execute("PRAGMA wal_autocheckpoint = 10000")
 
     def close(self) -> None:

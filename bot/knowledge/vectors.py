@@ -136,18 +136,14 @@ class Sketches:
 
     def agreement(self, vector: Floats, size: int) -> Floats:
         """For each comment, a rough cosine with the vector; -1 where it has no sketch."""
-        agreement = np.full(size, -1, np.float32)
         if self._mean is None:
-            return agreement
-        sketch = _sketched(vector[None], self._mean)[0][:, None]
+            return np.full(size, -1, np.float32)
+        sketch = _sketched(vector[None], self._mean)[0]
+        differing = np.zeros(size, np.uint16)
+        # In chunks that stay in the processor's cache.
         for start in range(0, size, _SCAN_CHUNK):
             part = slice(start, min(start + _SCAN_CHUNK, size))
-            differing = np.bitwise_count(self._planes[:, part] ^ sketch).sum(
-                axis=0, dtype=np.uint16
-            )
-            np.copyto(
-                agreement[part],
-                1 - differing * np.float32(2 / len(vector)),
-                where=self._present[part],
-            )
-        return agreement
+            for plane, word in zip(self._planes, sketch, strict=True):
+                differing[part] += np.bitwise_count(plane[part] ^ word)
+        alike = (len(vector) - differing) * self._present[:size]
+        return alike * np.float32(2 / len(vector)) - np.float32(1)

@@ -14,7 +14,7 @@ from bot.knowledge.database import ANY_OF, Database, listed
 from bot.knowledge.remarks import Kind
 from bot.models import Change, Citation, Comment, person_key
 
-_MOST_CHANGES = 300
+_MOST_CHANGES = 100
 
 
 @dataclass(slots=True, eq=False)
@@ -103,6 +103,14 @@ class View:
         """From every project: show none before `holding` has found it in a visible one."""
         return words.words_near(self._db, word)
 
+    def known_words(self, candidates: Iterable[str]) -> set[str]:
+        """From every project, like `words_near`."""
+        return set(words.known(self._db, candidates))
+
+    @cached_property
+    def reviews_with_echoes(self) -> set[int]:
+        return set(self.cards["review"][self.cards["kind"] == Kind.ECHO.value].tolist())
+
     def agreement(self, vector: Floats) -> Floats:
         self._sketches.catch_up(self._db, self.cards.size)
         return self._sketches.agreement(vector, self.cards.size)
@@ -126,6 +134,7 @@ class View:
                 WHERE {condition} ORDER BY comments.pk""",
             parameter,
         )
+        rows.row_factory = None
         return [Entry(*row) for row in rows if self.human[row[0]]]
 
     def comment(self, pk: int) -> Comment:

@@ -3,7 +3,9 @@
 Each method returns a few words for the log, which never hold a question's text.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 from slack_sdk import WebClient
 
@@ -34,6 +36,8 @@ class Desk:
         self._access = access
         self._last_asked: Recent[Asked] = Recent(5000)
         self._home_advice: Recent[Answer] = Recent(20)
+        # Searches take turns anyway, and each thread that ran one would keep its memory.
+        self._searcher = ThreadPoolExecutor(1)
 
     def command(self, place: Place, text: str, name: str) -> str:
         if incoming.wants_help(text):
@@ -102,7 +106,7 @@ class Desk:
     def _recurring(self, projects: set[str]) -> Answer:
         """Kept until the knowledge base changes: it takes seconds, and Home opens often."""
         key = (frozenset(projects), self._precedent.version())
-        answer = self._home_advice.get(key) or self._precedent.ask(
+        answer = self._home_advice.get(key) or self._search(
             "what do reviewers keep saying", _HOME_POINTS, projects=projects
         )
         self._home_advice.put(key, answer)
@@ -132,9 +136,12 @@ class Desk:
             theirs & self._access.projects_open_in(place.channel, audiences) if is_open else theirs
         )
 
+    def _search(self, question: str, limit: int, **named: Any) -> Answer:
+        return self._searcher.submit(self._precedent.ask, question, limit, **named).result()
+
     def _ask(self, place: Place, asked: Asked) -> Answer:
         projects = self._projects(place, asked.is_open)
-        return self._precedent.ask(
+        return self._search(
             asked.question, _PAGE, offset=asked.offset, projects=projects, as_of=asked.as_of or None
         )
 
