@@ -134,7 +134,7 @@ def test_a_sync_gives_what_the_github_stand_in_serves(run, monkeypatch, fault):
         assert run("sync", project, *["--full"] * (fault == "delete")).status == 0
         if fault == "delete":
             run("sync", "--full")
-        before = len(hub.requests)
+        hub.heavy, before = None, len(hub.requests)
         run("sync")
         assert len(hub.requests) - before <= 5
         served = {each["id"]: each for each in hub.records(project)}

@@ -12,7 +12,7 @@ from bot.answers.filters import described, select
 from bot.answers.folding import Point, folded
 from bot.answers.people import knowledgeable
 from bot.answers.question import read_question
-from bot.answers.ranking import Match, matches_for
+from bot.answers.ranking import Match, are_doubtful, matches_for
 from bot.answers.recurring import recurring_points
 from bot.answers.topic import Topic, topic_of
 from bot.knowledge.catalog import Keys, Mask
@@ -74,6 +74,8 @@ class _Answering:
         )
         if not matches:
             return
+        if are_doubtful(matches):
+            self._notices.append("No remark has all of these words; these are the nearest.")
         self._summarise(np.array([match.entry.pk for match in matches]), is_capped=is_capped)
         if question.intent == "who":
             self._name_people(matches, topic)

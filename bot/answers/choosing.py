@@ -3,11 +3,11 @@
 from collections import Counter
 
 from bot.answers.folding import Point, folded, make_same_point
-from bot.answers.ranking import Match
+from bot.answers.ranking import SURE_MARGIN, Match
 from bot.answers.threads import Conversations
 
 # The newest remark is promoted only from among those that are plainly on the subject.
-_GOOD_SHARE, _GOOD_MARGIN = 0.8, 0.1
+_GOOD_SHARE = 0.8
 _SAME_REVIEW_COST = 0.1
 _NEWEST_WITHIN = 3
 _SPARE_POINTS = 8  # To stand in for those that share a thread or a review.
@@ -49,8 +49,8 @@ def _newest(matches: list[Match], points: list[Point]) -> Point | None:
         best = matches[0]
         return (
             match.score >= _GOOD_SHARE * best.score
-            and match.signals["coverage"] >= _GOOD_SHARE * best.signals["coverage"]
-            and match.margin >= _GOOD_MARGIN
+            and match.coverage >= _GOOD_SHARE * best.coverage
+            and match.margin >= SURE_MARGIN
         )
 
     good = [

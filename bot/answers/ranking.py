@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bot.answers.topic import Topic
+from bot.answers.topic import Concept, Topic
 from bot.knowledge.catalog import Floats, Keys, Mask
 from bot.knowledge.view import Entry, View
 from bot.text.own_words import stretches
 from bot.text.terms import bare_terms
 
 WEIGHTS = {
-    "words": 1.4,  # The subject's words are there, weighted by rarity, and not lost in length.
-    "closeness": 0.8,  # They stand in one sentence, or side by side.
-    "meaning": 1.8,  # The model's cosine.
-    "substance": 1.2,  # Some length, the wording of advice, and a reviewer's voice.
+    "words": 1.1,  # The subject's words are there, weighted by rarity, and not lost in length.
+    "closeness": 0.7,  # They stand in one sentence, or side by side.
+    "wholeness": 0.4,  # No word of the subject is missing, or its sense is there instead.
+    "meaning": 1.9,  # The model's cosine.
+    "substance": 1.3,  # Some length, the wording of advice, a reason, and a reviewer's voice.
 }
 _IN_CODE = 0.2  # What a word counts for in the code, against the prose.
 # Evidence is meaning, plus these shares of coverage and closeness. Unless one remark has more of
@@ -25,11 +26,13 @@ _IN_CODE = 0.2  # What a word counts for in the code, against the prose.
 _EVIDENCE_OF_COVERAGE, _EVIDENCE_OF_CLOSENESS = 0.25, 0.15
 # A word that no remark has speaks against the subject, the more the larger the history.
 _DOUBT_OF_UNKNOWN, _LARGE_HISTORY = 0.25, 10_000
-# The others are shown if they score this much above chance, or nearly as well as the best.
-_WORTH_SHOWING, _NEARLY_BEST = 1.8, 0.85
-_SHORTFALL = 0.2
+# A remark is shown if it has such evidence and this share of the best score, or if it scores
+# this much above chance.
+_SHARE_OF_BEST, _WORTH_SHOWING = 0.75, 1.5
+SURE_MARGIN = 0.1
 _CHANCE = 0.12
 _USUAL_LENGTH = 50
+_SENSE_OF_A_WORD = 0.4  # The cosine of a lone word with a remark that is about it.
 _BY_WORDS, _BY_SKETCH, _BY_MEANING = 150, 300, 60
 _PHRASE_CHECKS = 2000
 _COMMON_WORD = 2000  # With so many remarks that say it, those with it only in code stand no chance.
@@ -41,6 +44,7 @@ class Match:
     vector: Floats | None = None
     signals: dict[str, float] = field(default_factory=dict)
     score: float = 0
+    coverage: float = 0
     # How far the evidence that it is on the subject clears what chance gives. Below 0 it is not.
     margin: float = 0
 
@@ -86,10 +90,20 @@ def matches_for(
     if not any(match.margin >= doubt for match in candidates):
         return [], False
     best = next(match for match in candidates if match.margin >= doubt)
-    by_chance = WEIGHTS["meaning"] * chance_similarity(view.remark_count)
-    floor = min(by_chance + _WORTH_SHOWING, _NEARLY_BEST * best.score)
-    matches = [m for m in candidates if phrases or (m.score >= floor and m.margin >= -_SHORTFALL)]
+    high = WEIGHTS["meaning"] * chance_similarity(view.remark_count) + _WORTH_SHOWING
+    matches = [
+        match
+        for match in candidates
+        if phrases
+        or match.score >= high
+        or (match.margin >= 0 and match.score >= _SHARE_OF_BEST * best.score)
+    ]
     return matches, len(matches) >= _BY_WORDS * 0.8
+
+
+def are_doubtful(matches: list[Match]) -> bool:
+    """Whether they only just beat chance, and none has the whole subject."""
+    return all(match.margin < SURE_MARGIN and match.coverage < 0.99 for match in matches)
 
 
 def _candidates(topic: Topic, phrases: list[str], allowed: Mask, view: View) -> list[int]:
@@ -140,39 +154,41 @@ def _with_phrases(pks: list[int], phrases: list[str], view: View) -> Iterator[in
 def _score(match: Match, topic: Topic, view: View) -> None:
     entry = match.entry
     prose, context = f" {entry.terms} ", f" {entry.context} "
-    damping = 0.6 * (0.5 + 0.5 * int(view.cards["length"][entry.pk]) / _USUAL_LENGTH)
+    damping = 0.3 * (1 + int(view.cards["length"][entry.pk]) / _USUAL_LENGTH)
     words = coverage = 0.0
-    present = []
+    present, absent = list[Concept](), list[Concept]()
     for concept in topic.concepts:
         count, in_code = concept.count_in(prose), _IN_CODE * bool(concept.count_in(context))
         coverage += concept.weight * (1 if count else in_code)
-        words += concept.weight * (
-            0.5 * bool(count) + 0.5 * count / (count + damping) + in_code / 2
-        )
-        present += [concept] * bool(count)
-    in_one_sentence = present[0].weight if len(present) == 1 else 0.0
-    if len(present) > 1:
-        together: defaultdict[int, float] = defaultdict(float)
-        for concept in present:
-            for sentence in concept.sentences_in(prose):
-                together[sentence] += concept.weight
-        in_one_sentence = max(together.values())
-    side_by_side = sum(pair.weight for pair in topic.pairs if pair.count_in(prose))
-    closeness = (in_one_sentence + (side_by_side if topic.pairs else in_one_sentence)) / 2
+        words += concept.weight * (bool(count) + count / (count + damping) + in_code) / 2
+        (present if count else absent).append(concept)
+    closeness = _closeness(prose, present, topic)
     chance = chance_similarity(view.remark_count)
     if topic.vector is not None and match.vector is not None:
         meaning = float(match.vector @ topic.vector)
+        senses = [float(match.vector @ c.vector) for c in absent if c.vector is not None]
+        wholeness = max(0, min([1, *(sense / _SENSE_OF_A_WORD for sense in senses)]))
     else:
         # Too short for a vector, or not embedded yet: its words have to speak for it.
-        meaning = 0.7 * chance * coverage
-    substance = 0.9 * entry.substance + 0.1 * (not entry.by_review_author)
+        meaning, wholeness = 0.7 * chance * coverage, float(not absent)
     match.signals = {
         "words": words,
         "closeness": closeness,
+        "wholeness": wholeness,
         "meaning": meaning,
-        "substance": substance,
+        "substance": 0.9 * entry.substance + 0.1 * (not entry.by_review_author),
     }
     match.score = sum(WEIGHTS[name] * value for name, value in match.signals.items())
-    match.signals["coverage"] = coverage
+    match.coverage = coverage
     evidence = meaning + _EVIDENCE_OF_COVERAGE * coverage**2 + _EVIDENCE_OF_CLOSENESS * closeness
     match.margin = evidence - chance
+
+
+def _closeness(prose: str, present: list[Concept], topic: Topic) -> float:
+    together: defaultdict[int, float] = defaultdict(float)
+    for concept in present:
+        for sentence in concept.sentences_in(prose):
+            together[sentence] += concept.weight
+    in_one_sentence = max(together.values(), default=0)
+    side_by_side = sum(pair.weight for pair in topic.pairs if pair.count_in(prose))
+    return (in_one_sentence + (side_by_side if topic.pairs else in_one_sentence)) / 2

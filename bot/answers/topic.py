@@ -30,6 +30,7 @@ class Concept:
     forms: list[Form]
     holders: Keys
     weight: float = 0  # Its share of the subject, by rarity.
+    vector: Floats | None = None
 
     def __post_init__(self) -> None:
         self._needles = [f" {' '.join(form)} " for form in self.forms]
@@ -95,7 +96,14 @@ def topic_of(text: str, view: View, encoder: Encoder | None) -> Topic:
         forms += set(joined[one]) & set(joined[other])
         pairs.append(_concept(f"{one} {other}", forms, view))
         pairs[-1].weight = 1 / (len(concepts) - 1)
-    vector = encoder.encode([re.sub('["`]', "", text)])[0] if encoder and concepts else None
+    vector = None
+    if encoder and concepts:
+        vector = encoder.encode([re.sub('["`]', "", text)])[0]
+        alone = (
+            encoder.encode([concept.text for concept in concepts.values()]) if pairs else [vector]
+        )
+        for concept, its_own in zip(concepts.values(), alone, strict=True):
+            concept.vector = its_own
     return Topic(text, list(concepts.values()), pairs, vector, corrections)
 
 
@@ -129,11 +137,10 @@ def _forms(word: str, view: View) -> list[Form]:
         forms.append(tuple(bare_terms(last)))
     if word.isalpha() and word.isascii() and 5 <= len(word) <= 30 and len(forms[0]) == 1:
         # "datalayout" finds `DataLayout` and "data layout".
-        halves = [(word[:cut].lower(), word[cut:].lower()) for cut in range(1, len(word) - 1)]
-        known = view.known_words(half for pair in halves for half in pair)
-        real = [pair for pair in halves if all(len(half) < 3 or half in known for half in pair)]
-        stemmed = [(stem(first), stem(second)) for first, second in real]
-        forms += [form for form in stemmed if GRAMMAR.isdisjoint(form) and form[0] != forms[0][0]]
+        halves = [(stem(word[:cut]), stem(word[cut:])) for cut in range(1, len(word) - 1)]
+        split = [form for form in halves if GRAMMAR.isdisjoint(form) and form[0] != forms[0][0]]
+        if split and any(len(view.holding(split, in_context=code)) for code in (False, True)):
+            forms += split
     return [form for form in dict.fromkeys(forms) if form]
 
 

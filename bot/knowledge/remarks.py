@@ -28,7 +28,7 @@ _ECHO = re.compile(
 )
 _ENOUGH_WORDS_TO_EMBED = 4
 _CONTEXT_CHARACTERS = 600
-_FULL_LENGTH_WORDS = 40
+_FULL_LENGTH_WORDS = 60
 
 
 @dataclass
@@ -86,10 +86,11 @@ def is_courtesy(words: list[str]) -> bool:
 
 
 def _substance(words: list[str], prose_terms: str) -> float:
-    """From 0 to 1: some length, and the wording of advice."""
+    """From 0 to 1: some length, the wording of advice, and a reason."""
+    said = set(prose_terms.split())
     length = min(1, math.log1p(len(words)) / math.log1p(_FULL_LENGTH_WORDS))
-    advice = min(2, len(english.ADVICE.intersection(prose_terms.split()))) / 2
-    return round(0.6 * length + 0.4 * advice, 3)
+    advice = min(2, len(english.ADVICE & said)) / 2
+    return round(0.6 * length + 0.3 * advice + 0.1 * bool(english.REASON & said), 3)
 
 
 def _context(comment: Comment, parts: list[Stretch]) -> str:

@@ -103,10 +103,6 @@ class View:
         """From every project: show none before `holding` has found it in a visible one."""
         return words.words_near(self._db, word)
 
-    def known_words(self, candidates: Iterable[str]) -> set[str]:
-        """From every project, like `words_near`."""
-        return set(words.known(self._db, candidates))
-
     @cached_property
     def reviews_with_echoes(self) -> set[int]:
         return set(self.cards["review"][self.cards["kind"] == Kind.ECHO.value].tolist())

@@ -32,8 +32,5 @@ def words_near(db: Database, word: str) -> list[str]:
     other_starts += [
         letter + rest for letter in string.ascii_lowercase for rest in (word, word[1:])
     ]
-    return same_start + known(db, other_starts)
-
-
-def known(db: Database, candidates: Iterable[str]) -> list[str]:
-    return db.column(f"SELECT word FROM vocabulary WHERE word {ANY_OF}", listed(candidates))
+    query = f"SELECT word FROM vocabulary WHERE word {ANY_OF}"
+    return same_start + db.column(query, listed(other_starts))

@@ -41,6 +41,8 @@ ADVICE = _stems("""
     why worth maybe perhaps would
 """)
 
+REASON = _stems("because otherwise since so")
+
 # A sentence asks for something if it holds one of the first, or opens with one of the second.
 REQUEST = _stems("better consider could mind must need nit please prefer should shouldn't suggest")
 IMPERATIVE = _stems(

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from bot.models import Moment
 from bot.sources.forges.api import Api, RefusedError
 
-_SMALLEST_PAGE = 3
+_SMALLEST_PAGE, _LARGEST_PAGE = 3, 100
+_GOOD_PAGES_TO_GROW = 50
 
 
 class Item(BaseModel):
@@ -41,7 +42,8 @@ class Listing(Generic[Listed]):
         self._path = path
         self._shape = shape
         self._query = query
-        self._size = 100
+        self._size = _LARGEST_PAGE
+        self._good_pages = 0
 
     def page(self, offset: int, **query: str) -> tuple[list[Listed], int | None]:
         """The page that holds this offset, and the offset of the next page if there is one."""
@@ -54,10 +56,13 @@ class Listing(Generic[Listed]):
             except RefusedError as error:
                 if error.status < 500 or not can_shrink:
                     raise
-                self._size //= 2
+                self._size, self._good_pages = self._size // 2, 0
                 continue
             has_more = "next" in reply.links or reply.headers.get("x-next-page")
             following = number * self._size if has_more else None
+            self._good_pages += 1
+            if self._good_pages % _GOOD_PAGES_TO_GROW == 0:
+                self._size = min(2 * self._size, _LARGEST_PAGE)
             return self._api.parse(reply.content, self._shape), following
 
     def everything(self) -> list[Listed]:
