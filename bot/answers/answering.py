@@ -58,6 +58,11 @@ class _Answering:
             answer.summary = 'Name a subject, a file or a review, as in "error handling".'
         if not answer.summary:
             self._say_nothing_found(topic)
+        if topic and question.intent != "who" and not self._page.start:
+            answer.changes = changes_on(
+                topic, question, self._view, self._encoder, is_alone=not answer.excerpts
+            )
+            answer.projects = sorted({*answer.projects, *(c.project for c in answer.changes)})
         answer.notice = " ".join(self._notices) or None
         answer.synced_at = self._view.synced_at(answer.projects)
         return answer
@@ -82,9 +87,6 @@ class _Answering:
             return
         conversations = self._excerpts.conversations
         self._show(chosen(matches, self._page.stop + 1, conversations), topic)
-        if not self._page.start:
-            answer.changes = changes_on(topic, question, self._view, self._encoder)
-            answer.projects = sorted({*answer.projects, *(c.project for c in answer.changes)})
 
     def _browse(self) -> None:
         question, answer, view = self._question, self._answer, self._view

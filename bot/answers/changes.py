@@ -7,14 +7,15 @@ from bot.knowledge.words import any_phrase
 from bot.models import Change, Question
 
 _ENOUGH_OF_SUBJECT, _NEARLY_ALL = 0.5, 0.8
-_TITLE_MEANING, _DESCRIBED_MEANING = 0.45, 0.55
+_TITLE_MEANING = 0.55
 _WEIGHED, _SHOWN = 6, 2
 _NEARLY_AS_GOOD = 0.85
 
 
 def changes_on(
-    topic: Topic, question: Question, view: View, encoder: Encoder | None
+    topic: Topic, question: Question, view: View, encoder: Encoder | None, *, is_alone: bool
 ) -> list[Change]:
+    """`is_alone` says that no remark was found, so only a close fit will do."""
     if not topic.concepts or question.authors or question.reviews or question.paths:
         return []
     # Whatever holds enough of the subject holds one of its weightiest concepts.
@@ -34,7 +35,7 @@ def changes_on(
         (fit, entry)
         for entry in view.changes_holding(query)
         if _passes(entry.change, question, projects)
-        and (fit := _fit(entry, topic)) >= _ENOUGH_OF_SUBJECT
+        and (fit := _fit(entry, topic)) >= (_NEARLY_ALL if is_alone else _ENOUGH_OF_SUBJECT)
     ]
     fits = sorted(
         fits, key=lambda pair: (round(pair[0], 1), _standing(pair[1].change)), reverse=True
@@ -44,8 +45,7 @@ def changes_on(
         fits = [
             (fit + cosine, entry)
             for (fit, entry), cosine in zip(fits, cosines.tolist(), strict=True)
-            if cosine
-            >= (_TITLE_MEANING if topic.coverage(entry.title_terms) >= fit else _DESCRIBED_MEANING)
+            if cosine >= _TITLE_MEANING
         ]
     best = max((fit for fit, _ in fits), default=0)
     good = [entry.change for fit, entry in fits if fit >= _NEARLY_AS_GOOD * best]

@@ -126,6 +126,9 @@ _FILLER = frozenset(
         "review",
     ]
 )
+_JUDGING = "acceptable allowed avoid bad better discouraged fine good prefer preferred recommended"
+# Inside a subject too, these tell how it is asked about: "why do reviewers avoid floats?"
+ASKING_WORDS = (ANYBODY - {"reviews", "team"}) | frozenset(_JUDGING.split())
 _LEADS_IN = frozenset(
     ["about", "against", "concerning", "for", "of", "on", "re", "regarding", "to", "with", "around"]
 )

@@ -181,7 +181,8 @@ def _score(match: Match, topic: Topic, view: View) -> None:
     match.score = sum(WEIGHTS[name] * value for name, value in match.signals.items())
     match.coverage = coverage
     evidence = meaning + _EVIDENCE_OF_COVERAGE * coverage**2 + _EVIDENCE_OF_CLOSENESS * closeness
-    match.margin = evidence - chance
+    # A remark that has the very phrase is on the subject, whatever else it is mostly about.
+    match.margin = max(evidence - chance, 0 if closeness > 0.99 else -1)
 
 
 def _closeness(prose: str, present: list[Concept], topic: Topic) -> float:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from bot.answers.framing import ANYBODY
+from bot.answers.framing import ASKING_WORDS
 from bot.knowledge.catalog import Floats, Keys
 from bot.knowledge.encoder import Encoder
 from bot.knowledge.view import View
@@ -122,10 +122,8 @@ def _words(text: str) -> list[str]:
 
 
 def _is_grammar(word: str) -> bool:
-    return word.casefold().replace("'", "") in GRAMMAR_WORDS or word.casefold() in ANYBODY - {
-        "reviews",
-        "team",
-    }
+    bare = word.casefold().replace("'", "")
+    return bare in GRAMMAR_WORDS or bare in ASKING_WORDS
 
 
 def _forms(word: str, view: View) -> list[Form]:

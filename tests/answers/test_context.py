@@ -27,6 +27,7 @@ def test_a_change_is_named_only_when_it_is_on_the_subject(model, kb):
         ("D871", "merged")
     ]
     assert kb.ask("swallowing exceptions").changes == []
+    assert [change.review for change in kb.ask("parcel status").changes] == ["D890"]
 
 
 def test_a_thread_gives_the_authors_reply_and_the_last_word(kb):

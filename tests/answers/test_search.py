@@ -159,3 +159,9 @@ def test_explain_shows_the_signals(kb, run):
     fill(kb, record("Document this mutex"))
     assert "closeness 1.00" in run("ask", "mutex", "--explain").out
     assert "closeness" not in run("ask", "mutex", "--json").out
+
+
+def test_a_name_is_found_in_a_remark_that_is_mostly_about_something_else(model, kb):
+    aside = "The holiday rota for the support desk is on the wiki, next to the menu. " * 8
+    fill(kb, record(aside + "We build with -Wshadow."))
+    assert texts(kb.ask("-Wshadow"))[0].endswith("-Wshadow.")
