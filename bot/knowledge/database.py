@@ -85,6 +85,8 @@ class Database:
             with self.lock("migration"):
                 self.execute("PRAGMA journal_mode = WAL")
                 migrations.apply(sqlite_utils.Database(self.connection, execute_plugins=False))
+        if create and self._writable():
+            self.execute("PRAGMA journal_mode = WAL")  # A restored backup has lost this.
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA cache_size = -32000")
         self.execute("PRAGMA wal_autocheckpoint = 10000")

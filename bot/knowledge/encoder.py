@@ -1,7 +1,6 @@
 """The sentence model, which turns a text into a vector of its meaning."""
 
 import hashlib
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -100,8 +99,9 @@ def _from_hub(name: str, choices: list[str]) -> Path:
     """The first of these files that the model has. One that is cached needs no network."""
     import huggingface_hub
     from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.utils import logging
 
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    logging.set_verbosity_error()
     revision = _REVISIONS.get(name)
     for file in choices:
         cached = huggingface_hub.try_to_load_from_cache(name, file, revision=revision)
@@ -109,6 +109,9 @@ def _from_hub(name: str, choices: list[str]) -> Path:
             return Path(cached)
     for file in choices:
         try:
+            # Without a network this fails at once, where a download would retry for half a minute.
+            address = huggingface_hub.hf_hub_url(name, file, revision=revision)
+            huggingface_hub.get_hf_file_metadata(address)
             return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
         except RemoteEntryNotFoundError:
             continue
