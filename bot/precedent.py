@@ -98,9 +98,8 @@ class Precedent:
             if encoder and vectors.are_all_awaited(self.db):
                 encoder, problem = None, "Meanings are learnt by the next ingest, sync or serve."
             answer = answering.answer(question, view, encoder, limit, offset)
-        if not encoder and answer.marks:
-            alone = f"Searched by words alone. {problem or ''}".strip()
-            answer.notice = " ".join(filter(None, [answer.notice, alone]))
+        if problem and answer.marks:
+            answer.notice = f"{answer.notice or ''} Searched by words alone. {problem}".strip()
         return answer
 
     def thread(

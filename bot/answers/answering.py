@@ -14,6 +14,7 @@ from bot.answers.people import knowledgeable
 from bot.answers.question import read_question
 from bot.answers.ranking import Match, are_doubtful, matches_for
 from bot.answers.recurring import recurring_points
+from bot.answers.summaries import found_summary, nothing_summary
 from bot.answers.topic import Topic, topic_of
 from bot.knowledge.catalog import Keys, Mask
 from bot.knowledge.encoder import Encoder
@@ -38,7 +39,7 @@ class _Answering:
         self._page = page
         self._selection = select(question, view)
         self._excerpts = Excerpts(view, encoder)
-        self._notices = self._selection.notices + self._selection.undated_notice()
+        self._notices = self._selection.notices
         self._answer = Answer(
             question=text, subject=question.topic, choices=self._selection.choices, as_of=view.as_of
         )
@@ -57,7 +58,13 @@ class _Answering:
         else:
             answer.summary = 'Name a subject, a file or a review, as in "error handling".'
         if not answer.summary:
-            self._say_nothing_found(topic)
+            searched = (
+                self._view.in_projects(question.projects)
+                if question.projects
+                else self._view.visible
+            )
+            answer.projects = self._view.project_names(searched)
+            answer.summary = nothing_summary(question, topic, searched, self._view)
         if topic and question.intent != "who" and not self._page.start:
             answer.changes = changes_on(
                 topic, question, self._view, self._encoder, is_alone=not answer.excerpts
@@ -93,7 +100,7 @@ class _Answering:
         allowed = self._selection.allowed
         answer.subject = wording.in_words(question.reviews or question.paths or question.authors)
         if not allowed.any():
-            if question.reviews and not self._notices and described(question).count(",") == 0:
+            if question == Question(reviews=question.reviews) and not self._notices:
                 self._notices.append("That review has only acknowledgements, notices or nothing.")
             return
         self._summarise(allowed)
@@ -114,6 +121,7 @@ class _Answering:
             self._show([Point(match) for match in browsing.newest(allowed, view)])
 
     def _recurring(self) -> None:
+        self._question.intent = "recurring"
         self._answer.kind, self._answer.subject = "recurring", "What reviewers keep saying"
         points = recurring_points(self._selection.allowed, self._view, self._page.stop + 1)
         if points:
@@ -137,40 +145,9 @@ class _Answering:
         self._answer.more = len(points) > self._page.stop
 
     def _summarise(self, found: Mask | Keys, *, is_capped: bool = False) -> None:
-        reviews = self._view.cards["review"][found]
         self._answer.projects = self._view.project_names(found)
-        distinct = int(np.count_nonzero(np.bincount(reviews)))
-        parts = [
-            "At least " * is_capped + wording.in_reviews(len(reviews), "remark", distinct),
-            described(self._question) if self._question.topic or not self._answer.subject else "",
-            wording.years(*self._view.span(found)),
-            f"in {wording.projects_in_words(self._answer.projects)}",
-        ]
-        self._answer.summary = ", ".join(filter(None, parts))
-
-    def _say_nothing_found(self, topic: Topic | None) -> None:
-        question, view = self._question, self._view
-        searched = view.visible
-        if projects := [pk for name in question.projects for pk in view.projects_called(name)]:
-            searched = searched & view.cards.among("project", projects)
-        self._answer.projects = view.project_names(searched)
-        what = (
-            f'on "{topic.text.strip(chr(34))}"'
-            if topic
-            else "that recurs" * (self._answer.kind == "recurring")
+        # Without a topic, the filters are the subject already.
+        filters = (
+            described(self._question) if self._question.topic or not self._answer.subject else ""
         )
-        sentences = [" ".join(filter(None, ["I found nothing", what, described(question)])) + "."]
-        if absent := [
-            f'"{c.text}"' for c in (topic.concepts if topic else []) if not len(c.holders)
-        ]:
-            sentences.append(f"No remark has the word {wording.in_words(absent[:3], 'or')}.")
-        if self._answer.projects:
-            where = [
-                wording.projects_in_words(self._answer.projects),
-                wording.years(*view.span(searched)),
-            ]
-            sentences.append(f"Searched {', '.join(filter(None, where))}.")
-            sentences.append("Try other words, or a file's path." * bool(topic))
-        else:
-            sentences.append("There are no reviews to search yet.")
-        self._answer.summary = " ".join(sentences).strip()
+        self._answer.summary = "At least " * is_capped + found_summary(found, filters, self._view)

@@ -17,19 +17,10 @@ class Selection:
     allowed: Mask
     notices: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)
-    undated: Mask | None = (
-        None  # The remarks that only a date filter shuts out, for want of a date.
-    )
-
-    def undated_notice(self) -> list[str]:
-        count = 0 if self.undated is None else int(np.count_nonzero(self.undated))
-        return [f"The date filter could not place {counted(count, 'undated comment')}."] * bool(
-            count
-        )
 
 
 def select(question: Question, view: View) -> Selection:
-    selection = Selection(view.remarks)
+    selection = Selection(view.human)
     projects = [pk for name in question.projects for pk in _projects(name, view, selection)]
     found = {
         "project": projects,
@@ -45,10 +36,13 @@ def select(question: Question, view: View) -> Selection:
             selection.allowed = selection.allowed & view.cards.among(card_field, keys)
     if question.since or question.before:
         days = view.cards["day"]
-        selection.undated = selection.allowed & (days == UNDATED)
+        if undated := int(np.count_nonzero(selection.allowed & (days == UNDATED))):
+            unplaced = counted(undated, "undated comment")
+            selection.notices.append(f"The date filter could not place {unplaced}.")
         selection.allowed = selection.allowed & (days >= max(1, day_number(question.since)))
         if question.before:
             selection.allowed &= days < day_number(question.before)
+    selection.allowed = selection.allowed & view.remarks
     return selection
 
 

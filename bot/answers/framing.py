@@ -132,6 +132,7 @@ ASKING_WORDS = (ANYBODY - {"reviews", "team"}) | frozenset(_JUDGING.split())
 _LEADS_IN = frozenset(
     ["about", "against", "concerning", "for", "of", "on", "re", "regarding", "to", "with", "around"]
 )
+ONLY = r"(?:(?:but |and )?(?:only|just) )?"
 _WORD = re.compile(r"\S+")
 
 _WHO = re.compile(

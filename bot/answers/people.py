@@ -19,11 +19,12 @@ def knowledgeable(matches: list[Match], view: View, count: int) -> list[tuple[Pe
         if match.entry.author:
             theirs[match.entry.author].append(match)
     reviews = {author: len({m.entry.review_pk for m in own}) for author, own in theirs.items()}
+    within = view.in_projects({match.entry.project for match in matches})
     people = [
         Person(
             author=author,
             reviews=reviews[author],
-            last_seen=view.last_seen(author),
+            last_seen=view.last_seen(author, within),
             url=theirs[author][0].entry.url,
         )
         for author in sorted(reviews, key=reviews.__getitem__, reverse=True)[: max(_WEIGHED, count)]

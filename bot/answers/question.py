@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable
-from datetime import date, timedelta
-
-from dateutil import parser as dates
-from dateutil.relativedelta import relativedelta
+from datetime import date
 
 from bot import limits, links
-from bot.answers.framing import ANYBODY, intent_of, unframed
+from bot.answers.dates import period, read_dates
+from bot.answers.framing import ANYBODY, ONLY, intent_of, unframed
 from bot.errors import UsageError
 from bot.knowledge.encoder import Encoder
 from bot.knowledge.view import View
@@ -19,10 +17,6 @@ from bot.text.terms import bare_terms
 _LISTS = {"from": "authors", "path": "paths", "project": "projects", "review": "reviews"}
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'')
 _FILTER = r"(?<!\S)(from|path|project|review|since|before):(?:\"([^\"]+)\"|([^\s:\"]\S*))"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_YEAR = r"(?:19[789]\d|20[0-2]\d|203[0-7])"
-_DATE = rf"(?:{_MONTH} )?{_YEAR}(?:[-/]\d\d?){{0,2}}(?![\w-]| (?:bits?|bytes?|lines)\b)"
-_ONLY = r"(?:(?:but |and )?(?:only|just) )?"
 _NAME = r"@?[\w.\[\]'-]+"
 _SAYS = r"(?:say|said|says|think|thinks|thought|write|wrote|written|feel|recommend\w*|suggest\w*)"
 _REMARKS = r"(?:remarks?|comments?|feedback|reviews?|advice|views?|opinions?|thoughts|take)"
@@ -65,7 +59,7 @@ class _Reader:
             self._text = self._text.replace(_HELD, held.pop().strip("`"))
         intent, self._text = intent_of(self._text)
         self._read_reviews()
-        self._read_dates()
+        read_dates(self._question, self._today, self._take)
         self._read_people()
         self._read_places()
         topic = unframed(self._text)
@@ -92,12 +86,12 @@ class _Reader:
         name, value = found[1].lower(), found[2] or found[3].rstrip("?,")
         if name in _LISTS:
             return bool(value.strip("@ ")) and self._add(_LISTS[name], value.strip("@ "))
-        period = _period(value)
-        if not period:
+        days = period(value)
+        if not days:
             raise UsageError(
                 f"{name}:{value} is not a date. Write it as 2024, 2024-06 or 2024-06-01."
             )
-        setattr(self._question, name, period[0])
+        setattr(self._question, name, days[0])
         return True
 
     def _read_reviews(self) -> None:
@@ -113,55 +107,10 @@ class _Reader:
 
         self._take(r"(?:\b(?:in|on) )?<?(https?://\S+)", by_link)
         self._take(
-            rf"(?<!\S){_ONLY}(?:(?:in|on) )?(?:(?:(?:pr|mr|review|pull request) )?"
+            rf"(?<!\S){ONLY}(?:(?:in|on) )?(?:(?:(?:pr|mr|review|pull request) )?"
             r"(?P<name>(?-i:D)\d+|d\d{4,}|[\w./-]*[#!]\d+)|(?:pr|mr|pull request) (?P<number>\d+))"
             r"(?=[?.,]*(?:\s|\Z))",
             by_name,
-        )
-
-    def _read_dates(self) -> None:
-        question, today = self._question, self._today
-
-        def between(found: re.Match[str]) -> bool:
-            first, last = _period(found[1]), _period(found[2])
-            if first and last:
-                question.since, question.before = first[0], last[1]
-            return bool(first and last)
-
-        def bound(found: re.Match[str]) -> bool:
-            word, period = found[1].lower(), _period(found[2])
-            if period and word not in ("before", "until"):
-                question.since = period[1] if word == "after" else period[0]
-            if period and word not in ("since", "after"):
-                question.before = period[0] if word == "before" else period[1]
-            return bool(period)
-
-        def lately(found: re.Match[str]) -> bool:
-            count, unit = found["count"], found["unit"].lower()
-            starts = {
-                "year": today.replace(month=1, day=1),
-                "month": today.replace(day=1),
-                "week": today - timedelta(days=today.weekday()),
-                "day": today,
-            }
-            days = {"week": 7, "day": 1}.get(unit, 0)
-            step = relativedelta(years=unit == "year", months=unit == "month", days=days)
-            if count or found["the"] or found["which"].lower() == "past":
-                question.since = today - step * int(count or 1)
-            elif found["which"].lower() == "this":
-                question.since = starts[unit]
-            else:
-                question.since = starts[unit] - step
-                question.before = None if found["since"] else starts[unit]
-            return True
-
-        self._take(rf"\b{_ONLY}(?:between|from) ({_DATE}) (?:and|to) ({_DATE})", between)
-        self._take(rf"\b{_ONLY}(since|after|before|until|in|during|from) ({_DATE})", bound)
-        self._take(
-            rf"\b{_ONLY}(?:(?P<since>since )|in |during |over |from )?(?P<the>the )?"
-            r"(?P<which>last|past|this) (?:(?P<count>\d{1,3}) )?(?P<unit>year|month"
-            r"|week|day)s?\b(?!'| of)",
-            lately,
         )
 
     def _read_people(self) -> None:
@@ -196,7 +145,7 @@ class _Reader:
         )
         for name in self._view.full_names_in(self._text):
             self._take(
-                rf"(?<!\w){_ONLY}(?:(?:from|by|according to) )?"
+                rf"(?<!\w){ONLY}(?:(?:from|by|according to) )?"
                 rf"(?P<who>{re.escape(name)})(?:'s)?(?!\w)",
                 known,
             )
@@ -241,7 +190,7 @@ class _Reader:
             )
 
         self._take(
-            rf"(?<!\S){_ONLY}(?P<preposition>in|under|inside|within|for|of) (?:the )?"
+            rf"(?<!\S){ONLY}(?P<preposition>in|under|inside|within|for|of) (?:the )?"
             r"(?P<name>[\w./+-]+)"
             r"(?P<kind> (?:folder|directory|dir|project|repo|repository)\b)?(?: only\b)?",
             place,
@@ -277,20 +226,3 @@ class _Reader:
             )
             return uses > int(theirs.sum())
         return uses > 0
-
-
-def _period(text: str) -> tuple[date, date] | None:
-    """The first day of a year, month or day, and the first day after it."""
-    try:
-        if numbers := re.fullmatch(r"(\d{4})(?:[-/.](\d\d?))?(?:[-/.](\d\d?))?(?:T.*)?", text):
-            year, month, day = (int(number) if number else None for number in numbers.groups())
-        elif named := re.fullmatch(r"([a-z]+)\W(\d{4})", text, re.IGNORECASE):
-            year, month, day = int(named[2]), dates.parserinfo().month(named[1]) or 0, None
-        else:
-            return None
-        start = date(year or 0, 1 if month is None else month, 1 if day is None else day)
-        return start, start + relativedelta(
-            years=not month, months=bool(month and not day), days=bool(day)
-        )
-    except (ValueError, OverflowError):
-        return None

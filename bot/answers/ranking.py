@@ -33,7 +33,7 @@ SURE_MARGIN = 0.1
 _CHANCE = 0.12
 _USUAL_LENGTH = 50
 _SENSE_OF_A_WORD = 0.4  # The cosine of a lone word with a remark that is about it.
-_BY_WORDS, _BY_SKETCH, _BY_MEANING = 150, 300, 60
+_BY_WORDS, _BY_SKETCH, _BY_MEANING, _BY_DATE = 150, 300, 60, 10
 _PHRASE_CHECKS = 2000
 _COMMON_WORD = 2000  # With so many remarks that say it, those with it only in code stand no chance.
 
@@ -130,6 +130,9 @@ def _candidates(topic: Topic, phrases: list[str], allowed: Mask, view: View) -> 
         checked = _with_phrases(best_of(pks, rough, _PHRASE_CHECKS).tolist(), phrases, view)
         return [pk for pk, _ in zip(checked, range(_BY_WORDS), strict=False)]
     found: list[int] = best_of(pks, rough, _BY_WORDS).tolist()
+    # However many older remarks score higher, the latest with every word get their chance.
+    whole = pks[held[pks] > 0.99]
+    found += best_of(whole, view.cards["day"][whole], _BY_DATE).tolist()
     if agreement is not None and topic.vector is not None:
         pks = np.flatnonzero(allowed)
         near = view.vectors(best_of(pks, agreement[pks], _BY_SKETCH).tolist())

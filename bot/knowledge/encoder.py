@@ -101,7 +101,7 @@ def _from_hub(name: str, choices: list[str]) -> Path:
     from huggingface_hub.errors import RemoteEntryNotFoundError
     from huggingface_hub.utils import logging
 
-    logging.set_verbosity_error()
+    logging.set_verbosity(logging.ERROR)
     revision = _REVISIONS.get(name)
     for file in choices:
         cached = huggingface_hub.try_to_load_from_cache(name, file, revision=revision)

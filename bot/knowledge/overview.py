@@ -1,6 +1,8 @@
 """What the knowledge base holds, and who may read it."""
 
 import re
+from collections import defaultdict
+from pathlib import PurePath
 
 import numpy as np
 
@@ -9,6 +11,8 @@ from bot.knowledge.database import Database
 from bot.knowledge.vectors import awaiting
 from bot.knowledge.view import View
 from bot.models import ProjectStatus, SourceStatus, Status
+
+_MOST_FILES = 10
 
 
 def holdings(db: Database, view: View) -> list[ProjectStatus]:
@@ -51,7 +55,17 @@ def sources(db: Database) -> list[SourceStatus]:
         """SELECT address, project, last_success, last_error, comments +
            (SELECT count(*) FROM supplied WHERE source_pk = pk) AS comments FROM sources"""
     )
-    return [SourceStatus.model_validate(dict(row)) for row in rows]
+    listed, by_folder = [], defaultdict(list)
+    for source in (SourceStatus.model_validate(dict(row)) for row in rows):
+        if source.project or source.last_error:
+            listed.append(source)
+        else:
+            by_folder[str(PurePath(source.address).parent)].append(source)
+    for folder, files in by_folder.items():
+        # A Maildir in the drop folder is one source to its owner, not thousands.
+        whole = {"address": folder, "comments": sum(file.comments for file in files)}
+        listed += [files[-1].model_copy(update=whole)] if len(files) > _MOST_FILES else files
+    return listed
 
 
 def audiences(db: Database) -> dict[str, str | None]:

@@ -64,8 +64,8 @@ def _places_differ(one: Comment, two: Comment) -> bool:
     if one.line and two.line:
         return one.line != two.line
     # Where mail gives no line, the code above a remark is what tells two "Ditto" apart.
-    comparable = one.code and two.code and not (one.quoted or two.quoted)
-    return bool(comparable) and one.last_code_line() != two.last_code_line()
+    comparable = all(c.code and not (c.quoted or c.has_source_id) for c in (one, two))
+    return comparable and one.last_code_line() != two.last_code_line()
 
 
 class Neighbours:

@@ -231,11 +231,13 @@ class View:
         )
         return dict.fromkeys(pks, "") | {pk: f" {title} " for pk, title in rows}
 
-    def last_seen(self, handle: str) -> date | None:
-        theirs = self.cards.among(
-            "person", [speaker.pk for speaker in self.speakers_called(handle)]
-        )
-        return self.span(self.visible & theirs)[1]
+    def last_seen(self, handle: str, within: Mask) -> date | None:
+        keys = [speaker.pk for speaker in self.speakers_called(handle)]
+        return self.span(within & self.cards.among("person", keys))[1]
+
+    def in_projects(self, names: Iterable[str]) -> Mask:
+        keys = [pk for name in names for pk in self.projects_called(name)]
+        return self.visible & self.cards.among("project", keys)
 
     def span(self, which: Mask | Keys) -> tuple[date | None, date | None]:
         """The first and the last day among these comments."""

@@ -111,6 +111,7 @@ class Place:
     channel: str
     thread: str | None = None
     response_url: str | None = None
+    opens_thread: bool = False
 
     @property
     def is_direct(self) -> bool:
@@ -119,7 +120,8 @@ class Place:
     def send(self, message: Message, *, openly: bool = False) -> None:
         body: dict[str, Any] = {"text": message.notification, "blocks": message.blocks}
         body |= {"unfurl_links": False, "unfurl_media": False}
-        if self.thread:
+        # Slack shows an ephemeral message in a thread only if that thread already exists.
+        if self.thread and (openly or not self.opens_thread):
             body["thread_ts"] = self.thread
         try:
             if self.response_url:

@@ -88,6 +88,7 @@ class Listeners:
             return
         thread = event.get("thread_ts") or (event["ts"] if is_mention else None)
         place = Place(self._client, event["user"], event["channel"], thread)
+        place.opens_thread = thread == event["ts"]
         text = typed_text(event.get("text") or "", self._bot_user)
         is_external = body.get("is_ext_shared_channel")
         route = "mention" if is_mention else "message"

@@ -21,6 +21,13 @@ def test_the_newest_good_match_is_among_the_first_three_and_marked(kb):
     assert answer.summary == "6 remarks in 6 reviews, 2015–2025, in acme/api"
 
 
+def test_the_newest_is_found_behind_any_number_of_better_matches(kb):
+    advice = "You should retry here, because link {} is flaky."
+    fill(kb, *(record(advice.format(n), path="a", created_at="2015-01-01") for n in range(300)))
+    fill(kb, record("The client does the retry now.", created_at="2025-01-01"))
+    assert [e.created_at.year for e in kb.ask("retry", 3).excerpts if e.newest] == [2025]
+
+
 def test_a_change_is_named_only_when_it_is_on_the_subject(model, kb):
     kb.ingest(SAMPLE)
     assert [(c.review, c.state) for c in kb.ask("retrying requests").changes] == [

@@ -152,7 +152,8 @@ def test_a_mention_is_answered_in_its_thread_and_followed_up(slack):
     assert (post.is_open, post.body["thread_ts"]) == (True, "7.7")
     narrowed = slack.say("<@UBOT> only from dev1", "UBEN", "CGENERAL", thread_ts="7.7")
     assert narrowed.text.count("This cache") == 1
-    assert slack.say("<@UBOT> cache", channel="CSHARED").method == "chat.postEphemeral"
+    private = slack.say("<@UBOT> cache", channel="CSHARED")
+    assert (private.method, private.body.get("thread_ts")) == ("chat.postEphemeral", None)
 
 
 def test_follow_ups_narrow_and_a_new_question_starts_over(slack):

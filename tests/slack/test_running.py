@@ -15,6 +15,7 @@ import pytest
 from bot.settings import DEFAULT_MODEL
 from bot.slack.incoming import typed_text
 from bot.slack.manifest import SCOPES
+from bot.upkeep import take_seeds
 from tests.support import COMMAND, SAMPLE, fill, record, until, write_records
 from tests.support.forges import GitHub, server
 from tests.support.slack import Slack, serving
@@ -172,3 +173,13 @@ def test_the_link_creates_the_app_from_the_printed_manifest(run, arguments):
 )
 def test_slack_markup_is_undone(sent, typed):
     assert typed_text(sent, "UBOT") == typed
+
+
+def test_status_names_a_bad_seed_and_sums_up_a_folder_of_many(kb):
+    Path("seeds/many").mkdir(parents=True)
+    for number in range(12):
+        write_records(f"seeds/many/{number}", [record("Fine")])
+    Path("seeds/bad").write_text("no mail")
+    take_seeds(kb)
+    sources = [(s.address, s.comments, bool(s.last_error)) for s in kb.status().sources]
+    assert sources == [("seeds/bad", 0, True), ("seeds/many", 12, False)]

@@ -258,7 +258,7 @@ class Gerrit(Forge):
             )
             return re.split(r"\r?\n", base64.b64decode(reply.content).decode(errors="replace"))
         except RefusedError as error:
-            if not error.is_gone:
+            if not error.is_gone and error.status != 400:
                 raise
         except ValueError:
             pass  # Not base64: the remark is still worth having without its code.
