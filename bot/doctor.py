@@ -100,8 +100,8 @@ def _model(settings: Settings, precedent: Precedent | None) -> str:
     if precedent and vectors.is_other_model(precedent.db, encoder):
         raise PrecedentError("the stored vectors are another model's. Run `precedent reindex`.")
     waiting = vectors.awaiting(precedent.db) if precedent else 0
-    return encoder.name + f"; {waiting:,} remarks await it, and `serve` sees to them" * bool(
-        waiting
+    return encoder.name + (
+        f"; {waiting:,} remarks await it, and `serve` sees to them" if waiting else ""
     )
 
 

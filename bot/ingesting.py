@@ -31,9 +31,11 @@ class Report:
         counts = self.outcomes
         told = [f"{counts['new']:,} new", f"{counts['updated']:,} updated"]
         told.append(f"{counts['unchanged']:,} already known")
-        told += [f"{counts['removed']:,} removed"] * bool(counts["removed"])
-        told += [f"{counts['kept out']:,} kept out as forgotten or deleted"] * bool(
-            counts["kept out"]
+        told += [f"{counts['removed']:,} removed"] if counts["removed"] else []
+        told += (
+            [f"{counts['kept out']:,} kept out as forgotten or deleted"]
+            if counts["kept out"]
+            else []
         )
         lines = [f"Comments: {', '.join(told)}."]
         lines += [f"Held no review comment: {n:,} ({why})." for why, n in self.passed.most_common()]

@@ -2,136 +2,32 @@
 
 import re
 
-from bot.text.english import GRAMMAR_WORDS
+from bot.text.english import GRAMMAR_WORDS, word_set
 
-ANYBODY = frozenset(
-    [
-        "anybody",
-        "anyone",
-        "devs",
-        "developers",
-        "everybody",
-        "everyone",
-        "folks",
-        "i",
-        "maintainer",
-        "maintainers",
-        "others",
-        "people",
-        "reviewer",
-        "reviewers",
-        "reviews",
-        "somebody",
-        "someone",
-        "team",
-        "they",
-        "we",
-        "you",
-    ]
-)
-_SPEAKING = frozenset(
-    [
-        "advice",
-        "advise",
-        "advised",
-        "ask",
-        "asked",
-        "commented",
-        "complain",
-        "complained",
-        "complaints",
-        "concerns",
-        "consensus",
-        "convention",
-        "conventions",
-        "discuss",
-        "discussed",
-        "discussion",
-        "discussions",
-        "feedback",
-        "feel",
-        "feelings",
-        "felt",
-        "find",
-        "guidance",
-        "guideline",
-        "guidelines",
-        "know",
-        "mention",
-        "mentioned",
-        "mentions",
-        "object",
-        "objected",
-        "objections",
-        "opinion",
-        "opinions",
-        "policy",
-        "position",
-        "practice",
-        "practices",
-        "precedent",
-        "precedents",
-        "preference",
-        "raised",
-        "recommend",
-        "recommendations",
-        "recommended",
-        "remarks",
-        "rule",
-        "rules",
-        "said",
-        "say",
-        "saying",
-        "says",
-        "search",
-        "show",
-        "stance",
-        "suggest",
-        "suggested",
-        "take",
-        "talk",
-        "talked",
-        "tell",
-        "think",
-        "thinks",
-        "thought",
-        "thoughts",
-        "told",
-        "view",
-        "views",
-        "want",
-        "write",
-        "written",
-        "wrote",
-        "anything",
-        "anyone",
-    ]
-)
-_FILLER = frozenset(
-    [
-        "best",
-        "comment",
-        "comments",
-        "common",
-        "general",
-        "generally",
-        "give",
-        "past",
-        "previous",
-        "usual",
-        "usually",
-        "up",
-        "come",
-        "came",
-        "review",
-    ]
-)
+ANYBODY = word_set("""
+    anybody anyone devs developers everybody everyone folks i maintainer maintainers others people
+    reviewer reviewers reviews somebody someone team they we you
+""")
+_SPEAKING = word_set("""
+    advice advise advised anything ask asked commented complain complained complaints concerns
+    consensus convention conventions discuss discussed discussion discussions feedback feel feelings
+    felt guidance guideline guidelines know mention mentioned mentions objected objections opinion
+    opinions policy practice practices precedent precedents preference raised recommend
+    recommendations recommended remarks rule rules said say saying says stance suggest suggested
+    talk talked tell think thinks thought thoughts told
+""")
+# These speak only after a person: "our position on locks", but "position of the cursor".
+_SPEAKING_OF_SOMEBODY = word_set("object position take view views want write written wrote")
+_FILLER = word_set("""
+    best came come comment comments common find general generally give past previous review search
+    show up usual usually
+""")
 _JUDGING = "acceptable allowed avoid bad better discouraged fine good prefer preferred recommended"
 # Inside a subject too, these tell how it is asked about: "why do reviewers avoid floats?"
-ASKING_WORDS = (ANYBODY - {"reviews", "team"}) | frozenset(_JUDGING.split())
-_LEADS_IN = frozenset(
-    ["about", "against", "concerning", "for", "of", "on", "re", "regarding", "to", "with", "around"]
-)
+ASKING_WORDS = (ANYBODY - {"reviews", "team"}) | word_set(_JUDGING)
+_LEADS_IN = word_set("""
+    about against concerning for of on re regarding to with around
+""")
 ONLY = r"(?:(?:but |and )?(?:only|just) )?"
 _WORD = re.compile(r"\S+")
 
@@ -176,14 +72,15 @@ def _frame_length(words: list[str], *, from_end: bool = False) -> int:
             following = words[number + 1 : number + 2]
             if not (word == "to" and following and following[0] in _SPEAKING):
                 return number + 1
-        if word in ANYBODY:
+        speaks = word in _SPEAKING or (has_person and word in _SPEAKING_OF_SOMEBODY)
+        if word in ANYBODY or word == "our":
             has_person = True
             # "Should we use tabs" reads better whole; "reviewers on tabs" does not.
             has_verb = has_verb or (word not in GRAMMAR_WORDS and not from_end)
-        elif word in _SPEAKING or (word == "comments" and number and words[0] in ("any", "review")):
+        elif speaks or (word == "comments" and number and words[0] in ("any", "review", "show")):
             has_verb = True
         elif word and word not in GRAMMAR_WORDS and word not in _FILLER:
             break
-        if has_person and has_verb and (word in ANYBODY or word in _SPEAKING or from_end):
+        if has_person and has_verb and (word in ANYBODY or speaks or from_end):
             length = number + 1
     return length

@@ -117,7 +117,7 @@ def _cut(text: str, topic: Topic | None, size: int) -> str:
     if end < len(text):
         end = max(text.rfind(" ", start + size // 2, end), text.rfind("\n", start + size // 2, end))
         end = end if end > 0 else start + size
-    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+    return ("…" if start > 0 else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
 def _joined(body: str, pieces: list[_Piece]) -> str:

@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 
-from bot.models import Change, Citation, Excerpt, Person, Reply
+from bot.links import link_key
+from bot.models import Answer, Change, Citation, Excerpt, Person, Reply
 
 _OUTCOMES = {"merged": "merged", "closed": "closed unmerged", "open": "open"}
 _MOST_NAMED = 4
@@ -50,7 +51,7 @@ def ago(moment: datetime) -> str:
 
 def speaker(cited: Citation) -> str:
     is_author = isinstance(cited, Excerpt | Reply) and cited.by_review_author
-    return (cited.author or "unknown") + " (author)" * is_author
+    return (cited.author or "unknown") + (" (author)" if is_author else "")
 
 
 def about(excerpt: Excerpt) -> list[str]:
@@ -59,7 +60,7 @@ def about(excerpt: Excerpt) -> list[str]:
     notes = [month(at)] if at else []
     if at and not excerpt.newest and (datetime.now(UTC) - at).days > 3 * 365:
         notes.append(ago(at))
-    return notes + ["as quoted by another"] * excerpt.quoted
+    return notes + (["as quoted by another"] if excerpt.quoted else [])
 
 
 def review_label(name: str | None, title: str | None, width: int = 70) -> str:
@@ -67,41 +68,46 @@ def review_label(name: str | None, title: str | None, width: int = 70) -> str:
     return textwrap.shorten(label, width, placeholder="…").lstrip("…") or label[:width] or "review"
 
 
-def place(excerpt: Excerpt, *, is_short: bool = False) -> list[str]:
-    """The change's outcome, then the file and line."""
+def source_notes(excerpt: Excerpt, answer: Answer, *, is_short: bool = False) -> list[str]:
+    """What follows the review's name: its outcome, the file and line, and the project."""
     path = (excerpt.path or "").rpartition("/")[2] if is_short else excerpt.path
-    where = f"{path}:{excerpt.line}" if path and excerpt.line else path
-    return [note for note in (_OUTCOMES.get(excerpt.review_state or ""), where) if note]
+    notes = [
+        # Beside a person's name stands when they were last seen, so the remark's date goes here.
+        month(excerpt.created_at) if excerpt.created_at and answer.kind == "who" else None,
+        _OUTCOMES.get(excerpt.review_state or ""),
+        f"{path}:{excerpt.line}" if path and excerpt.line else path,
+        excerpt.project if len(answer.projects) > 1 else None,
+    ]
+    return [note for note in notes if note]
 
 
 def repeats(excerpt: Excerpt) -> str:
+    if not excerpt.repeats:
+        return ""
     if not excerpt.other_reviews:
-        return f"Repeated {counted(len(excerpt.repeats), 'time')} in this review" * bool(
-            excerpt.repeats
-        )
+        return f"Repeated {counted(len(excerpt.repeats), 'time')} in this review"
     dates = [cited.created_at for cited in [excerpt, *excerpt.repeats] if cited.created_at]
-    span = years(min(dates, default=None), max(dates, default=None))
-    people = counted(excerpt.repeated_by, "person", "people")
-    return (
-        f"Also in {counted(excerpt.other_reviews, 'other review')}, by {people}"
-        + f", {span}" * bool(span)
-    )
+    parts = [
+        f"Also in {counted(excerpt.other_reviews, 'other review')}",
+        f"by {counted(excerpt.repeated_by, 'person', 'people')}",
+        years(min(dates, default=None), max(dates, default=None)),
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def repeat_links(excerpt: Excerpt, most: int) -> list[Citation]:
     """One repeat from each of the first few other reviews."""
-    own = excerpt.url.partition("#")[0]
-    firsts = {cited.url.partition("#")[0]: cited for cited in reversed(excerpt.repeats)}
-    return [c for c in excerpt.repeats if c in firsts.values() and c.url.partition("#")[0] != own][
-        :most
-    ]
+    by_review: dict[str, Citation] = {}
+    for cited in [excerpt, *excerpt.repeats]:
+        by_review.setdefault(link_key(cited.url), cited)
+    return list(by_review.values())[1 : most + 1]
 
 
 def voices(excerpt: Excerpt) -> list[tuple[str, Reply]]:
     """What came of a remark, each reply with the words that lead into it."""
     lines = [(f"↳ {speaker(excerpt.reply)}: ", excerpt.reply)] if excerpt.reply else []
     if last := excerpt.last_word:
-        skipped = f"{excerpt.replies_between} more, then " * bool(excerpt.replies_between)
+        skipped = f"{excerpt.replies_between} more, then " if excerpt.replies_between else ""
         lines.append((f"↳ {skipped}{speaker(last)}, last: ", last))
     return lines
 

@@ -49,7 +49,7 @@ def show_answer(answer: Answer, *, explains: bool = False) -> None:
 def _show_excerpt(excerpt: Excerpt, answer: Answer) -> None:
     if excerpt.theme:
         say(excerpt.theme, style="bold underline")
-    notes = wording.about(excerpt) + ["newest"] * excerpt.newest
+    notes = wording.about(excerpt) + (["newest"] if excerpt.newest else [])
     if answer.kind == "who":
         notes = [wording.activity(p) for p in answer.people if p.author == excerpt.author]
     say(Text.assemble((printable(wording.speaker(excerpt)), "bold"), *(f" · {n}" for n in notes)))
@@ -72,9 +72,7 @@ def _show_excerpt(excerpt: Excerpt, answer: Answer) -> None:
     is_thread = answer.kind == "thread"
     if not is_thread or excerpt.code:
         label = wording.review_label(excerpt.review, excerpt.review_title)
-        project = [excerpt.project] * (len(answer.projects) > 1)
-        said = wording.about(excerpt)[:1] * (answer.kind == "who")
-        say("  " + " · ".join([*said, *project, label, *wording.place(excerpt)]), style="dim")
+        say("  " + " · ".join([label, *wording.source_notes(excerpt, answer)]), style="dim")
     say(f"  {excerpt.url}  (id {excerpt.id})", style="dim")
 
 
@@ -129,8 +127,9 @@ def show_status(status: Status) -> None:
             f"for members of {project.channel} only" if project.channel else "",
         ]
         say(f"  {project.name}: {', '.join(filter(None, facts))}")
-    waiting = f"; {wording.counted(status.awaiting_vectors, 'remark')} found by words alone so far"
-    say(f"Model: {status.model or 'none'}{waiting * bool(status.awaiting_vectors)}")
+    say(f"Model: {status.model or 'none'}")
+    if status.awaiting_vectors:
+        say(f"  {wording.counted(status.awaiting_vectors, 'remark')} can be found by words alone")
     if status.sources:
         say("Sources", style="bold")
     for source in status.sources:

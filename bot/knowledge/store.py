@@ -128,7 +128,7 @@ class Batch:
         # Two comments with ids from their source are never one, so those need no comparing.
         key, derived_only = comment.review_key(), comment.has_source_id
         if (key, derived_only) not in self._neighbours:
-            condition = "key = ?" + " AND has_source_id = 0" * derived_only
+            condition = "key = ?" + (" AND has_source_id = 0" if derived_only else "")
             found = comments_where(self._db, condition, key)
             self._neighbours[key, derived_only] = Neighbours(found)
         copy = Copy(comment)

@@ -63,7 +63,7 @@ def answer_message(answer: Answer, row: dict[str, str], *, shared_by: str | None
         blocks += _DIVIDER + _excerpt(excerpt, answer)
         blocks += buttons.actions({buttons.THREAD: buttons.comment_value(excerpt)})
     closing = _changes(answer) + _people(answer) + buttons.actions(row)
-    blocks += _DIVIDER * bool(closing) + closing
+    blocks += (_DIVIDER if closing else []) + closing
     blocks += small_print(f"Synced {wording.ago(answer.synced_at)}" if answer.synced_at else "")
     found = f"{wording.counted(len(answer.excerpts), 'excerpt')} from past reviews"
     return Message(found if answer.excerpts else "I found nothing", blocks)
@@ -77,7 +77,7 @@ def thread_message(answer: Answer, focus: Excerpt, *, can_share: bool) -> Messag
     blocks = block(lines([_source(focus, answer)]), _code(answer.excerpts[0].code, 8))
     left_out = len(turns) - (end - first)
     blocks += small_print(
-        answer.summary + f". {left_out} did not fit: follow the link." * bool(left_out)
+        answer.summary + (f". {left_out} did not fit: follow the link." if left_out else "")
     )
     blocks += [each for turn in turns[first:end] for each in turn]
     blocks += buttons.actions(
@@ -113,7 +113,7 @@ def _shared_by(user: str | None) -> Blocks:
 
 def _byline(excerpt: Excerpt) -> list[Element]:
     notes = "".join(f" · {note}" for note in wording.about(excerpt))
-    newest = [text(" · "), text("newest", bold=True)] * excerpt.newest
+    newest = [text(" · "), text("newest", bold=True)] if excerpt.newest else []
     return [text(clipped(wording.speaker(excerpt), 80), bold=True), text(notes), *newest]
 
 
@@ -130,8 +130,7 @@ def _code(hunk: str | None, count: int) -> Element:
 
 
 def _source(excerpt: Excerpt, answer: Answer) -> list[Element]:
-    notes = wording.place(excerpt, is_short=True) + [excerpt.project] * (len(answer.projects) > 1)
-    notes = wording.about(excerpt)[:1] * (answer.kind == "who") + notes
+    notes = wording.source_notes(excerpt, answer, is_short=True)
     label = wording.review_label(excerpt.review, excerpt.review_title, 50)
     return [text(label, excerpt.url), text(clipped("".join(f" · {note}" for note in notes), 200))]
 
@@ -166,7 +165,7 @@ def _excerpt(excerpt: Excerpt, answer: Answer) -> Blocks:
 
 def _turn(excerpt: Excerpt, is_focus: bool) -> Blocks:
     byline = [*_byline(excerpt), text(" · "), text("link", excerpt.url)]
-    pointer = [text(" ← this remark", italic=True)] * is_focus
+    pointer = [text(" ← this remark", italic=True)] if is_focus else []
     return block(lines([byline + pointer]), *_words(excerpt, []))
 
 

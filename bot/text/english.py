@@ -3,6 +3,10 @@
 from bot.text.terms import bare_terms
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.replace("'", "").split())
+
+
 def _stems(words: str) -> frozenset[str]:
     return frozenset(bare_terms(words))
 
@@ -19,7 +23,7 @@ _GRAMMAR = """
     wasn't we we're were what what's when where whether which while who whom whose why will with
     within without won't would wouldn't yet you you're your
 """
-GRAMMAR_WORDS = frozenset(_GRAMMAR.replace("'", "").split())
+GRAMMAR_WORDS = word_set(_GRAMMAR)
 GRAMMAR = _stems(_GRAMMAR)
 
 # A comment made only of these and of grammar acknowledges something, and teaches nothing.
@@ -32,7 +36,7 @@ _COURTESY = """
     sorry sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut utack
     welcome well works yeah yep yes yup
 """
-COURTESY_WORDS = frozenset(_COURTESY.split())
+COURTESY_WORDS = word_set(_COURTESY)
 COURTESY = _stems(_COURTESY) - _stems("changes code comments commit")
 
 ADVICE = _stems("""

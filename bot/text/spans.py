@@ -96,7 +96,7 @@ def one_line(markdown: str) -> list[Span]:
     spans: list[Span] = []
     for block in blocks_of(markdown):
         code = [Span(" ".join((block.code or "").split()), is_code=True)]
-        spans += [Span(" ")] * bool(spans) + (code if block.code else block.spans)
+        spans += ([Span(" ")] if spans else []) + (code if block.code else block.spans)
     return [replace(span, text=span.text.replace("\n", " ")) for span in spans]
 
 
@@ -107,7 +107,9 @@ def tidy_code(hunk: str, lines: int) -> str:
         return textwrap.dedent("\n".join(rows).expandtabs(4))
     code = textwrap.dedent("\n".join(row[1:].expandtabs(4) for row in rows)).split("\n")
     has_signs = any(row[0] != " " for row in rows)
-    return "\n".join(f"{row[0]} " * has_signs + text for row, text in zip(rows, code, strict=False))
+    return "\n".join(
+        (f"{row[0]} " if has_signs else "") + text for row, text in zip(rows, code, strict=False)
+    )
 
 
 def _inline(paragraph: Token) -> Iterator[Span]:
@@ -138,10 +140,10 @@ def _inline(paragraph: Token) -> Iterator[Span]:
             style = replace(style, is_struck=kind == "s_open")
         elif kind in ("em_open", "strong_open"):
             literal.append(token.markup == "__" or _is_code_not_emphasis(tokens, number))
-            text = token.markup * literal[-1]
+            text = token.markup if literal[-1] else ""
             style = replace(style, is_italic=not all(literal))
         elif kind in ("em_close", "strong_close"):
-            text = token.markup * literal.pop()
+            text = token.markup if literal.pop() else ""
             style = replace(style, is_italic=not all(literal))
         line += text
         yield from _linked(replace(style, text=text))
@@ -163,7 +165,7 @@ def _html(tag: str, paragraph: str) -> str:
     is_closing, name, attributes = found.groups()
     is_paired = is_closing or attributes or f"</{name}>" in paragraph
     if name.lower() in _LAYOUT_TAGS or (_STYLE_TAGS.fullmatch(name) and is_paired):
-        return " " * (name.lower() in ("br", "td", "th"))
+        return " " if name.lower() in ("br", "td", "th") else ""
     return tag
 
 

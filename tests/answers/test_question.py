@@ -48,6 +48,9 @@ def read(kb):
         ("keys in 2024 bits", "keys in 2024 bits"),
         ("what does the style guide say about tabs", "what does the style guide say about tabs"),
         ("search path", "search path"),
+        ("position of the cursor", "position of the cursor"),
+        ("what is our position on locks?", "locks"),
+        ("how to write to disk", "how to write to disk"),
         ("who owns the pointer", "who owns the pointer"),
     ],
 )

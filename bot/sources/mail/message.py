@@ -176,7 +176,7 @@ def _unflowed(text: str, deletes_space: bool) -> str:
         depth = len(line) - len(line.lstrip(">"))
         content = line[depth:].removeprefix(" ")
         if depth != open_depth:
-            lines.append([">" * depth + " " * bool(depth)])
+            lines.append([">" * depth + (" " if depth else "")])
         runs_on = content.endswith(" ") and content.strip(" >+-") != ""
         lines[-1].append(content[:-1] if runs_on and deletes_space else content)
         open_depth = depth if runs_on else None
