@@ -39,14 +39,21 @@ def comments_at(db: Database, pks: Iterable[int]) -> dict[int, Comment]:
     return comments_where(db, f"comments.pk {ANY_OF}", listed(pks))
 
 
-def comments_with_id(db: Database, comment_id: str) -> dict[int, Comment]:
-    """The comments, in any project, that have this id or had it before a merge."""
-    return comments_where(
-        db,
-        """comments.pk IN (SELECT pk FROM comments WHERE id = ?1
-                           UNION SELECT comment_pk FROM aliases WHERE id = ?1)""",
+def comments_with_id(
+    db: Database, comment_id: str, project: str | None = None
+) -> dict[int, Comment]:
+    """The comments that have this id, or had it before a merge. Ids repeat across projects."""
+    pks = db.column(
+        """SELECT found.pk FROM (
+               SELECT pk, review_pk FROM comments WHERE id = ?1 UNION ALL
+               SELECT pk, review_pk FROM aliases JOIN comments ON pk = comment_pk
+               WHERE aliases.id = ?1
+           ) AS found CROSS JOIN reviews ON reviews.pk = review_pk
+           WHERE ?2 IS NULL OR project_pk = (SELECT pk FROM projects WHERE name = ?2)""",
         comment_id,
+        project,
     )
+    return comments_at(db, pks) if pks else {}
 
 
 def every_comment(db: Database) -> Iterator[Comment]:

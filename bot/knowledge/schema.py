@@ -22,7 +22,7 @@ CREATE TABLE comments (
     has_source_id INTEGER NOT NULL, author TEXT, author_name TEXT, is_bot INTEGER NOT NULL,
     quoted INTEGER NOT NULL, created_at TEXT, updated_at TEXT, path TEXT, line INTEGER,
     reply_to TEXT, url TEXT NOT NULL, body TEXT NOT NULL, code TEXT);
-CREATE INDEX comments_by_id ON comments (id);
+CREATE INDEX comments_by_id ON comments (id, review_pk);
 CREATE INDEX comments_by_review ON comments (review_pk, has_source_id);
 CREATE TABLE aliases (
     id TEXT, comment_pk INTEGER, PRIMARY KEY (id, comment_pk)) WITHOUT ROWID;

@@ -115,14 +115,12 @@ class Batch:
             index_comments(self._db, touched[start : start + _INDEXED_AT_ONCE])
 
     def _with_same_id(self, comment: Comment) -> dict[int, Comment]:
-        def is_it(other: Comment) -> bool:
-            if not comment.has_source_id:
-                return _in_same_review(comment, other)
-            same_project = (other.project or "").casefold() == (comment.project or "").casefold()
-            return same_project and links.host_of(other.url) == links.host_of(comment.url)
-
-        found = comments_with_id(self._db, comment.id or "")
-        return {pk: other for pk, other in found.items() if is_it(other)}
+        if not comment.has_source_id:
+            found = comments_with_id(self._db, comment.id or "")
+            return {pk: other for pk, other in found.items() if _in_same_review(comment, other)}
+        found = comments_with_id(self._db, comment.id or "", comment.project)
+        host = links.host_of(comment.url)
+        return {pk: other for pk, other in found.items() if links.host_of(other.url) == host}
 
     def _with_same_words(self, comment: Comment) -> dict[int, Comment]:
         # Two comments with ids from their source are never one, so those need no comparing.

@@ -58,7 +58,8 @@ def peak_megabytes(pid):
 
 
 def p95_milliseconds(ask, questions):
-    ask(questions[0])
+    for question in questions:
+        ask(question)  # Brings the file into the system's cache.
     return 1000 * np.percentile([timed(lambda q=q: ask(q)) for q in questions * 3], 95)
 
 
