@@ -27,7 +27,7 @@ _SHORTEST, _LONGEST = 3, 150  # Words. In a long comment a theme is only one of 
 _MOST_THEMES = 1500
 _NEAR_THE_MIDDLE = 0.35
 _PAIR_BONUS = 1.5  # Two words name a theme more surely than one.
-_MOST_OVERLAP, _SAME_DIRECTION = 0.3, 0.75
+_MOST_OVERLAP, _SAME_DIRECTION, _RELATED = 0.3, 0.75, 0.55
 _NO_THEME = english.GRAMMAR | english.ADVICE | english.REQUEST | english.COURTESY
 
 
@@ -122,16 +122,13 @@ def _theme(
     ]
     if not near:
         return None
-    near.sort(
-        key=lambda m: (
-            -(
-                nearness.get(m.pk, 0)
-                + 0.3 * (m.pk in asking)
-                - 0.2 * bool(m.quotes)
-                - len(m.terms) / 2000
-            )
-        )
-    )
+
+    def clearness(member: Entry) -> float:
+        """Typical of the theme, worded as a request, short, and not an answer to somebody."""
+        asks, answers = member.pk in asking, bool(member.quotes)
+        return nearness.get(member.pk, 0) + 0.3 * asks - 0.2 * answers - len(member.terms) / 1000
+
+    near.sort(key=clearness, reverse=True)
     reviews, people = len({m.review_pk for m in near}), len({m.author for m in near})
     own_subject = sum(needle in titles[m.review_pk] or needle in f" {m.context} " for m in members)
     score = (
@@ -155,7 +152,8 @@ def _overlap(theme: _Theme, other: _Theme) -> bool:
         return True
     if theme.middle is None or other.middle is None:
         return False
-    return float(theme.middle @ other.middle) > _SAME_DIRECTION
+    shares_word = not set(theme.terms).isdisjoint(other.terms)
+    return float(theme.middle @ other.middle) > (_RELATED if shares_word else _SAME_DIRECTION)
 
 
 def _point(theme: _Theme, view: View) -> tuple[Point, Topic]:

@@ -1,6 +1,7 @@
 """The sentence model, which turns a text into a vector of its meaning."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -99,9 +100,9 @@ def _from_hub(name: str, choices: list[str]) -> Path:
     """The first of these files that the model has. One that is cached needs no network."""
     import huggingface_hub
     from huggingface_hub.errors import RemoteEntryNotFoundError
-    from huggingface_hub.utils import logging
+    from huggingface_hub.utils.logging import set_verbosity
 
-    logging.set_verbosity(logging.ERROR)
+    set_verbosity(logging.ERROR)
     revision = _REVISIONS.get(name)
     for file in choices:
         cached = huggingface_hub.try_to_load_from_cache(name, file, revision=revision)
