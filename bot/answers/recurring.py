@@ -97,10 +97,7 @@ def _asks_for(needle: str, entry: Entry) -> bool:
     sentences = (
         sentence.split() for sentence in entry.terms.split(" . ") if needle in f" {sentence} "
     )
-    return any(
-        terms[0] in english.IMPERATIVE or not english.REQUEST.isdisjoint(terms)
-        for terms in sentences
-    )
+    return any(map(english.is_request, sentences))
 
 
 def _theme(

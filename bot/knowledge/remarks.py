@@ -52,7 +52,7 @@ def remark_of(comment: Comment) -> Remark:
     prose = prose_of(parts)
     words = words_of(prose)
     prose_terms = terms(prose)
-    stamp, template_at = _stamp(comment, words)
+    stamp, template_at = _stamp(comment, words, prose_terms)
     has_prose = any(part.kind == "prose" for part in parts)
     return Remark(
         kind=_kind(comment, words),
@@ -113,10 +113,10 @@ def _quotations(parts: list[Stretch]) -> list[str]:
     return openings[:10]
 
 
-def _stamp(comment: Comment, words: list[str]) -> tuple[int | None, int]:
+def _stamp(comment: Comment, words: list[str], prose_terms: str) -> tuple[int | None, int]:
     """What the postings of one template share, and how many reviews it takes to call it one.
 
-    People repeat short advice word for word, so the shorter the text the more it takes.
+    People repeat a short request word for word, and that is a team's rule, not a template.
     """
     hidden_marker = re.match(r"\s*<!--[^>]{1,200}>", comment.body)
     fixed = [word for word in words if word.isalpha()]
@@ -126,6 +126,8 @@ def _stamp(comment: Comment, words: list[str]) -> tuple[int | None, int]:
         return None, 0
     elif len(fixed) >= 20:
         shape, needed = fixed[:10] + fixed[-3:], 5
+    elif english.is_request(prose_terms.split()):
+        return None, 0
     else:
-        shape, needed = [comment.author or "", *fixed[:8]], 10
+        shape, needed = [comment.author or "", *fixed], 10
     return int(digest((comment.project or "").casefold(), *shape)[:15], 16), needed

@@ -60,3 +60,7 @@ REJECTION = _stems("""
 """)
 # These turn a whole clause, wherever they stand in it.
 DISAPPROVAL = _stems("bad discouraged harmful needless redundant unnecessary unneeded worse wrong")
+
+
+def is_request(terms: list[str]) -> bool:
+    return not (IMPERATIVE.isdisjoint(terms[:1]) and REQUEST.isdisjoint(terms))

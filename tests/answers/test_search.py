@@ -81,6 +81,12 @@ def test_only_remarks_compete(kb, monkeypatch):
     assert sorted(texts(kb.ask("mutex", 20))) == [wanted[1], "The mutex must outlive the thread."]
 
 
+def test_a_short_request_made_word_for_word_is_a_rule_and_a_notice_is_not(kb):
+    request, notice = "Please squash these into one commit", "The squash check ran on all platforms"
+    fill(kb, *(record(text) for _ in range(12) for text in (request, notice)))
+    assert [(e.text, e.other_reviews) for e in kb.ask("squash").excerpts] == [(request, 11)]
+
+
 def test_a_bare_suggestion_is_shown_as_its_change(kb, run):
     fill(kb, record("```suggestion\n    with lock:\n```"))
     out = run("ask", "lock").out
