@@ -16,7 +16,7 @@ from bot.text.terms import bare_terms
 
 _LISTS = {"from": "authors", "path": "paths", "project": "projects", "review": "reviews"}
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'')
-_FILTER = r"(?<!\S)(from|path|project|review|since|before):(?:\"([^\"]+)\"|([^\s:\"]\S*))"
+_FILTER = r"(?<!\S)(?:in )?(from|path|project|review|since|before):(?:\"([^\"]+)\"|([^\s:\"]\S*))"
 _NAME = r"@?[\w.\[\]'-]+"
 _SAYS = r"(?:say|said|says|think|thinks|thought|write|wrote|written|feel|recommend\w*|suggest\w*)"
 _REMARKS = r"(?:remarks?|comments?|feedback|reviews?|advice|views?|opinions?|thoughts|take)"

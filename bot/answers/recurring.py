@@ -107,7 +107,8 @@ def _theme(
     asking = {member.pk for member in members if _asks_for(needle, member)}
     if not asking:
         return None
-    middle, likeness, nearness = None, 0.2, {}
+    middle, likeness = None, 0.2
+    nearness: dict[int, float] = {}
     if len(embedded := [member.pk for member in members if member.pk in vectors]) > 1:
         matrix = np.stack([vectors[pk] for pk in embedded])
         total, count = matrix.sum(axis=0), len(embedded)

@@ -71,6 +71,7 @@ def test_the_framing_goes_and_ordinary_words_stay(read, text, topic):
         ("locks in the tests folder", "locks path:tests"),
         ("what should I know about src/ui?", "path:src/ui"),
         ("`a.cpp`", "path:a.cpp"),
+        ("locks in project:acme/web", "locks project:acme/web"),
         ("locks in acme/web", "locks project:acme/web"),
         ("locks since 2023", "locks since:2023-01-01"),
         ("locks after March 2023", "locks since:2023-04-01"),
