@@ -1,4 +1,4 @@
-"""Precedent: what reviewers said, in their own words. docs/python.md shows these names in use."""
+"""Precedent: what reviewers said, in their own words. docs/commands.md shows how to call it."""
 
 from bot.errors import PrecedentError
 from bot.models import Answer, Comment, Excerpt

@@ -150,5 +150,5 @@ class _Answering:
         filters = (
             described(self._question) if self._question.topic or not self._answer.subject else ""
         )
-        counts = found_summary(found, filters, self._view)
+        counts = found_summary(found, filters, self._answer.projects, self._view)
         self._answer.summary = f"At least {counts}" if is_capped else counts

@@ -25,7 +25,7 @@ def chosen(matches: list[Match], count: int, conversations: Conversations) -> li
 
     def is_rival(point: Point, other: Point) -> bool:
         same_review = point.lead.entry.review_pk == other.lead.entry.review_pk
-        return point is not other and same_review and thread_of(point) == thread_of(other)
+        return same_review and thread_of(point) == thread_of(other)
 
     while waiting and len(points) < count:
         point = max(

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -87,9 +88,9 @@ def matches_for(
     doubt = (
         0 if phrases else _DOUBT_OF_UNKNOWN * unknown * min(1, view.remark_count / _LARGE_HISTORY)
     )
-    if not any(match.margin >= doubt for match in candidates):
+    best = next((match for match in candidates if match.margin >= doubt), None)
+    if best is None:
         return [], False
-    best = next(match for match in candidates if match.margin >= doubt)
     high = WEIGHTS["meaning"] * chance_similarity(view.remark_count) + _WORTH_SHOWING
     matches = [
         match
@@ -128,7 +129,7 @@ def _candidates(topic: Topic, phrases: list[str], allowed: Mask, view: View) -> 
         rough += np.maximum(agreement[pks], 0)
     if phrases:
         checked = _with_phrases(best_of(pks, rough, _PHRASE_CHECKS).tolist(), phrases, view)
-        return [pk for pk, _ in zip(checked, range(_BY_WORDS), strict=False)]
+        return list(islice(checked, _BY_WORDS))
     found: list[int] = best_of(pks, rough, _BY_WORDS).tolist()
     # However many older remarks score higher, the latest with every word get their chance.
     whole = pks[held[pks] > 0.99]

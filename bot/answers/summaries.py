@@ -10,13 +10,13 @@ from bot.knowledge.view import View
 from bot.models import Question
 
 
-def found_summary(found: Mask | Keys, filters: str, view: View) -> str:
+def found_summary(found: Mask | Keys, filters: str, projects: list[str], view: View) -> str:
     reviews = view.cards["review"][found]
     parts = [
         in_reviews(len(reviews), "remark", int(np.count_nonzero(np.bincount(reviews)))),
         filters,
         years(*view.span(found)),
-        f"in {projects_in_words(view.project_names(found))}",
+        f"in {projects_in_words(projects)}",
     ]
     return ", ".join(filter(None, parts))
 

@@ -29,7 +29,7 @@ def _show(answer: Answer, as_json: bool, explains: bool = False) -> None:
     if as_json:
         write_json(answer)
     else:
-        terminal.show_answer(answer, explains=explains)
+        terminal.show_answer(answer)
 
 
 def ask(

@@ -22,7 +22,7 @@ def say(text: str | Text = "", *, style: str = "", is_error: bool = False) -> No
     Console(stderr=is_error, highlight=False, soft_wrap=True, emoji=False).print(line)
 
 
-def show_answer(answer: Answer, *, explains: bool = False) -> None:
+def show_answer(answer: Answer) -> None:
     if answer.notice:
         say(answer.notice, style="yellow")
     if answer.subject and answer.excerpts:
@@ -31,7 +31,7 @@ def show_answer(answer: Answer, *, explains: bool = False) -> None:
     for excerpt in answer.excerpts:
         say()
         _show_excerpt(excerpt, answer)
-        if explains and excerpt.signals:
+        if excerpt.signals:
             say("  " + ", ".join(f"{k} {v:.2f}" for k, v in excerpt.signals.items()), style="cyan")
     if answer.changes:
         say(f"\n{wording.changes_heading(answer.changes)}", style="bold")

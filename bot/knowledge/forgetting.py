@@ -35,7 +35,6 @@ class Target:
 class Removal:
     """What forgetting a target would take out."""
 
-    target: Target
     label: str
     rules: list[tuple[str, str]] = field(default_factory=list)
     comment_pks: list[int] = field(default_factory=list)
@@ -45,7 +44,7 @@ class Removal:
 
 def plan(db: Database, target: Target) -> Removal:
     if target.author:
-        return _plan_author(db, target, target.author)
+        return _plan_author(db, target.author)
     if target.comment:
         return _plan_comment(db, target, target.comment)
     if target.review:
@@ -54,7 +53,7 @@ def plan(db: Database, target: Target) -> Removal:
         project = db.execute("SELECT * FROM projects WHERE name = ?", target.project).fetchone()
         if not project:
             raise PrecedentError(f"There is no project {target.project}. See `precedent status`.")
-        removal = Removal(target, f"the project {project['name']}")
+        removal = Removal(f"the project {project['name']}")
         removal.rules = [("project", project["name"].casefold())]
         removal.review_pks = db.column("SELECT pk FROM reviews WHERE project_pk = ?", project["pk"])
     query = f"SELECT pk FROM comments WHERE review_pk {ANY_OF}"
@@ -62,7 +61,7 @@ def plan(db: Database, target: Target) -> Removal:
     return removal
 
 
-def _plan_author(db: Database, target: Target, name: str) -> Removal:
+def _plan_author(db: Database, name: str) -> Removal:
     key = person_key(name)
     people = db.execute("SELECT handle, name FROM people").fetchall()
     handles = {handle for handle, full in people if key in (person_key(handle), person_key(full))}
@@ -76,7 +75,6 @@ def _plan_author(db: Database, target: Target, name: str) -> Removal:
     names |= {handle for handle, _ in people if person_key(handle) in keys}
     spelled = listed(names)
     return Removal(
-        target,
         f"everything by {', '.join(sorted(names))}",
         rules=[("author", person_digest(each)) for each in names],
         comment_pks=db.column(f"SELECT pk FROM comments WHERE author {ANY_OF}", spelled),
@@ -94,7 +92,7 @@ def _plan_comment(db: Database, target: Target, name: str) -> Removal:
         raise UsageError(f"{name} could be {choices}. Give one id, and --project if need be.")
     ((pk, comment),) = found.items()
     opening = " ".join(comment.body.split())[:80]
-    return Removal(target, f'{comment.author}: "{opening}" ({comment.url})', comment_pks=[pk])
+    return Removal(f'{comment.author}: "{opening}" ({comment.url})', comment_pks=[pk])
 
 
 def _plan_review(db: Database, target: Target, name: str) -> Removal:
@@ -119,9 +117,7 @@ def _plan_review(db: Database, target: Target, name: str) -> Removal:
         raise PrecedentError(f"There is no review {name}.")
     if len(marks) > 1:
         raise UsageError(f"{name} could be {' or '.join(labels)}. Give its link, or add --project.")
-    return Removal(
-        target, f"the review {labels[0]}", [("review", marks.pop())], review_pks=list(found)
-    )
+    return Removal(f"the review {labels[0]}", [("review", marks.pop())], review_pks=list(found))
 
 
 def forget(db: Database, target: Target) -> int:

@@ -8,7 +8,7 @@ from enum import IntEnum
 from bot.models import Comment, digest
 from bot.text import english
 from bot.text.own_words import Stretch, plain, prose_of, stretches, unfenced
-from bot.text.terms import bare_terms, is_hash, terms, without_breaks
+from bot.text.terms import bare_terms, is_hash, terms
 
 
 class Kind(IntEnum):
@@ -107,7 +107,7 @@ def _quotations(parts: list[Stretch]) -> list[str]:
         if part.kind == "quote":
             nearest = [line for line in part.text.splitlines() if not re.match(r"\s*>\s*>", line)]
             text = "\n".join(line.strip().removeprefix(">") for line in nearest)
-            opening = without_breaks(terms(prose_of(stretches(text[:1000]))))[:12]
+            opening = bare_terms(prose_of(stretches(text[:1000])))[:12]
             if len(opening) >= 4:
                 openings.append(" ".join(opening))
     return openings[:10]

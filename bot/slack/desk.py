@@ -1,6 +1,6 @@
 """What the bot does for each kind of request, once it has been acknowledged.
 
-Each method returns a few words for the log, which never hold a question's text.
+Commands, messages and clicks return a few words for the log, which never hold a question's text.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -94,14 +94,13 @@ class Desk:
         place.send(message, openly=True)
         return "shared"
 
-    def home(self, client: WebClient, user: str) -> str:
+    def home(self, client: WebClient, user: str) -> None:
         if refusal := self._access.refusal(user):
             shown = blocks.plain_message(refusal).blocks
         else:
             projects = self._access.projects_for(user, self._precedent.audiences())
             shown = blocks.home(self._holdings(projects), self._recurring(projects))
         client.views_publish(user_id=user, view={"type": "home", "blocks": shown})
-        return "refused" if refusal else "shown"
 
     def _recurring(self, projects: set[str]) -> Answer:
         """Kept until the knowledge base changes: it takes seconds, and Home opens often."""

@@ -122,7 +122,7 @@ class Listeners:
             self._apologies.accept(lambda: _tell(place, _BUSY))
 
     def _attempt(self, place: Place, work: Callable[[], str]) -> str:
-        """Every route passes here, so nobody is answered before they are let in."""
+        """Nobody is answered before they are let in. App Home makes the same check itself."""
         try:
             if refusal := self._access.refusal(place.user):
                 _tell(place, refusal)

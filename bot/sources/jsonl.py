@@ -15,7 +15,7 @@ from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
 
 _MOMENTS = ("created_at", "updated_at", "review_closed_at")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
-_ZONES = {"UTC": 0, "GMT": 0, "Z": 0}
+_ZONES = {"UTC", "GMT", "Z"}
 
 
 def is_json_lines(opening: list[bytes]) -> bool:

@@ -11,7 +11,6 @@ from functools import lru_cache
 
 import Stemmer
 
-OPERATOR_CHARACTERS = "+-<>=!&|#*"
 BREAKS = frozenset(".,")
 
 TOKEN = re.compile(

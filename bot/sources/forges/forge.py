@@ -16,6 +16,7 @@ Cursor = dict[str, Any]
 
 # A write can become visible a little after its timestamp, so each run looks back this far.
 OVERLAP = timedelta(minutes=5)
+CONTEXT_LINES = 3  # Above the commented line, where the code has to be fetched.
 
 
 @dataclass
@@ -35,8 +36,10 @@ class Page:
 
 
 class Forge(ABC):
-    def __init__(self, address: str, api: Api) -> None:
-        self.address = address
+    def __init__(self, site: str, name: str, api: Api) -> None:
+        self.address = f"{site}/{name}"
+        self._site = site
+        self._name = name
         self.api = api
 
     @classmethod

@@ -13,6 +13,7 @@ from bot.models import Comment, Moment, Review
 from bot.settings import Settings
 from bot.sources.forges.api import Api, RefusedError, Shape
 from bot.sources.forges.forge import (
+    CONTEXT_LINES,
     OVERLAP,
     Cursor,
     Forge,
@@ -23,7 +24,6 @@ from bot.sources.forges.forge import (
 )
 
 _PAGE = 100
-_CONTEXT_LINES = 3
 _STATES = {"MERGED": "merged", "ABANDONED": "closed"}
 _PROJECT = re.compile(r"(?:#/)?(?:c/|a/|admin/(?:repos|projects)/|q/project:)?\"?([^,+?#\" ]+)")
 # What Gerrit itself writes at the head of a message, or as the whole of an old, untagged one.
@@ -104,9 +104,7 @@ class _Comment(_Written):
 
 class Gerrit(Forge):
     def __init__(self, site: str, name: str, api: Api, *, is_signed_in: bool) -> None:
-        super().__init__(f"{site}/{name}", api)
-        self._site = site
-        self._name = name
+        super().__init__(site, name, api)
         self._prefix = "/a" if is_signed_in else ""
 
     @classmethod
@@ -170,7 +168,7 @@ class Gerrit(Forge):
         cursor["read"] = {
             number: state for number, state in read.items() if state >= cursor["after"]
         }
-        if is_resumed or ("before" in walk and len(done) > _PAGE):
+        if is_resumed or len(done) > _PAGE:
             yield from self.pages(cursor, knows_review)  # What changed meanwhile jumped ahead.
 
     def _get(
@@ -216,7 +214,7 @@ class Gerrit(Forge):
         address = f"/changes/{quote(self._name, safe='')}~{change.number}"
         shape = dict[str, list[_Comment]]
         try:
-            query = {"enable-context": "true", "context-padding": str(_CONTEXT_LINES)}
+            query = {"enable-context": "true", "context-padding": str(CONTEXT_LINES)}
             by_path = self._get(f"{address}/comments", shape, query)
         except RefusedError as error:
             if error.is_gone:
@@ -244,7 +242,7 @@ class Gerrit(Forge):
                     version = (item.patch_set, item.side)
                     if version not in files:
                         files[version] = self._file(address, path, item)
-                    first = max(1, item.line - _CONTEXT_LINES)
+                    first = max(1, item.line - CONTEXT_LINES)
                     comment.code = as_hunk(first, files[version][first - 1 : item.line])
                 yield comment
 

@@ -65,11 +65,6 @@ class _Comment(_Written, Dated):
 
 
 class GitHub(Forge):
-    def __init__(self, site: str, name: str, api: Api) -> None:
-        super().__init__(f"{site}/{name}", api)
-        self._site = site
-        self._name = name
-
     @property
     def _path(self) -> str:
         return f"/repos/{self._name}"

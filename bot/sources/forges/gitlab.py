@@ -13,6 +13,7 @@ from bot.models import Comment, Moment, Review
 from bot.settings import Settings
 from bot.sources.forges.api import Api, RefusedError, bearer
 from bot.sources.forges.forge import (
+    CONTEXT_LINES,
     OVERLAP,
     Cursor,
     Forge,
@@ -26,7 +27,6 @@ from bot.sources.forges.listing import Dated, Item, Listing, by_rising_time, mom
 _TOKEN_ACCOUNT = re.compile(r"(?:project|group)_\d+_bot")
 # A note touches its merge request at most once a minute, so a later one may not show.
 _TOUCH_THROTTLE = timedelta(seconds=61)
-_CONTEXT_LINES = 3
 
 
 class _User(BaseModel):
@@ -87,8 +87,7 @@ class _Discussion(Item):
 
 class GitLab(Forge):
     def __init__(self, site: str, name: str, api: Api) -> None:
-        super().__init__(f"{site}/{name}", api)
-        self._site = site
+        super().__init__(site, name, api)
         self._path = f"/projects/{quote(name, safe='')}"
         self._file = lru_cache(maxsize=32)(self._fetch_file)
 
@@ -184,7 +183,7 @@ class GitLab(Forge):
             comment.path = path
             comment.line = (start.old_line if is_removed else start.new_line) or last
             if path and commit and last:
-                first_line = max(1, min(comment.line or last, last - _CONTEXT_LINES))
+                first_line = max(1, min(comment.line or last, last - CONTEXT_LINES))
                 comment.code = as_hunk(first_line, self._file(path, commit)[first_line - 1 : last])
         return comment
 

@@ -50,7 +50,7 @@ def _says_something(body: str) -> bool:
 
 
 def read_relayed(mail: Mail) -> list[Review] | None:
-    lines = [line.rstrip() for line in mail.text.strip().split("\n")]
+    lines = mail.text.strip().split("\n")
     event = _RELAYED_EVENT.match(lines[0])
     last_word = lines[0].rpartition(" ")[2]
     url = last_word if event and _PULL.match(last_word) else lines[-1]

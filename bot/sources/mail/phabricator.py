@@ -44,7 +44,7 @@ class _Section:
 
 
 def read(mail: Mail) -> list[Review] | None:
-    lines = [line.rstrip() for line in mail.text.split("\n")]
+    lines = mail.text.split("\n")
     link, end = _trailer(lines)
     head = lines[:end]
     has_marks = (
@@ -62,7 +62,6 @@ def read(mail: Mail) -> list[Review] | None:
 
 def read_quoted(mail: Mail, lines: list[str], review: Review) -> list[Comment]:
     """The remarks in a notification that a reply quotes."""
-    lines = [line.rstrip() for line in lines]
     records = _Notification(mail, review, is_quoted=True).records(lines[: _trailer(lines)[1]])
     return [record for record in records if isinstance(record, Comment)]
 

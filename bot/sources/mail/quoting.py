@@ -75,7 +75,7 @@ def read_lines(text: str) -> tuple[list[Line], dict[int, tuple[int, str | None]]
     for raw in text.split("\n"):
         marks = _MARKS.match(raw)
         depth = marks[0].count(">") if marks else 0
-        lines.append(Line(depth, raw[marks.end() if marks else 0 :].rstrip(), raw))
+        lines.append(Line(depth, raw[marks.end() if marks else 0 :], raw))
     _rejoin_wrapped(lines)
     speakers: dict[int, tuple[int, str | None]] = {}
     for number, line in enumerate(lines):
