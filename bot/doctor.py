@@ -60,7 +60,7 @@ def checks(settings: Settings) -> Iterator[Check]:
         yield database
         if not database.is_well:
             return
-        for source in overview.sources(precedent.db):
+        for source in precedent.status().sources:
             yield _check(source.address, partial(_source, source, settings))
         for project, channel in precedent.audiences().items():
             if client and channel:

@@ -11,6 +11,10 @@ class UsageError(PrecedentError):
     """The request itself is wrong."""
 
 
+class FileReplacedError(PrecedentError):
+    """The knowledge base was deleted or replaced while it was open."""
+
+
 def describe_invalid(error: ValidationError) -> str:
     """Names each bad field, but never its value, which may be a token."""
     return "; ".join(

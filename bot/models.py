@@ -88,7 +88,7 @@ class Review(BaseModel):
 
 
 class Comment(Review):
-    """One person's remark on a change. docs/sources.md explains the fields."""
+    """One person's remark on a change. docs/files.md explains the fields."""
 
     id: str | None = None
     author: str | None = None
@@ -236,12 +236,21 @@ class ProjectStatus(BaseModel):
     channel: str | None
 
 
+class SetAsideReview(BaseModel):
+    """A review that its forge could not serve. Each sync tries it again."""
+
+    url: str
+    reason: str
+
+
 class SourceStatus(BaseModel):
     address: str
     project: str | None
     comments: int
     last_success: Moment | None
     last_error: str | None
+    set_aside: list[SetAsideReview] = []
+    warning: str | None = None
 
 
 class Status(BaseModel):

@@ -13,7 +13,7 @@ from bot.answers import answering, exchange
 from bot.answers.question import read_question
 from bot.errors import UsageError
 from bot.ingesting import Report, ingest
-from bot.knowledge import overview, rebuilding, records, vectors
+from bot.knowledge import overview, rebuilding, records, restrictions, vectors
 from bot.knowledge.catalog import Catalog
 from bot.knowledge.database import Database
 from bot.knowledge.encoder import Encoder, ModelUnavailableError
@@ -127,8 +127,16 @@ class Precedent:
 
     def audiences(self) -> dict[str, str | None]:
         """Each project, with the Slack channel to whose members it is limited, if any."""
+        return {name: next(iter(channels), None) for name, channels in self.restrictions().items()}
+
+    def restrictions(self) -> dict[str, list[str]]:
+        """Returns each project's Slack channels. A project with none is open to everyone."""
         with self._turn, self.db.reading():
-            return overview.audiences(self.db)
+            return restrictions.restrictions(self.db)
+
+    def check_file(self) -> None:
+        """Raises FileReplacedError if the path no longer leads to the file that was opened."""
+        self.db.check_file()
 
     def version(self) -> int:
         """Changes whenever another process writes to the knowledge base."""
@@ -137,7 +145,7 @@ class Precedent:
 
     def restrict(self, project: str, channel: str | None) -> None:
         with self._turn, self.db.writing():
-            overview.restrict(self.db, project, channel)
+            restrictions.restrict(self.db, project, [] if channel is None else [channel])
 
     @contextmanager
     def viewing(self, projects: Collection[str] | None, as_of: int | None = None) -> Iterator[View]:

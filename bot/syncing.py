@@ -11,7 +11,7 @@ import filelock
 from bot import links
 from bot.errors import PrecedentError
 from bot.ingesting import Report
-from bot.knowledge import following, overview
+from bot.knowledge import following, restrictions
 from bot.knowledge.database import Database
 from bot.knowledge.exclusions import Exclusions
 from bot.knowledge.following import Source
@@ -29,9 +29,9 @@ class AlreadySyncingError(PrecedentError):
 
 @dataclass(frozen=True)
 class Audience:
-    """Who may read a repository in Slack: one channel's members, or with None everyone."""
+    """Who may read a repository in Slack: these channels' members, or with none everyone."""
 
-    channel: str | None
+    channels: tuple[str, ...]
 
 
 def sync(
@@ -108,10 +108,10 @@ def _admit(db: Database, asked: str, repository: Repository, audience: Audience 
         )
     project_key(db, source.project)
     if audience:
-        overview.restrict(db, source.project, audience.channel)
+        restrictions.restrict(db, source.project, audience.channels)
     is_restricted = any(
         channel and name.casefold() == source.project.casefold()
-        for name, channel in overview.audiences(db).items()
+        for name, channel in restrictions.restrictions(db).items()
     )
     source.audience_given = source.audience_given or bool(audience) or is_restricted
     if repository.is_private and not source.audience_given:

@@ -9,8 +9,9 @@ import typer
 from bot.answers.wording import counted, in_words
 from bot.cli import terminal
 from bot.cli.common import AsJson, Db, opened, write_json
+from bot.cli.status import show_status
 from bot.errors import PrecedentError, UsageError
-from bot.knowledge import following, forgetting, overview
+from bot.knowledge import following, forgetting, overview, restrictions
 
 Channel = Annotated[
     str | None,
@@ -56,7 +57,7 @@ def sync(
     from bot import syncing  # Here, so that other commands need not wait for httpx.
 
     _check_audience(channel, everyone)
-    audience = syncing.Audience(channel) if channel or everyone else None
+    audience = syncing.Audience((channel,) if channel else ()) if channel or everyone else None
     if audience and not urls:
         raise UsageError("Name the repository that --channel or --everyone is for.")
     results, has_failed = [], False
@@ -91,7 +92,7 @@ def _check_audience(channel: str | None, everyone: bool) -> None:
     if channel is not None and everyone:
         raise UsageError("Give --channel or --everyone, not both.")
     if channel is not None:
-        overview.check_channel(channel)
+        restrictions.check_channel(channel)
 
 
 def restrict(
@@ -158,7 +159,7 @@ def export(db: Db = None) -> None:
 def status(as_json: AsJson = False, db: Db = None) -> None:
     """Show what the knowledge base holds, and how its sources fare."""
     with opened(db) as precedent:
-        (write_json if as_json else terminal.show_status)(precedent.status())
+        (write_json if as_json else show_status)(precedent.status())
 
 
 def reindex(db: Db = None) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import sqlite_utils
 from filelock import FileLock
 
-from bot.errors import PrecedentError
+from bot.errors import FileReplacedError, PrecedentError
 from bot.knowledge.schema import APPLICATION_ID, FORMAT_VERSION, migrations
 
 # Writers hold the file for a fraction of a second; only `forget` holds it for minutes.
@@ -50,6 +50,12 @@ class Database:
             except BaseException:
                 self.close()
                 raise
+        self._opened_file = path.stat()
+
+    def check_file(self) -> None:
+        """Raises FileReplacedError if the path no longer leads to the file that was opened."""
+        if not self.path.exists() or not os.path.samestat(self.path.stat(), self._opened_file):
+            raise FileReplacedError(f"{self.path} was deleted or replaced while it was open.")
 
     def _connect(self) -> sqlite3.Connection:
         uri = self.path.resolve().as_uri()

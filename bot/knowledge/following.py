@@ -1,13 +1,18 @@
 """The sources that are followed: where each one's sync stands, and what it supplied."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import PurePath
 from typing import Any
 
 from bot import links
 from bot.knowledge.database import ANY_OF, Database, listed
 from bot.knowledge.records import to_column
+from bot.models import SourceStatus
+
+_MOST_FILES = 10
 
 
 @dataclass
@@ -122,3 +127,21 @@ def move_reviews(db: Database, old_address: str, new_address: str) -> None:
             old,
             new,
         )
+
+
+def source_statuses(db: Database) -> list[SourceStatus]:
+    rows = db.execute(
+        """SELECT address, project, last_success, last_error, comments +
+           (SELECT count(*) FROM supplied WHERE source_pk = pk) AS comments FROM sources"""
+    )
+    listed, by_folder = [], defaultdict(list)
+    for source in (SourceStatus.model_validate(dict(row)) for row in rows):
+        if source.project or source.last_error:
+            listed.append(source)
+        else:
+            by_folder[str(PurePath(source.address).parent)].append(source)
+    for folder, files in by_folder.items():
+        # A Maildir in the drop folder is one source to its owner, not thousands.
+        whole = {"address": folder, "comments": sum(file.comments for file in files)}
+        listed += [files[-1].model_copy(update=whole)] if len(files) > _MOST_FILES else files
+    return listed

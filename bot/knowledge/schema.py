@@ -3,7 +3,7 @@
 from sqlite_utils import Database, Migrations
 
 APPLICATION_ID = int.from_bytes(b"Prec")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 migrations = Migrations("precedent")
 
@@ -81,3 +81,12 @@ def format_1(db: Database) -> None:
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    sources = db.table("sources")
+    sources.add_column("repository_id", str)
+    sources.add_column("set_aside", str)
+    sources.add_column("warning", str)
+    db.execute("PRAGMA user_version = 2")
