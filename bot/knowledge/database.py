@@ -5,11 +5,13 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import sqlite_utils
 from filelock import FileLock
+from sqlite_utils.db import Table
 
 from bot.errors import FileReplacedError, PrecedentError
 from bot.knowledge.schema import APPLICATION_ID, FORMAT_VERSION, migrations
@@ -99,6 +101,16 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
+
+    def table(self, name: str) -> Table:
+        """Returns a sqlite-utils table. Its writes join the transaction that is open."""
+        return Table(self._tables, name)
+
+    @cached_property
+    def _tables(self) -> sqlite_utils.Database:
+        return sqlite_utils.Database(
+            self.connection, execute_plugins=False, recursive_triggers=False
+        )
 
     def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         return self.connection.execute(sql, parameters)
