@@ -13,7 +13,7 @@ CUT = object()
 
 
 @contextmanager
-def server(answer):
+def server(answer, tls=None):
     """`answer(request)` gives a body, or (status, body, headers), or CUT to break the line."""
     requests = []
 
@@ -40,8 +40,11 @@ def server(answer):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
         running.handle_error = lambda *_: None  # Clients are killed on purpose.
+        if tls:
+            running.socket = tls.wrap_socket(running.socket, server_side=True)
+        url = f"{'https' if tls else 'http'}://127.0.0.1:{running.server_port}"
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield SimpleNamespace(url=f"http://127.0.0.1:{running.server_port}", requests=requests)
+        yield SimpleNamespace(url=url, requests=requests)
         running.shutdown()
 
 
