@@ -1,0 +1,85 @@
+"""Downloads from the Hugging Face hub with this machine's certificates and proxy variables."""
+
+import functools
+from collections.abc import Sequence
+from http import HTTPStatus
+from pathlib import Path
+
+import httpx2
+import huggingface_hub
+from huggingface_hub.errors import RemoteEntryNotFoundError, RepositoryNotFoundError
+
+from bot import network
+from bot.errors import PrecedentError
+
+_BUSY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+def download(name: str, choices: Sequence[str], revision: str | None) -> Path:
+    """Fetches the first of these files that the model has into the hub's cache."""
+    if huggingface_hub.is_offline_mode():
+        raise PrecedentError("it is not in the cache, and HF_HUB_OFFLINE is set")
+    _install_client()
+    for file in choices:
+        try:
+            return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
+        except RemoteEntryNotFoundError:
+            continue
+        except RepositoryNotFoundError:
+            raise PrecedentError("the hub has no such model, or it needs HF_TOKEN") from None
+    raise FileNotFoundError(f"it has no {' or '.join(choices)}")
+
+
+@functools.cache
+def _install_client() -> None:
+    """Sets the hub's client only once, since that closes the connections of other downloads."""
+    huggingface_hub.set_client_factory(_make_client)
+
+
+def _make_client() -> httpx2.Client:
+    return httpx2.Client(transport=_HubTransport(), follow_redirects=True)
+
+
+class _HubTransport(httpx2.BaseTransport):
+    """Routes each request as `bot.network` says, and fails at the first sign of trouble.
+
+    The hub's client would retry its own kinds of error for minutes, but not a PrecedentError.
+    """
+
+    def __init__(self) -> None:
+        self._context = network.ssl_context()
+        self._transports: dict[network.Proxy | None, httpx2.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        url = str(request.url)
+        try:
+            response = self._route(url).handle_request(request)
+        except httpx2.TransportError as error:
+            raise PrecedentError(network.describe_failure(url, error)) from None
+        is_blocked = response.status_code == HTTPStatus.FORBIDDEN
+        if response.is_server_error or response.status_code in _BUSY or is_blocked:
+            response.close()
+            raise PrecedentError(f"{request.url.host} answered {response.status_code}")
+        return response
+
+    def close(self) -> None:
+        for transport in self._transports.values():
+            transport.close()
+
+    def _route(self, url: str) -> httpx2.HTTPTransport:
+        proxy = network.proxy_for(url)
+        if proxy not in self._transports:
+            self._transports[proxy] = self._open(proxy)
+        return self._transports[proxy]
+
+    def _open(self, proxy: network.Proxy | None) -> httpx2.HTTPTransport:
+        if proxy is None:
+            return httpx2.HTTPTransport(verify=self._context)
+        via = httpx2.Proxy(proxy.url)
+        if via.url.scheme == "https":
+            via.ssl_context = self._context
+        try:
+            return httpx2.HTTPTransport(verify=self._context, proxy=via)
+        except ImportError:
+            message = f"{proxy.variable} names a SOCKS proxy, which needs `pip install socksio`."
+            raise PrecedentError(message) from None

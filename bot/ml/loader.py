@@ -1,0 +1,88 @@
+"""Loads a model in the background, so that a slow or failed download blocks nobody."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from bot.errors import PrecedentError
+from bot.ml.download import describe
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 600.0
+NOTICE_SECONDS = 4.0
+# On Windows a wait hears Ctrl-C only when it ends.
+_POLL_SECONDS = 0.2
+
+
+class LazyModel(Generic[T]):
+    """Holds a model that is loaded on first use. Any thread may ask for it.
+
+    `problem` says why the last attempt failed, and is None otherwise.
+    """
+
+    def __init__(self, load: Callable[[], T], warn: Callable[[str], None]) -> None:
+        """`warn` is told of a long wait and of each new failure, from any thread."""
+        self.problem: str | None = None
+        self._load = load
+        self._warn = warn
+        self._model: T | None = None
+        self._lock = threading.Lock()
+        self._next_attempt = -math.inf
+        self._first_attempt_ended = threading.Event()
+        self._has_given_notice = False
+
+    def get(self, wait_seconds: float | None = None) -> T | None:
+        """Returns the model, or None if it failed or is still loading after `wait_seconds`.
+
+        With no limit, it waits until the first attempt ends. It never waits for a retry.
+        """
+        self._start_if_due()
+        if wait_seconds is None:
+            wait_seconds = math.inf
+        self._wait(wait_seconds)
+        return self._model
+
+    def _start_if_due(self) -> None:
+        with self._lock:
+            if time.monotonic() >= self._next_attempt:
+                self._next_attempt = math.inf
+                threading.Thread(target=self._attempt, name="load-model", daemon=True).start()
+
+    def _attempt(self) -> None:
+        try:
+            self._model = self._load()
+            self.problem = None
+        except PrecedentError as error:
+            self._record_failure(str(error))
+        except Exception as error:  # Nothing above this thread could report it.
+            self._record_failure(f"A model cannot be loaded: {describe(error)}")
+        finally:
+            self._first_attempt_ended.set()
+
+    def _record_failure(self, problem: str) -> None:
+        is_new = problem != self.problem
+        with self._lock:
+            self.problem = problem
+            self._next_attempt = time.monotonic() + RETRY_SECONDS
+        if is_new:
+            self._warn(problem)
+
+    def _wait(self, seconds: float) -> None:
+        started = time.monotonic()
+        while not self._first_attempt_ended.is_set():
+            waited = time.monotonic() - started
+            if waited >= seconds:
+                return
+            if waited >= NOTICE_SECONDS:
+                self._give_notice()
+            self._first_attempt_ended.wait(min(_POLL_SECONDS, seconds - waited))
+
+    def _give_notice(self) -> None:
+        with self._lock:
+            is_first = not self._has_given_notice
+            self._has_given_notice = True
+        if is_first:
+            self._warn("Waiting for a model to load. The first use downloads it.")

@@ -1,0 +1,40 @@
+"""Runs ONNX models on the CPU. Only this module imports the runtime, with its telemetry off."""
+
+import os
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from bot.ml.arrays import Floats, Keys
+
+
+class Session:
+    """Holds one loaded transformer. Threads may run it side by side."""
+
+    def __init__(self, model: Path | bytes) -> None:
+        onnxruntime = _import_runtime()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        # Idle threads that spin would take a core from whoever is answering.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(
+            model, options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [node.name for node in self._session.get_inputs()]
+
+    def run(self, ids: Keys, mask: Keys, type_ids: Keys) -> Floats:
+        """Returns the model's first output. Each argument has a row of tokens for each text."""
+        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": type_ids}
+        outputs = self._session.run(None, {name: offered[name] for name in self._inputs})
+        return np.asarray(outputs[0], np.float32)
+
+
+def _import_runtime() -> ModuleType:
+    """Imports the runtime late, so that commands that need no model do not wait for it."""
+    # The runtime reports to its maker as it starts, and only this variable prevents that.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    runtime: ModuleType = onnxruntime
+    return runtime

@@ -1,0 +1,80 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bot.ml.download import ONNX_FILES, ModelUnavailableError, find_file
+from bot.ml.embedder import _REVISIONS, OnnxEmbedder, unit
+from bot.settings import DEFAULT_MODEL
+
+TEXTS = ["This buffer is never freed, so it leaks.", "memory leak", "Sort the imports."]
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return OnnxEmbedder(DEFAULT_MODEL)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for choices in (ONNX_FILES, ["tokenizer.json"]):
+        file = find_file(DEFAULT_MODEL, choices, _REVISIONS[DEFAULT_MODEL])
+        (tmp_path / file.name).symlink_to(file)
+    return tmp_path
+
+
+def test_unit_scales_rows_and_leaves_zeros():
+    assert np.allclose(unit(np.array([[3, 4], [0, 0]], np.float32)), [[0.6, 0.8], [0, 0]])
+
+
+@pytest.mark.slow
+def test_like_meanings_get_near_vectors(embedder):
+    remark, topic, other = embedder.encode(TEXTS)
+    assert np.linalg.norm(remark) == pytest.approx(1)
+    assert remark @ topic > other @ topic + 0.3
+    assert embedder.encode([]).shape == (0, 384)
+
+
+@pytest.mark.slow
+def test_a_folder_of_the_two_files_suits_released_knowledge_bases(embedder, folder):
+    local = OnnxEmbedder(str(folder))
+    assert local.fingerprint == embedder.fingerprint == "afdb6f1a0e45b715"
+    assert np.array_equal(local.encode(TEXTS), embedder.encode(TEXTS))
+
+
+def test_a_wrong_folder_is_explained(tmp_path):
+    with pytest.raises(ModelUnavailableError, match="no such folder"):
+        OnnxEmbedder(str(tmp_path / "absent"))
+    with pytest.raises(ModelUnavailableError, match=r"no model_quantized\.onnx or model\.onnx"):
+        OnnxEmbedder(str(tmp_path))
+    (tmp_path / "model.onnx").write_text("not a model")
+    with pytest.raises(ModelUnavailableError, match=r"no tokenizer\.json"):
+        OnnxEmbedder(str(tmp_path))
+
+
+WATCH_IMPORTS = """
+import os, sys
+
+class Watcher:
+    def find_spec(self, name, path, target=None):
+        if name == "onnxruntime":
+            print("telemetry disabled:", os.environ.get("ORT_DISABLE_TELEMETRY"))
+            # The real runtime must stay silent even when this test fails.
+            os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+sys.meta_path.insert(0, Watcher())
+from bot.ml.embedder import OnnxEmbedder
+print("loaded early:", {"onnxruntime", "tokenizers", "huggingface_hub"} & set(sys.modules))
+OnnxEmbedder(sys.argv[1])
+"""
+
+
+@pytest.mark.slow
+def test_the_runtime_is_imported_late_and_with_telemetry_off(folder, request):
+    environment = dict(os.environ, PYTHONPATH=str(request.config.rootpath))
+    environment.pop("ORT_DISABLE_TELEMETRY", None)
+    command = [sys.executable, "-c", WATCH_IMPORTS, str(folder)]
+    output = subprocess.check_output(command, env=environment, text=True)
+    assert output.splitlines() == ["loaded early: set()", "telemetry disabled: 1"]
