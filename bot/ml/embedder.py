@@ -9,11 +9,11 @@ import numpy as np
 from bot.ml.arrays import Floats
 from bot.ml.download import ONNX_FILES, find_file, loading
 from bot.ml.runtime import Session
+from bot.ml.tokenizer import Tokenizer
 from bot.settings import DEFAULT_MODEL
 
 _REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _MAX_TOKENS = 128
-_MAX_CHARACTERS = 1500
 _BATCH_SIZE = 16
 
 
@@ -32,27 +32,21 @@ class OnnxEmbedder:
 
     def __init__(self, name: str) -> None:
         """Loads a model from the hub or a folder, or raises ModelUnavailableError."""
-        # Imported here: commands that need no model should not wait for it.
-        import tokenizers
-
         self.name = name
         revision = _REVISIONS.get(name)
         with loading(name):
             weights = find_file(name, ONNX_FILES, revision)
             vocabulary = find_file(name, ["tokenizer.json"], revision)
-            tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-            tokenizer.truncation = tokenizers.Truncation(_MAX_TOKENS)
-            tokenizer.padding = None
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = Tokenizer(vocabulary, _MAX_TOKENS)
             self._session = Session(weights)
             with weights.open("rb") as file:
                 self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
             # A model of another kind fails here, and not in the middle of a question.
-            self._dimensions = self._embed_batch(self._token_ids([""])).shape[1]
+            self._dimensions = self._embed_batch(self._tokenizer.encode([""])).shape[1]
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Returns a unit vector for each text, as the rows of a matrix."""
-        ids = self._token_ids(texts)
+        ids = self._tokenizer.encode(texts)
         vectors = np.empty((len(ids), self._dimensions), np.float32)
         # Texts of like length share a batch, so that little of it is padding.
         by_length = sorted(range(len(ids)), key=lambda row: len(ids[row]))
@@ -60,10 +54,6 @@ class OnnxEmbedder:
             rows = by_length[start : start + _BATCH_SIZE]
             vectors[rows] = self._embed_batch([ids[row] for row in rows])
         return vectors
-
-    def _token_ids(self, texts: Sequence[str]) -> list[list[int]]:
-        encodings = self._tokenizer.encode_batch([text[:_MAX_CHARACTERS] for text in texts])
-        return [list(encoding.ids) for encoding in encodings]
 
     def _embed_batch(self, batch: list[list[int]]) -> Floats:
         ids = np.zeros((len(batch), max(map(len, batch))), np.int64)

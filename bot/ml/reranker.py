@@ -1,0 +1,67 @@
+"""Scores how well passages answer a question, with a cross-encoder that reads both together."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from bot.errors import PrecedentError
+from bot.ml.arrays import Floats
+from bot.ml.conversion import open_converted
+from bot.ml.download import ONNX_FILES, find_file, loading
+from bot.ml.runtime import Session
+from bot.ml.tokenizer import Tokenizer
+
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+_REVISIONS = {DEFAULT_RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a"}
+_SAFETENSORS = "model.safetensors"
+_MAX_TOKENS = 192
+
+
+class Reranker(Protocol):
+    """Scores passages against a question."""
+
+    name: str
+
+    def score(self, question: str, passages: Sequence[str]) -> Floats:
+        """Returns a logit for each passage: the higher, the better it answers."""
+
+
+class OnnxReranker:
+    """Scores passages with a cross-encoder in ONNX form, or a BERT one in safetensors."""
+
+    def __init__(self, name: str = DEFAULT_RERANKER) -> None:
+        """Loads a model from the hub or a folder, or raises ModelUnavailableError."""
+        self.name = name
+        with loading(name):
+            self._session = _open_session(name)
+            vocabulary = find_file(name, ["tokenizer.json"], _REVISIONS.get(name))
+            self._tokenizer = Tokenizer(vocabulary, _MAX_TOKENS)
+            # A model of another kind fails here, and not in the middle of a question.
+            self._score_pair("", "")
+
+    def score(self, question: str, passages: Sequence[str]) -> Floats:
+        """Returns a logit for each passage, which does not depend on the other passages."""
+        # An 8-bit model scales a batch as a whole, so its pairs would sway each other's scores.
+        return np.array([self._score_pair(question, passage) for passage in passages], np.float32)
+
+    def _score_pair(self, question: str, passage: str) -> float:
+        token_ids, type_ids = self._tokenizer.encode_pair(question, passage)
+        ids = np.array([token_ids], np.int64)
+        output = self._session.run(ids, np.ones_like(ids), np.array([type_ids], np.int64))
+        if output.size != 1:
+            raise PrecedentError("it is not a cross-encoder that gives one score")
+        return float(output.item())
+
+
+def _open_session(name: str) -> Session:
+    revision = _REVISIONS.get(name)
+    choices = [*ONNX_FILES, _SAFETENSORS]
+    if name == DEFAULT_RERANKER:
+        # Mirrors differ in their ONNX files. A graph of our own scores alike everywhere.
+        choices = [_SAFETENSORS]
+    weights = find_file(name, choices, revision)
+    if weights.name == _SAFETENSORS:
+        return open_converted(weights, find_file(name, ["config.json"], revision))
+    return Session(weights)
