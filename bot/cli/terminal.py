@@ -1,157 +1,158 @@
-"""Draws answers, the status and progress in the terminal. No text here is read as markup."""
+"""Draws a layout in the terminal. It prints addresses and ids, and reads no text as markup."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import rich.progress
 from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from bot.answers import wording
-from bot.models import Answer, Excerpt
-from bot.progress import Progress
-from bot.text.spans import Span, blocks_of, one_line, printable, tidy_code
+from bot.cli.console import say
+from bot.cli.progress_bar import progress
+from bot.layout.answer import answer_layout
+from bot.layout.elements import (
+    Code,
+    Element,
+    InlineQuote,
+    Label,
+    Layout,
+    Line,
+    Links,
+    Quote,
+    Role,
+    Section,
+)
+from bot.layout.labels import SEPARATOR, single_line
+from bot.models import Answer
+from bot.text.spans import Span, printable
 
-_WIDEST = 100
-_LOGGED_STEPS = 10
+__all__ = ["draw", "progress", "say", "show_answer"]
 
-
-def say(text: str | Text = "", *, style: str = "", is_error: bool = False) -> None:
-    line = Text(printable(text), style) if isinstance(text, str) else text
-    Console(stderr=is_error, highlight=False, soft_wrap=True, emoji=False).print(line)
+_WIDEST, _NARROWEST = 100, 20
+_INDENT = "  "
+_STYLES = {
+    Role.HEADING: "bold",
+    Role.SUBHEADING: "bold underline",
+    Role.NOTICE: "yellow",
+    Role.BACKGROUND: "dim",
+    Role.DIAGNOSTIC: "cyan",
+    Role.FOOTNOTE: "dim",
+}
 
 
 def show_answer(answer: Answer) -> None:
-    if answer.notice:
-        say(answer.notice, style="yellow")
-    if answer.subject and answer.excerpts:
-        say(answer.subject, style="bold")
-    say(answer.summary)
-    for excerpt in answer.excerpts:
-        say()
-        _show_excerpt(excerpt, answer)
-        if excerpt.signals:
-            say("  " + ", ".join(f"{k} {v:.2f}" for k, v in excerpt.signals.items()), style="cyan")
-    if answer.changes:
-        say(f"\n{wording.changes_heading(answer.changes)}", style="bold")
-        for change in answer.changes:
-            label = wording.review_label(change.review, change.title, 90)
-            say("  " + " · ".join(filter(None, [label, wording.outcome(change), change.url])))
-    if answer.people and answer.kind != "who":
-        say("\nWho reviews it now:", style="bold")
-        for person in answer.people:
-            say(f"  {person.author}: {wording.activity(person)}")
-    if answer.synced_at:
-        say(f"\nSynced {wording.ago(answer.synced_at)}", style="dim")
+    """Prints an answer, with the signals of any excerpt that still has them."""
+    draw(answer_layout(answer, explains=True))
 
 
-def _show_excerpt(excerpt: Excerpt, answer: Answer) -> None:
-    if excerpt.theme:
-        say(excerpt.theme, style="bold underline")
-    notes = wording.about(excerpt) + (["newest"] if excerpt.newest else [])
-    if answer.kind == "who":
-        notes = [wording.activity(p) for p in answer.people if p.author == excerpt.author]
-    say(Text.assemble((printable(wording.speaker(excerpt)), "bold"), *(f" · {n}" for n in notes)))
-    if answered := excerpt.in_reply_to:
-        lead = Span(f"Answering {wording.speaker(answered)}: ")
-        _wrapped([lead, *one_line(answered.text)], "  ", "dim")
-    for block in blocks_of(excerpt.text, answer.marks):
-        if block.code:
-            _code(block.code, "  >     ")
-        else:
-            _wrapped(block.spans, "  > ")
-    if excerpt.code:
-        _code(tidy_code(excerpt.code, 12), "  │ ")
-    for lead_in, reply in wording.voices(excerpt):
-        _wrapped([Span(lead_in), *one_line(reply.text)], "  ")
-    if repeats := wording.repeats(excerpt):
-        say(f"  {repeats}")
-        for cited in wording.repeat_links(excerpt, 3):
-            say(f"    {cited.url}", style="dim")
-    is_thread = answer.kind == "thread"
-    if not is_thread or excerpt.code:
-        label = wording.review_label(excerpt.review, excerpt.review_title)
-        say("  " + " · ".join([label, *wording.source_notes(excerpt, answer)]), style="dim")
-    say(f"  {excerpt.url}  (id {excerpt.id})", style="dim")
+def draw(layout: Layout) -> None:
+    """Prints a layout, with an empty line between its sections."""
+    sections = [Section(layout.header), *layout.body, *layout.related, Section(layout.footer)]
+    filled = [section for section in sections if section.elements]
+    for number, section in enumerate(filled):
+        if number:
+            say()
+        _draw_section(section)
 
 
-def _code(code: str, margin: str) -> None:
-    for line in code.split("\n"):
+def _draw_section(section: Section) -> None:
+    citation = section.citation
+    own_url = citation.url if citation else None
+    for element in section.elements:
+        _draw_element(element, own_url)
+    if citation:
+        say(single_line(f"{_INDENT}{citation.url}  (id {citation.id})"), style="dim")
+
+
+def _draw_element(element: Element, own_url: str | None) -> None:
+    match element:
+        case Line():
+            _draw_line(element, own_url)
+        case Code():
+            _draw_code(element.lines, f"{_INDENT}│ ")
+        case Quote():
+            for block in element.blocks:
+                if block.code:
+                    _draw_code(block.code.split("\n"), f"{_INDENT}>     ")
+                else:
+                    _draw_wrapped(_styled_spans(block.spans), f"{_INDENT}> ")
+
+
+def _draw_line(line: Line, own_url: str | None) -> None:
+    """Prints a line and the addresses of its links, except `own_url`, which ends the section."""
+    text = Text(style=_STYLES.get(line.role, ""))
+    labels: list[Label] = []
+    listed_links: list[Label] = []
+    for part in line.parts:
+        match part:
+            case Label():
+                text.append(_styled_label(part))
+                labels.append(part)
+            case InlineQuote():
+                text.append(_styled_spans(part.spans))
+            case Links():
+                listed_links += part.labels
+    for address in _addresses(labels, own_url):
+        text.append(SEPARATOR + address)
+
+    margin = _INDENT if line.is_indented else ""
+    if any(isinstance(part, InlineQuote) for part in line.parts):
+        _draw_wrapped(text, margin)
+    elif text:
+        say(Text(margin) + text)
+    for address in _addresses(listed_links, own_url):
+        say(margin + _INDENT + address, style="dim")
+
+
+def _addresses(labels: list[Label], own_url: str | None) -> list[str]:
+    return [single_line(label.url) for label in labels if label.url and label.url != own_url]
+
+
+def _draw_code(lines: list[str], margin: str) -> None:
+    for line in lines:
         say(margin + line, style="green")
 
 
-def _wrapped(spans: list[Span], margin: str, style: str = "") -> None:
-    console = Console()
-    text = Text(style=style)
-    for span, following in zip(spans, [*spans[1:], Span("")], strict=True):
-        look = Style(
-            bold=span.is_marked,
-            italic=span.is_italic,
-            strike=span.is_struck,
-            color="cyan" if span.is_code else None,
-        )
-        is_address = span.url and span.url.startswith(span.text.rstrip("…"))
-        text.append(printable(span.url if span.url and is_address else span.text), look)
-        if span.url and not is_address and following.url != span.url:
+def _styled_label(label: Label) -> Text:
+    # False would switch off what the line's role has switched on; None leaves it.
+    style = Style(bold=label.is_bold or None, italic=label.is_italic or None)
+    if label.is_code:
+        style += Style(color="cyan")
+    return Text(single_line(label.text), style)
+
+
+def _styled_spans(spans: list[Span]) -> Text:
+    """Returns a person's words, with each link's address in place of its label or after it."""
+    text = Text()
+    for span, following in zip(spans, [*spans[1:], Span("")], strict=False):
+        style = Style(bold=span.is_marked, italic=span.is_italic, strike=span.is_struck)
+        if span.is_code:
+            style += Style(color="cyan")
+        if span.url and span.url.startswith(span.text.rstrip("…")):
+            text.append(printable(span.url), style)
+            continue
+        text.append(printable(span.text), style)
+        if span.url and following.url != span.url:
             text.append(f" ({printable(span.url)})", "dim")
-    width = max(20, min(console.width, _WIDEST) - len(margin))
-    # Rich would break an address in two, and it could no longer be clicked.
+    return text
+
+
+def _draw_wrapped(text: Text, margin: str) -> None:
+    width = max(_NARROWEST, min(Console().width, _WIDEST) - len(margin))
+    # Rich's own wrapping would break an address in two, and it could no longer be clicked.
     for paragraph in text.split("\n"):
-        for line in paragraph.divide(_breaks(paragraph.plain, width)):
+        for line in paragraph.divide(_line_breaks(paragraph.plain, width)):
             line.rstrip()
             say(Text(margin) + line)
 
 
-def _breaks(text: str, width: int) -> list[int]:
-    breaks, start = [], 0
+def _line_breaks(text: str, width: int) -> list[int]:
+    """Returns where each further line starts. A word longer than `width` stays whole."""
+    breaks = []
+    start = 0
     while len(text) - start > width:
         space = text.rfind(" ", start, start + width + 1)
-        start = (space if space > start else text.find(" ", start + width)) + 1
-        if not start:
+        if space <= start:
+            space = text.find(" ", start + width)
+        if space < 0:
             break
+        start = space + 1
         breaks.append(start)
     return breaks
-
-
-class _TerminalProgress(Progress):
-    """A bar on a terminal. In a log or a pipe, a line for each tenth of long work."""
-
-    def __init__(self) -> None:
-        self.bar = rich.progress.Progress(
-            rich.progress.TextColumn("{task.description}", markup=False),
-            rich.progress.BarColumn(),
-            rich.progress.TextColumn("{task.fields[extent]}"),
-            rich.progress.TimeRemainingColumn(),
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-        )
-        self._tasks: dict[str, rich.progress.TaskID] = {}
-        self._logged: dict[str, int] = {}
-
-    def step(self, label: str, done: int, total: int | None = None) -> None:
-        extent = f"{done / total:.0%}" if total else f"{done:,}"
-        if self.bar.console.is_terminal:
-            self.bar.start()
-            if label not in self._tasks:
-                self._tasks[label] = self.bar.add_task(printable(label), total=total, extent="")
-            self.bar.update(self._tasks[label], completed=done, total=total, extent=extent)
-            return
-        stage = _LOGGED_STEPS * done // total if total else done // 1000
-        if stage > self._logged.get(label, 0) and (label in self._logged or done != total):
-            self._logged[label] = stage
-            say(f"{label}: {extent}", is_error=True)
-
-    def warn(self, message: str) -> None:
-        say(message, style="yellow", is_error=True)
-
-
-@contextmanager
-def progress() -> Iterator[Progress]:
-    shown = _TerminalProgress()
-    try:
-        yield shown
-    finally:
-        if shown.bar.live.is_started:
-            shown.bar.stop()

@@ -1,194 +1,139 @@
-"""How answers, threads, help and App Home look."""
+"""Draws layouts as Slack messages and as App Home: adds the buttons, and keeps Slack's limits."""
 
-from bot.answers import wording
+import html
+
+from bot.layout.answer import answer_layout, brief_layout, remark_layout, thread_layout
+from bot.layout.elements import Layout, Section, text_line
+from bot.layout.help import help_layout
 from bot.models import Answer, Excerpt
-from bot.slack import buttons
+from bot.slack import buttons, rich_text
 from bot.slack.client import Blocks, Message
-from bot.slack.rich_text import (
-    Element,
-    block,
-    clipped,
-    length,
-    lines,
-    part,
-    small_print,
-    styled,
-    text,
-)
-from bot.text.spans import blocks_of, one_line, tidy_code
 
-_DIVIDER: Blocks = [{"type": "divider"}]
-_CODE_LINES, _CODE_WIDTH = 4, 80
-_MOST_CHARACTERS, _MOST_BLOCKS = 10_000, 40
-_EXAMPLES = {
-    "what did reviewers say about error handling?": "a subject",
-    "retries from:ana in src/api since 2024": "narrowed down",
-    "src/api/client.py": "a file, a folder, or a review's number",
-    "who knows about caching?": "whom to talk to",
-    "what do reviewers keep saying?": "the unwritten style guide",
-}
+_DIVIDER = {"type": "divider"}
+# Slack takes 50 blocks a message, and has refused about 13,000 characters. These limits are
+# for a layout's body, and leave room for what stands around it.
+_MOST_BODY_BLOCKS, _MOST_BODY_CHARACTERS = 40, 10_000
+_FOLLOW_UP_HINT = (
+    'In a direct message or a thread, go on with "more", "only from ana" or "since 2024".'
+)
 
 
 def plain_message(words: str) -> Message:
-    escaped = words.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return Message(escaped, block(part("section", [text(words)])))
+    """Returns a message that shows the words as they are."""
+    return Message(_escaped(words), rich_text.paragraph([rich_text.text(words)]))
 
 
 def help_message(command: str = "/precedent") -> Message:
-    return Message("How to ask Precedent", _help(command))
-
-
-def _help(command: str) -> Blocks:
-    opening = (
-        "I quote what reviewers said in past code reviews. "
-        f"Ask with {command}, in a direct message, or by mentioning me:"
-    )
-    examples = [
-        [text("• "), text(asked, code=True), text(f"  {why}")] for asked, why in _EXAMPLES.items()
-    ]
-    closing = 'In a direct message or a thread, go on with "more", "only from ana" or "since 2024".'
-    return block(lines([[text(opening)], *examples])) + small_print(closing)
+    """Returns the help, which names `command` as the way to ask."""
+    how_to_ask = f"Ask with {command}, in a direct message, or by mentioning me:"
+    return draw(help_layout(how_to_ask, _FOLLOW_UP_HINT))
 
 
 def answer_message(answer: Answer, row: dict[str, str], *, shared_by: str | None = None) -> Message:
-    """`row` has the values of the buttons under the answer."""
-    blocks = _shared_by(shared_by)
-    if answer.excerpts:
-        blocks += block(part("section", [text(clipped(answer.subject, 200), bold=True)]))
-        blocks += small_print(answer.summary)
-    else:
-        blocks += block(part("section", [text(answer.summary)]))
-    blocks += block(part("section", [text(answer.notice or "", italic=True)]))
-    for excerpt in answer.excerpts:
-        blocks += _DIVIDER + _excerpt(excerpt, answer)
-        blocks += buttons.actions({buttons.THREAD: buttons.comment_value(excerpt)})
-    closing = _changes(answer) + _people(answer) + buttons.actions(row)
-    blocks += (_DIVIDER if closing else []) + closing
-    blocks += small_print(f"Synced {wording.ago(answer.synced_at)}" if answer.synced_at else "")
-    found = f"{wording.counted(len(answer.excerpts), 'excerpt')} from past reviews"
-    return Message(found if answer.excerpts else "I found nothing", blocks)
+    """Returns an answer, with a Thread button on each excerpt and the buttons of `row` below."""
+    return draw(answer_layout(answer), row, has_thread_buttons=True, shared_by=shared_by)
 
 
 def thread_message(answer: Answer, focus: Excerpt, *, can_share: bool) -> Message:
-    turns = [_turn(excerpt, excerpt is focus) for excerpt in answer.excerpts]
-    first, place, end = 0, answer.excerpts.index(focus), len(turns)
-    while length(turns[first:end]) > _MOST_CHARACTERS or end - first > _MOST_BLOCKS:
-        first, end = (first + 1, end) if place - first > end - 1 - place else (first, end - 1)
-    blocks = block(lines([_source(focus, answer)]), _code(answer.excerpts[0].code, 8))
-    left_out = len(turns) - (end - first)
-    blocks += small_print(
-        answer.summary + (f". {left_out} did not fit: follow the link." if left_out else "")
-    )
-    blocks += [each for turn in turns[first:end] for each in turn]
-    blocks += buttons.actions(
-        {buttons.SHARE_REMARK: buttons.comment_value(focus)} if can_share else {}
-    )
-    return Message("A review thread", blocks)
+    """Returns the thread around `focus`, with a button to share that remark if `can_share`."""
+    row = {}
+    if can_share:
+        row[buttons.SHARE_REMARK] = buttons.comment_value(focus)
+    return draw(thread_layout(answer, focus), row)
 
 
 def remark_message(answer: Answer, focus: Excerpt, shared_by: str) -> Message:
-    remark = focus.model_copy(update={"code": answer.excerpts[0].code})
-    return Message("A remark from a past review", _shared_by(shared_by) + _excerpt(remark, answer))
+    """Returns one remark of a thread, under the name of the user who shares it."""
+    return draw(remark_layout(answer, focus), shared_by=shared_by)
 
 
 def home(holdings: list[str], recurring: Answer) -> Blocks:
-    blocks = _heading("What I know") + block(lines([[text(line)] for line in holdings]))
-    blocks += _heading("How to ask") + _help("/precedent")
-    if recurring.excerpts:
-        blocks += _heading("What reviewers keep saying")
-        for excerpt in recurring.excerpts:
-            brief = excerpt.model_copy(update=dict.fromkeys(["code", "reply", "last_word"]))
-            blocks += _excerpt(brief, recurring) + _DIVIDER
+    """Returns App Home: a line for each project, the help, and the recurring advice in brief."""
+    blocks = [_header("What I know"), *rich_text.draw([text_line(line) for line in holdings])]
+    blocks += [_header("How to ask"), *help_message().blocks]
+    advice = draw(brief_layout(recurring)).blocks
+    if advice:
+        blocks += [_header("What reviewers keep saying"), *advice]
     return blocks
 
 
-def _heading(words: str) -> Blocks:
-    return [{"type": "header", "text": {"type": "plain_text", "text": words}}]
+def draw(
+    layout: Layout,
+    row: dict[str, str] | None = None,
+    *,
+    has_thread_buttons: bool = False,
+    shared_by: str | None = None,
+) -> Message:
+    """Returns a layout as one message.
+
+    `row` maps each button below the message to its value. `shared_by` is a Slack user's id.
+    """
+    blocks: Blocks = []
+    if shared_by:
+        mention = {"type": "user", "user_id": shared_by}
+        blocks += rich_text.paragraph([rich_text.text("Shared by "), mention])
+    blocks += rich_text.draw(layout.header)
+    blocks += _body(layout.body, has_thread_buttons)
+
+    closing: Blocks = []
+    for section in layout.related:
+        closing += _section(section, has_thread_buttons)
+    closing += buttons.actions(row or {})
+    has_dividers = any(section.is_set_apart for section in layout.body)
+    if layout.related or (closing and has_dividers):
+        blocks.append(_DIVIDER)
+    blocks += closing
+    blocks += rich_text.draw(layout.footer)
+    return Message(_escaped(layout.title), blocks)
 
 
-def _shared_by(user: str | None) -> Blocks:
-    mention: Element = {"type": "user", "user_id": user}
-    return block(part("section", [text("Shared by "), mention])) if user else []
+def _body(sections: list[Section], has_thread_buttons: bool) -> Blocks:
+    """Draws the sections that fit, leaving out those farthest from the focus or from the top."""
+    drawn = [_section(section, has_thread_buttons) for section in sections]
+    focused = [number for number, section in enumerate(sections) if section.is_focus]
+    kept = _fitting_around(drawn, focused[0] if focused else 0)
+
+    blocks: Blocks = []
+    left_out = len(drawn) - len(kept)
+    if left_out and focused:
+        blocks += rich_text.small_print(f"{left_out} did not fit: follow the link.")
+    elif left_out:
+        blocks += rich_text.small_print(f"{left_out} more did not fit.")
+    for section_blocks in kept:
+        blocks += section_blocks
+    return blocks
 
 
-def _byline(excerpt: Excerpt) -> list[Element]:
-    notes = "".join(f" · {note}" for note in wording.about(excerpt))
-    newest = [text(" · "), text("newest", bold=True)] if excerpt.newest else []
-    return [text(clipped(wording.speaker(excerpt), 80), bold=True), text(notes), *newest]
+def _fitting_around(sections: list[Blocks], focus: int) -> list[Blocks]:
+    first, last = 0, len(sections) - 1
+    block_count = sum(map(len, sections))
+    characters = rich_text.length(sections)
+    while first < last and (block_count > _MOST_BODY_BLOCKS or characters > _MOST_BODY_CHARACTERS):
+        if focus - first > last - focus:
+            dropped = sections[first]
+            first += 1
+        else:
+            dropped = sections[last]
+            last -= 1
+        block_count -= len(dropped)
+        characters -= rich_text.length(dropped)
+    return sections[first : last + 1]
 
 
-def _words(excerpt: Excerpt, marks: list[str]) -> list[Element]:
-    return [
-        part("preformatted", [text(each.code)]) if each.code else part("quote", styled(each.spans))
-        for each in blocks_of(excerpt.text, marks)
-    ]
+def _section(section: Section, has_thread_button: bool) -> Blocks:
+    blocks: Blocks = []
+    if section.is_set_apart:
+        blocks.append(_DIVIDER)
+    blocks += rich_text.draw(section.elements)
+    if has_thread_button and section.citation:
+        blocks += buttons.actions({buttons.THREAD: buttons.comment_value(section.citation)})
+    return blocks
 
 
-def _code(hunk: str | None, count: int) -> Element:
-    rows = tidy_code(hunk, count).split("\n") if hunk else []
-    return part("preformatted", [text("\n".join(clipped(row, _CODE_WIDTH) for row in rows))])
+def _header(words: str) -> rich_text.Json:
+    return {"type": "header", "text": {"type": "plain_text", "text": words}}
 
 
-def _source(excerpt: Excerpt, answer: Answer) -> list[Element]:
-    notes = wording.source_notes(excerpt, answer, is_short=True)
-    label = wording.review_label(excerpt.review, excerpt.review_title, 50)
-    return [text(label, excerpt.url), text(clipped("".join(f" · {note}" for note in notes), 200))]
-
-
-def _excerpt(excerpt: Excerpt, answer: Answer) -> Blocks:
-    above = [[text(excerpt.theme, bold=True)] if excerpt.theme else [], _byline(excerpt)]
-    for person in answer.people if answer.kind == "who" else []:
-        if person.author == excerpt.author:
-            above = [
-                [
-                    text(clipped(person.author, 80), bold=True),
-                    text(f" · {wording.activity(person)}"),
-                ]
-            ]
-    if answered := excerpt.in_reply_to:
-        lead_in = text(f"Answering {clipped(wording.speaker(answered), 80)}: ", italic=True)
-        above.append([lead_in, text("“"), *styled(one_line(answered.text)), text("”")])
-    below = [
-        [text(clipped(lead_in, 120) + "“"), *styled(one_line(reply.text)), text("”")]
-        for lead_in, reply in wording.voices(excerpt)
-    ]
-    if repeats := wording.repeats(excerpt):
-        below.append([text(repeats)])
-        for number, cited in enumerate(wording.repeat_links(excerpt, 4)):
-            label = clipped(cited.review or cited.author or "link", 30)
-            below[-1] += [text(", " if number else ": "), text(label, cited.url)]
-    below.append(_source(excerpt, answer))
-    return block(
-        lines(above), *_words(excerpt, answer.marks), _code(excerpt.code, _CODE_LINES), lines(below)
-    )
-
-
-def _turn(excerpt: Excerpt, is_focus: bool) -> Blocks:
-    byline = [*_byline(excerpt), text(" · "), text("link", excerpt.url)]
-    pointer = [text(" ← this remark", italic=True)] if is_focus else []
-    return block(lines([byline + pointer]), *_words(excerpt, []))
-
-
-def _changes(answer: Answer) -> Blocks:
-    rows = [
-        [
-            text(wording.review_label(change.review, change.title, 90), change.url),
-            text(f" · {wording.outcome(change)}" if wording.outcome(change) else ""),
-        ]
-        for change in answer.changes
-    ]
-    return (
-        block(lines([[text(wording.changes_heading(answer.changes), bold=True)], *rows]))
-        if rows
-        else []
-    )
-
-
-def _people(answer: Answer) -> Blocks:
-    if answer.kind == "who" or not answer.people:
-        return []
-    rows = [
-        [text(clipped(p.author, 80), p.url), text(f" · {wording.activity(p)}")]
-        for p in answer.people
-    ]
-    return block(lines([[text("Who reviews it now:", bold=True)], *rows]))
+def _escaped(words: str) -> str:
+    """Escapes a notification, which unlike rich text is read as markup."""
+    return html.escape(words, quote=False)

@@ -1,62 +1,168 @@
-"""Block Kit's rich text, in which text is literal: it cannot format, link or notify by itself."""
+"""Draws a layout's elements as Block Kit's rich text.
+
+Rich text is literal: it cannot format, link or notify by itself. Slack refuses a whole message
+for one empty or overlong text, so every text is clipped here, and whatever is empty is left out.
+"""
 
 from typing import Any
 
 from bot import links
+from bot.layout.elements import Code, Element, InlineQuote, Label, Line, Links, Part, Quote, Role
+from bot.layout.labels import clipped, single_line
 from bot.text.spans import Span, printable
 
-Element = dict[str, Any]
+Json = dict[str, Any]
 
 _LONGEST_TEXT = 700
+_CODE_LINES, _CODE_WIDTH = 8, 80
+_SMALL_PRINT_ROLES = (Role.CAPTION, Role.FOOTNOTE)
+_BOLD_ROLES = (Role.HEADING, Role.SUBHEADING)
 
 
-def clipped(text: str, length: int) -> str:
-    text = printable(text)
-    return text if len(text) <= length else text[: length - 1] + "…"
+def draw(elements: list[Element]) -> list[Json]:
+    """Returns the blocks that show these elements. Neighbours share a block where they can."""
+    blocks = []
+    run: list[Element] = []
+    for element in elements:
+        if isinstance(element, Line) and element.role in _SMALL_PRINT_ROLES:
+            blocks += _block(_containers(run))
+            blocks += small_print("".join(node["text"] for node in _line(element)))
+            run = []
+        else:
+            run.append(element)
+    return blocks + _block(_containers(run))
 
 
-def text(words: str, url: str | None = None, **styles: bool) -> Element:
-    element: Element = {"type": "text", "text": clipped(words, _LONGEST_TEXT)}
-    if url and links.is_linkable(url):
-        element |= {"type": "link", "url": url}
-    if style := {name: True for name, is_on in styles.items() if is_on}:
-        element["style"] = style
-    return element
+def text(words: str, url: str | None = None, **styles: bool) -> Json:
+    """Returns a piece of literal text, which is a link if `url` is a web or mail address."""
+    node: Json = {"type": "text", "text": clipped(words, _LONGEST_TEXT)}
+    if url and links.is_linkable(url) and url == printable(url):
+        node |= {"type": "link", "url": url}
+    style = {name: True for name, is_on in styles.items() if is_on}
+    if style:
+        node["style"] = style
+    return node
 
 
-def styled(spans: list[Span]) -> list[Element]:
+def paragraph(nodes: list[Json]) -> list[Json]:
+    """Returns a block that shows these pieces of text, or no block if they are empty."""
+    return _block([_container("section", nodes)])
+
+
+def small_print(words: str) -> list[Json]:
+    """Returns a block of small plain text, or no block if the words are empty."""
+    shown = clipped(words, _LONGEST_TEXT)
+    if not shown:
+        return []
     return [
-        text(
-            s.text, s.url, bold=s.is_marked, italic=s.is_italic, strike=s.is_struck, code=s.is_code
-        )
-        for s in spans
+        {"type": "context", "elements": [{"type": "plain_text", "text": shown, "emoji": False}]}
     ]
 
 
-def part(kind: str, elements: list[Element]) -> Element:
-    """`kind` is "section", "quote" or "preformatted"."""
-    return {"type": f"rich_text_{kind}", "elements": [e for e in elements if e.get("text") != ""]}
-
-
-def lines(rows: list[list[Element]]) -> Element:
-    joined = [element for row in rows if row for element in [text("\n"), *row]]
-    return part("section", joined[1:])
-
-
-def block(*parts: Element) -> list[Element]:
-    """Slack refuses anything empty, so an empty block is no block."""
-    filled = [each for each in parts if each["elements"]]
-    return [{"type": "rich_text", "elements": filled}] if filled else []
-
-
-def small_print(words: str) -> list[Element]:
-    note = {"type": "plain_text", "text": clipped(words, _LONGEST_TEXT), "emoji": False}
-    return [{"type": "context", "elements": [note]}] if words else []
-
-
 def length(value: object) -> int:
-    """How many characters these blocks show."""
-    if isinstance(value, dict):
-        shown = value.get("text")
-        return len(shown) if isinstance(shown, str) else sum(map(length, value.values()))
-    return sum(map(length, value)) if isinstance(value, list) else 0
+    """Counts the characters that a block, or a list of blocks, shows."""
+    if isinstance(value, list):
+        return sum(map(length, value))
+    if not isinstance(value, dict):
+        return 0
+    if isinstance(value.get("text"), str):
+        return len(value["text"])
+    return sum(map(length, value.values()))
+
+
+def _block(containers: list[Json]) -> list[Json]:
+    filled = [container for container in containers if container["elements"]]
+    if not filled:
+        return []
+    return [{"type": "rich_text", "elements": filled}]
+
+
+def _container(kind: str, nodes: list[Json]) -> Json:
+    """Returns a "section", a "quote" or a "preformatted" that holds these pieces of text."""
+    return {"type": f"rich_text_{kind}", "elements": _without_empty(nodes)}
+
+
+def _without_empty(nodes: list[Json]) -> list[Json]:
+    return [node for node in nodes if node.get("text") != ""]
+
+
+def _containers(elements: list[Element]) -> list[Json]:
+    containers: list[Json] = []
+    for element in elements:
+        match element:
+            case Line():
+                _add_line(containers, _line(element))
+            case Quote():
+                containers += _quote(element)
+            case Code():
+                containers.append(_code(element))
+    return containers
+
+
+def _add_line(containers: list[Json], nodes: list[Json]) -> None:
+    """Adds a line to the last container if that holds lines, and else to a new one."""
+    if not nodes:
+        return
+    if containers and containers[-1]["type"] == "rich_text_section":
+        containers[-1]["elements"] += [text("\n"), *nodes]
+    else:
+        containers.append(_container("section", nodes))
+
+
+def _quote(quote: Quote) -> list[Json]:
+    containers = []
+    for block in quote.blocks:
+        if block.code:
+            containers.append(_container("preformatted", [text(block.code)]))
+        else:
+            containers.append(_container("quote", [_span(span) for span in block.spans]))
+    return containers
+
+
+def _code(code: Code) -> Json:
+    lines = [clipped(line, _CODE_WIDTH) for line in code.lines[-_CODE_LINES:]]
+    return _container("preformatted", [text("\n".join(lines))])
+
+
+def _line(line: Line) -> list[Json]:
+    nodes = []
+    for part in line.parts:
+        nodes += _part(part, line.role)
+    return _without_empty(nodes)
+
+
+def _part(part: Part, role: Role) -> list[Json]:
+    match part:
+        case Label():
+            return [_label(part, role)]
+        case InlineQuote():
+            return [text("“"), *map(_span, part.spans), text("”")]
+        case Links():
+            nodes = []
+            separator = part.separator
+            for label in part.labels:
+                nodes += [text(separator), _label(label, role)]
+                separator = ", "
+            return nodes
+
+
+def _label(label: Label, role: Role) -> Json:
+    words = label.text if label.short_text is None else label.short_text
+    return text(
+        single_line(words),
+        label.url,
+        bold=label.is_bold or role in _BOLD_ROLES,
+        italic=label.is_italic or role is Role.NOTICE,
+        code=label.is_code,
+    )
+
+
+def _span(span: Span) -> Json:
+    return text(
+        span.text,
+        span.url,
+        bold=span.is_marked,
+        italic=span.is_italic,
+        strike=span.is_struck,
+        code=span.is_code,
+    )

@@ -1,0 +1,165 @@
+"""Lays out one excerpt: in full, in brief, under a person's name, or as a turn in a thread."""
+
+from bot.layout import labels
+from bot.layout.elements import (
+    Code,
+    Element,
+    InlineQuote,
+    Label,
+    Line,
+    Links,
+    Part,
+    Quote,
+    Role,
+    text_line,
+)
+from bot.links import link_key
+from bot.models import Answer, Citation, Excerpt, Person, Reply
+from bot.text.formatting import month, review_label
+from bot.text.spans import blocks_of, one_line, tidy_code
+
+_CODE_LINES = 4
+_MOST_REPEATS_LINKED = 4
+_REPEAT_LABEL_WIDTH = 30
+_SHORT_REVIEW_WIDTH = 50
+_SHORT_NOTES_WIDTH = 200
+
+
+def in_full(excerpt: Excerpt, answer: Answer, *, explains: bool = False) -> list[Element]:
+    """Shows a remark with its code, replies and repeats, and if `explains` with its signals."""
+    elements = _remark(excerpt, answer)
+    elements += code(excerpt.code, _CODE_LINES)
+    elements += _replies(excerpt)
+    elements += _repeats(excerpt)
+    if explains:
+        elements += _signals(excerpt)
+    elements.append(_source_line(excerpt, answer))
+    return elements
+
+
+def in_brief(excerpt: Excerpt, answer: Answer) -> list[Element]:
+    """Shows a remark and its repeats, without its code or replies."""
+    return [*_remark(excerpt, answer), *_repeats(excerpt), _source_line(excerpt, answer)]
+
+
+def under_person(excerpt: Excerpt, person: Person, answer: Answer) -> list[Element]:
+    """Shows how active a reviewer is, with one remark as evidence."""
+    name = Label(labels.person_name(person.author), is_bold=True)
+    activity = Label(labels.trailing([labels.activity(person)]))
+    return [
+        Line([name, activity]),
+        Quote(blocks_of(excerpt.text, answer.marks)),
+        *code(excerpt.code, _CODE_LINES),
+        # The name is followed by when they were last seen, so the remark's date goes below.
+        _source_line(excerpt, answer, is_dated=True),
+    ]
+
+
+def as_turn(excerpt: Excerpt, *, is_focus: bool) -> list[Element]:
+    """Shows one comment of a thread: who wrote it, when, and their words."""
+    byline = _byline(excerpt)
+    byline.append(Links(labels.SEPARATOR, [Label("link", excerpt.url)]))
+    if is_focus:
+        byline.append(Label(" ← this remark", is_italic=True))
+    return [Line(byline), Quote(blocks_of(excerpt.text))]
+
+
+def code(hunk: str | None, most_lines: int) -> list[Element]:
+    """Shows the last lines of a hunk, or nothing if it has none."""
+    tidied = tidy_code(hunk or "", most_lines)
+    if not tidied:
+        return []
+    return [Code(tidied.split("\n"))]
+
+
+def review_link(excerpt: Excerpt, *, is_bold: bool = False) -> Label:
+    """Returns the review's name and title, linked to the remark."""
+    return Label(
+        review_label(excerpt.review, excerpt.review_title),
+        url=excerpt.url,
+        short_text=review_label(excerpt.review, excerpt.review_title, _SHORT_REVIEW_WIDTH),
+        is_bold=is_bold,
+    )
+
+
+def review_notes(excerpt: Excerpt, answer: Answer) -> Label:
+    """Returns the review's outcome, the file and line, and the project if there are several."""
+    outcome = labels.outcome(excerpt.review_state)
+    project = excerpt.project if len(answer.projects) > 1 else ""
+    file_name = (excerpt.path or "").rpartition("/")[2]
+    notes = labels.trailing([outcome, labels.location(excerpt.path, excerpt.line), project])
+    short_notes = labels.trailing([outcome, labels.location(file_name, excerpt.line), project])
+    return Label(notes, short_text=labels.clipped(short_notes, _SHORT_NOTES_WIDTH))
+
+
+def _remark(excerpt: Excerpt, answer: Answer) -> list[Element]:
+    elements: list[Element] = []
+    if excerpt.theme:
+        elements.append(text_line(excerpt.theme, Role.SUBHEADING))
+    elements.append(Line(_byline(excerpt)))
+    if excerpt.in_reply_to:
+        lead_in = Label(f"Answering {labels.speaker(excerpt.in_reply_to)}: ", is_italic=True)
+        elements.append(_reply_line(lead_in, excerpt.in_reply_to, Role.BACKGROUND))
+    elements.append(Quote(blocks_of(excerpt.text, answer.marks)))
+    return elements
+
+
+def _byline(excerpt: Excerpt) -> list[Part]:
+    parts: list[Part] = [
+        Label(labels.speaker(excerpt), is_bold=True),
+        Label(labels.trailing(labels.byline_notes(excerpt))),
+    ]
+    if excerpt.newest:
+        parts += [Label(labels.SEPARATOR), Label("newest", is_bold=True)]
+    return parts
+
+
+def _replies(excerpt: Excerpt) -> list[Element]:
+    lines: list[Element] = []
+    if excerpt.reply:
+        lead_in = f"↳ {labels.speaker(excerpt.reply)}: "
+        lines.append(_reply_line(Label(lead_in), excerpt.reply))
+    if excerpt.last_word:
+        lead_in = labels.last_word_lead_in(excerpt.last_word, excerpt.replies_between)
+        lines.append(_reply_line(Label(lead_in), excerpt.last_word))
+    return lines
+
+
+def _reply_line(lead_in: Label, reply: Reply, role: Role = Role.TEXT) -> Line:
+    return Line([lead_in, InlineQuote(one_line(reply.text))], role, is_indented=True)
+
+
+def _repeats(excerpt: Excerpt) -> list[Element]:
+    if not excerpt.repeats:
+        return []
+    parts: list[Part] = [Label(labels.repeats(excerpt))]
+    links = []
+    for repeat in _one_repeat_per_other_review(excerpt)[:_MOST_REPEATS_LINKED]:
+        name = repeat.review or repeat.author or "link"
+        links.append(Label(labels.clipped(name, _REPEAT_LABEL_WIDTH), repeat.url))
+    if links:
+        parts.append(Links(": ", links))
+    return [Line(parts, is_indented=True)]
+
+
+def _one_repeat_per_other_review(excerpt: Excerpt) -> list[Citation]:
+    by_review: dict[str, Citation] = {}
+    for repeat in excerpt.repeats:
+        by_review.setdefault(link_key(repeat.url), repeat)
+    by_review.pop(link_key(excerpt.url), None)
+    return list(by_review.values())
+
+
+def _signals(excerpt: Excerpt) -> list[Element]:
+    if not excerpt.signals:
+        return []
+    values = ", ".join(f"{name} {value:.2f}" for name, value in excerpt.signals.items())
+    return [Line([Label(values)], Role.DIAGNOSTIC, is_indented=True)]
+
+
+def _source_line(excerpt: Excerpt, answer: Answer, *, is_dated: bool = False) -> Line:
+    parts: list[Part] = [review_link(excerpt)]
+    if is_dated and excerpt.created_at:
+        parts.append(Label(labels.trailing([month(excerpt.created_at)])))
+    parts.append(review_notes(excerpt, answer))
+    return Line(parts, Role.BACKGROUND, is_indented=True)

@@ -1,0 +1,115 @@
+"""Words the names, dates and counts that stand around an excerpt."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from bot.models import Change, Excerpt, Person, Reply
+from bot.text.formatting import ago, counted, month, years
+from bot.text.spans import printable
+
+SEPARATOR = " · "
+
+_OUTCOMES = {"merged": "merged", "closed": "closed unmerged", "open": "open"}
+_LINE_BREAK_OR_TAB = re.compile("[\n\t\u2028\u2029]")
+_LONGEST_NAME = 80
+_OLD_AFTER_DAYS = 3 * 365
+
+
+def clipped(text: str, length: int) -> str:
+    """Returns at most `length` printable characters, ending in "…" if some were cut."""
+    text = printable(text)
+    if len(text) <= length:
+        return text
+    return text[: length - 1] + "…"
+
+
+def single_line(text: str) -> str:
+    """Returns the text printable and on one line, so that a name cannot forge a line of its own."""
+    return _LINE_BREAK_OR_TAB.sub(" ", printable(text))
+
+
+def trailing(notes: Iterable[str]) -> str:
+    """Returns " · a · b", to follow a name. Empty notes are left out."""
+    return "".join(SEPARATOR + note for note in notes if note)
+
+
+def person_name(author: str | None) -> str:
+    """Returns a name of readable length, or "unknown"."""
+    return clipped(author or "unknown", _LONGEST_NAME)
+
+
+def speaker(comment: Excerpt | Reply) -> str:
+    """Returns who wrote a comment, and says so if they also wrote the change."""
+    name = person_name(comment.author)
+    if comment.by_review_author:
+        return f"{name} (author)"
+    return name
+
+
+def byline_notes(excerpt: Excerpt) -> list[str]:
+    """Returns a remark's date, its age if it is old, and whether it is only known as quoted."""
+    notes = []
+    if excerpt.created_at:
+        notes.append(month(excerpt.created_at))
+        age = datetime.now(UTC) - excerpt.created_at
+        if age.days > _OLD_AFTER_DAYS and not excerpt.newest:
+            notes.append(ago(excerpt.created_at))
+    if excerpt.quoted:
+        notes.append("as quoted by another")
+    return notes
+
+
+def outcome(state: str | None) -> str:
+    """Returns "merged", "closed unmerged" or "open", or nothing if the state is unknown."""
+    return _OUTCOMES.get(state or "", "")
+
+
+def dated_outcome(change: Change) -> str:
+    """Returns "merged Nov 2025", or as much of that as is known."""
+    if not change.closed_at:
+        return outcome(change.state)
+    return f"{outcome(change.state)} {month(change.closed_at)}".strip()
+
+
+def location(path: str | None, line: int | None) -> str:
+    """Returns "src/pay.py:88", or as much of that as is known."""
+    if path and line:
+        return f"{path}:{line}"
+    return path or ""
+
+
+def repeats(excerpt: Excerpt) -> str:
+    """Returns "Also in 3 other reviews, by 2 people, 2024" for a remark that has repeats."""
+    if not excerpt.other_reviews:
+        return f"Repeated {counted(len(excerpt.repeats), 'time')} in this review"
+    facts = [
+        f"Also in {counted(excerpt.other_reviews, 'other review')}",
+        f"by {counted(excerpt.repeated_by, 'person', 'people')}",
+    ]
+    dates = [cited.created_at for cited in [excerpt, *excerpt.repeats] if cited.created_at]
+    if dates:
+        facts.append(years(min(dates), max(dates)))
+    return ", ".join(facts)
+
+
+def last_word_lead_in(last_word: Reply, replies_between: int) -> str:
+    """Returns "↳ 2 more, then ana, last: "."""
+    if replies_between:
+        return f"↳ {replies_between} more, then {speaker(last_word)}, last: "
+    return f"↳ {speaker(last_word)}, last: "
+
+
+def changes_heading(changes: Sequence[Change]) -> str:
+    """Returns the heading above the changes that are on the subject."""
+    if len(changes) == 1:
+        return "A change on this subject:"
+    return "Changes on this subject:"
+
+
+def activity(person: Person) -> str:
+    """Returns "12 reviews, last seen Mar 2026"."""
+    reviews = counted(person.reviews, "review")
+    if person.last_seen:
+        return f"{reviews}, last seen {month(person.last_seen)}"
+    return reviews
