@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -50,20 +51,26 @@ def read_file(
     path: Path, project: str | None = None, on_bytes: Callable[[int], None] = lambda _: None
 ) -> Iterator[Finding]:
     """`on_bytes` hears how much of the file has been read."""
+    name = _printable_name(path)
     try:
         with path.open("rb") as file:
             opening, lines = _peek(_lines(file))
             for fits, read in _KINDS:
                 if fits(opening):
-                    for finding in read(lines, str(path), project):
+                    for finding in read(lines, name, project):
                         on_bytes(file.tell() if file.seekable() else 0)
                         yield finding
                     return
             yield _unknown_kind(path, opening)
     except UnreadableError as error:
-        yield Unreadable(str(path), str(error))
+        yield Unreadable(name, str(error))
     except OSError as error:
-        yield Unreadable(str(path), (error.strerror or str(error)).lower())
+        yield Unreadable(name, (error.strerror or str(error)).lower())
+
+
+def _printable_name(path: Path) -> str:
+    """Returns a path as text, with an escape for each byte that is not UTF-8."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _peek(lines: Iterator[bytes]) -> tuple[list[bytes], Iterator[bytes]]:
@@ -87,16 +94,17 @@ def _ending_in(fault: UnreadableError, lines: list[bytes]) -> Iterator[bytes]:
 
 
 def _unknown_kind(path: Path, opening: list[bytes]) -> Finding:
+    name = _printable_name(path)
     start = b"".join(opening).lstrip()[:1000]
     if not start:
         return Passed("an empty file")
     if _NOTES.match(path.name):
         return Passed("a folder's own notes")
     if b"\0" in start:
-        return Unreadable(str(path), "is binary or UTF-16; mail and JSON Lines must be UTF-8 text")
+        return Unreadable(name, "is binary or UTF-16; mail and JSON Lines must be UTF-8 text")
     if re.match(rb"\[\s*\{", start):
-        return Unreadable(str(path), "is a JSON array; write one object a line (jq -c '.[]')")
-    return Unreadable(str(path), "is neither mail nor JSON Lines")
+        return Unreadable(name, "is a JSON array; write one object a line (jq -c '.[]')")
+    return Unreadable(name, "is neither mail nor JSON Lines")
 
 
 def _lines(file: io.BufferedReader) -> Iterator[bytes]:

@@ -15,6 +15,7 @@ from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
 
 _MOMENTS = ("created_at", "updated_at", "review_closed_at")
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
+_JSON_SYNTAX = re.compile(rb'\A\s*["\[\]]|[{}\0]|"\s*:\s*(?:["\d]|null|true|false)|",\s*"')
 _ZONES = {"UTC", "GMT", "Z"}
 
 
@@ -30,7 +31,7 @@ def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Fin
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.startswith(b"```"):
             continue
-        if is_first and b"{" not in line and not line.lstrip().startswith((b"[", b'"')):
+        if is_first and _is_title(line):
             yield Passed("a title above the records")
         else:
             try:
@@ -38,6 +39,17 @@ def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Fin
             except UnreadableError as error:
                 yield Unreadable(f"{name}, line {number}", str(error))
         is_first = False
+
+
+def _is_title(line: bytes) -> bool:
+    """Tells a title from a JSON value, and from what is left of a record that was cut."""
+    if _JSON_SYNTAX.search(line):
+        return False
+    try:
+        from_json(line)
+    except ValueError:
+        return True
+    return False
 
 
 def _comment(line: bytes) -> Comment:

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from bot import limits
 from bot.models import Comment
 from bot.sources import jsonl
+from bot.sources.files import read_file
 from bot.sources.findings import Unreadable
 from tests.support import SAMPLE, exported, fill, record, write_records
 from tests.support.mail import mbox, message, phabricator, save, section
@@ -138,3 +140,20 @@ def test_any_record_is_read_or_refused(fields):
         isinstance(found, Unreadable)
         or Comment.model_validate_json(found.model_dump_json()) == found
     )
+
+
+@pytest.mark.parametrize(
+    "line", ['here.", "url": "https://example.org/D1"}', "null", "12", 'x", "line": 3', "}"]
+)
+def test_a_broken_first_line_is_no_title(kb, line):
+    report = kb.ingest(save(f"{line}\n{json.dumps(record('Kept'))}\n"))
+    assert (report.unreadable, report.outcomes["new"]) == (1, 1)
+    assert "line 1: is not" in report.first_problem
+
+
+@pytest.mark.parametrize("content", [json.dumps(record("Kept")) + "\n{", "Words", "\0"])
+def test_a_file_whose_name_is_not_utf_8(content):
+    path = Path(save(content, os.fsdecode(b"caf\xe9")))
+    *records, problem = read_file(path)
+    assert problem.where.startswith("caf\\xe9")
+    assert len(records) == content.count("Kept")
