@@ -7,6 +7,8 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
+from bot.text import mail_history
+
 Kind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
 
 # HTML blocks are off: `<T>` or `<!channel>` at the start of a line is somebody's text.
@@ -42,8 +44,16 @@ class Stretch:
 def stretches(body: str) -> list[Stretch]:
     lines = _LINE.findall(body)
     kinds: list[Kind] = ["prose" if line.strip() else "blank" for line in lines]
+    lazily_quoted = []
     if _MAY_HOLD_BLOCKS.search(body):
-        _mark_blocks(body, lines, kinds)
+        lazily_quoted = _mark_blocks(body, lines, kinds)
+    history: set[int] = set()
+    if mail_history.may_be_mailed(body):
+        history = _mark_mail_history(lines, kinds)
+    if "prose" not in kinds:
+        # Markdown joins a reply to the quotation right above it. Its writer meant it as a reply.
+        for number in set(lazily_quoted) - history:
+            kinds[number] = "prose"
     _mark_pasted(lines, kinds)
     starts = [0, *accumulate(map(len, lines))]
     found = []
@@ -54,6 +64,16 @@ def stretches(body: str) -> list[Stretch]:
         if kind != "blank":
             found.append(Stretch(kind, start, start + len(text), text))
     return found
+
+
+def has_mail_history(body: str) -> bool:
+    """Tells whether a mail program added to a comment: an attribution, history or a footer."""
+    if not mail_history.may_be_mailed(body):
+        return False
+    lines = _LINE.findall(body)
+    kinds: list[Kind] = ["prose" if line.strip() else "blank" for line in lines]
+    _mark_blocks(body, lines, kinds)
+    return bool(_mark_mail_history(lines, kinds))
 
 
 def plain(markdown: str) -> str:
@@ -71,7 +91,7 @@ def unfenced(code: str) -> str:
     return re.sub(r"^[ \t]*(?:```|~~~).*\n?", "", code, flags=re.MULTILINE).strip()
 
 
-def _mark_blocks(body: str, lines: list[str], kinds: list[Kind]) -> None:
+def _mark_blocks(body: str, lines: list[str], kinds: list[Kind]) -> list[int]:
     lazily_quoted = []
     for token in _blocks.parse(body):
         first, end = token.map or (0, 0)
@@ -89,24 +109,56 @@ def _mark_blocks(body: str, lines: list[str], kinds: list[Kind]) -> None:
         for number in numbers:
             if kinds[number] != "quote":
                 kinds[number] = kind
-    if "prose" not in kinds:
-        # Markdown joins a reply to the quotation right above it. Its writer meant it as a reply.
-        for number in lazily_quoted:
-            kinds[number] = "prose"
+    return lazily_quoted
+
+
+def _mark_mail_history(lines: list[str], kinds: list[Kind]) -> set[int]:
+    """Labels as quoted what a mail program added, and returns the numbers of those lines."""
+    code = {number for number, kind in enumerate(kinds) if kind in ("code", "suggestion")}
+    for first, end in _folded_ranges(lines, kinds):
+        code.update(range(first, end))
+    history = mail_history.history_lines(lines, code)
+    for number in history:
+        if lines[number].strip():
+            kinds[number] = "quote"
+        else:
+            kinds[number] = "blank"
+    return history
 
 
 def _mark_pasted(lines: list[str], kinds: list[Kind]) -> None:
-    closer = ""
+    for first, end in _folded_ranges(lines, kinds):
+        kinds[first:end] = ["pasted"] * (end - first)
+    for number, line in enumerate(lines):
+        if kinds[number] == "prose" and _LOG_LINE.match(line):
+            kinds[number] = "pasted"
+
+
+def _folded_ranges(lines: list[str], kinds: list[Kind]) -> list[tuple[int, int]]:
+    """Returns where each HTML block, HTML comment and PGP signature begins and ends."""
+    ranges = []
+    first, closer = 0, ""
     for number, line in enumerate(lines):
         if not closer and kinds[number] == "prose":
-            if opening := _FOLDED_AWAY.match(line):
-                tag, is_comment, _ = opening.groups()
-                closer = f"</{tag.lower()}>" if tag else "-->" if is_comment else "-----end pgp"
-                if is_comment and line.partition("-->")[2].strip():
-                    closer = ""
-            elif _LOG_LINE.match(line):
-                kinds[number] = "pasted"
-        if closer:
-            kinds[number] = "pasted"
-            if closer in line.lower():
-                closer = ""
+            first, closer = number, _closer_of(line)
+        if closer and closer in line.lower():
+            ranges.append((first, number + 1))
+            closer = ""
+    if closer:
+        ranges.append((first, len(lines)))
+    return ranges
+
+
+def _closer_of(line: str) -> str:
+    """Returns the text that ends the block which a line opens, or "" if it opens none."""
+    opening = _FOLDED_AWAY.match(line)
+    if not opening:
+        return ""
+    tag, is_comment, _ = opening.groups()
+    if tag:
+        return f"</{tag.lower()}>"
+    if not is_comment:
+        return "-----end pgp"
+    if line.partition("-->")[2].strip():
+        return ""
+    return "-->"

@@ -1,5 +1,7 @@
 import gzip
+import html
 import itertools
+import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,18 @@ from bot.models import Comment
 from bot.sources.files import read_file
 from bot.sources.findings import Unreadable
 from tests.support import exported
-from tests.support.mail import LINK, PATCH, mbox, message, phabricator, save, section
+from tests.support.mail import (
+    LINK,
+    PATCH,
+    PULL,
+    mbox,
+    message,
+    notification,
+    phabricator,
+    save,
+    section,
+)
+from tests.support.mail_shapes import APP_FOOTERS, ATTRIBUTIONS, HEADER_BLOCKS, LOOKALIKES
 
 
 def comments(text):
@@ -235,3 +248,115 @@ def test_every_depth_of_history_goes_to_its_own_speaker(remarks):
 def test_a_ruler_with_much_text_under_it_is_no_list_footer():
     remark = "\n".join(["Mail them:", "_" * 30, *["someone@example.org " * 4 + "and so on"] * 12])
     assert said(phabricator(section(remark))) == [("ana", remark)]
+
+
+@pytest.mark.parametrize("introduction", ATTRIBUTIONS + HEADER_BLOCKS)
+@pytest.mark.parametrize("history", ["Dial out.\n\nIt is faster.", "> Dial out."])
+def test_the_earlier_mail_below_a_reply_is_not_the_senders(introduction, history):
+    body = f"Why 80?\n\n{introduction}\n\n{history}"
+    assert said(message(body)) == [("Ana Quell", "Why 80?")]
+    (comment,) = comments(
+        notification(f"ana left a comment (acme/api#5)\n\n{body}", "issuecomment")
+    )
+    assert comment.body == "Why 80?"
+
+
+@pytest.mark.parametrize("introduction", ATTRIBUTIONS + HEADER_BLOCKS)
+def test_the_speaker_is_found_in_any_language(introduction):
+    deeper = "".join(f">{line}\n" for line in PATCH.splitlines())
+    body = f"{introduction}\n\n{deeper}>\n> Why 80?\n\nIt is the default."
+    assert said(message(body)) == [("Cy Dorn", "Why 80?"), ("Ana Quell", "It is the default.")]
+
+
+def test_unmarked_history_inside_a_quotation_is_not_the_quoted_persons():
+    earlier = f"Why 80?\n\n{HEADER_BLOCKS[3]}\n\nDial out."
+    quoted = "".join(f"> {line}\n" for line in earlier.split("\n"))
+    deeper = "".join(f">{line}\n" for line in PATCH.splitlines())
+    body = f"Ben Ode wrote:\n{deeper}{quoted}\nIt is the default."
+    assert said(message(body)) == [("Ben Ode", "Why 80?"), ("Ana Quell", "It is the default.")]
+
+
+@pytest.mark.parametrize("remark", LOOKALIKES)
+def test_a_remark_that_looks_like_small_print_or_history_is_kept(remark):
+    assert said(message(f"{PATCH}\nHm.\n\n{remark}")) == [("Ana Quell", f"Hm.\n\n{remark}")]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        *APP_FOOTERS,
+        "This message and its attachments are confidential. If you are not the intended\n"
+        "recipient, please notify the sender.",
+        "CAUTION: This email originated from outside. Do not click links.",
+        "Diese E-Mail ist vertraulich. Wenn Sie nicht der Adressat sind, informieren Sie den\n"
+        "Absender.",
+    ],
+)
+def test_small_print_and_advertisements_are_dropped(ending):
+    assert said(message(f"{PATCH}\nWhy 80?\n\n{ending}")) == [("Ana Quell", "Why 80?")]
+
+
+HUNKS = [
+    " import os\n \n-def dial():\n+def dial(port):",
+    "+PORTS = {}\n \n def find(name):\n+    return PORTS[name]",
+    " \n \n+port = 80\n ",
+    "@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+b",
+]
+REMARKS = [
+    "Name it.",
+    "- it is never closed\n- it has no name",
+    "+1\n\nAnd name it.",
+    "> +port = 80\n\nThat line again.",
+    "Two things:\n\n- one\n\n- two",
+]
+
+
+@pytest.mark.parametrize("remark", REMARKS)
+@pytest.mark.parametrize("has_html", [True, False])
+@pytest.mark.parametrize("is_trimmed", [True, False])
+def test_every_hunk_ends_where_its_remark_begins(remark, has_html, is_trimmed):
+    text = "@ana commented on this pull request.\n\nIn general, fine.\n\n"
+    page = ""
+    for number, hunk in enumerate(HUNKS):
+        text += f"> {hunk}\n\n{remark}\n\n"
+        page += f'<p>In <a href="{PULL}?email_token=T#discussion_r{number}">{number}.py</a>:</p>\n'
+        page += f"<pre>&gt; {html.escape(hunk)}\n</pre>\n"
+    mail = notification(text, page=page if has_html else "")
+    if is_trimmed:
+        mail = re.sub(r"(?m) +$", "", mail)
+    general, *inlines = comments(mail)
+    assert (general.body, general.url) == ("In general, fine.", f"{PULL}#pullrequestreview-1")
+    assert [comment.body for comment in inlines] == [remark] * len(HUNKS)
+    assert [comment.code.split() for comment in inlines] == [hunk.split() for hunk in HUNKS]
+    if has_html:
+        assert (inlines[2].path, inlines[2].url) == ("2.py", f"{PULL}#discussion_r2")
+
+
+@pytest.mark.parametrize("prefix", ["> ", ""])
+def test_a_comment_that_quotes_the_opening_mail_is_no_description(prefix):
+    opening = [
+        "Counts things.",
+        "You can view, comment on, or merge this pull request online at:",
+        "Reply to this email directly or view it on GitHub:",
+        PULL,
+    ]
+    history = "\n".join(prefix + line for line in opening)
+    (comment,) = comments(notification(f"Why?\n\n{ATTRIBUTIONS[0]}\n\n{history}", "issuecomment"))
+    assert (comment.body, comment.review_description) == ("Why?", None)
+    assert comment.url == f"{PULL}#issuecomment-1"
+
+
+@pytest.mark.parametrize("body", [f"{PATCH}\nWhy 80?", "<div>Why 80?</div>"])
+def test_a_copy_that_says_multipart_and_holds_one_text(body):
+    mail = message(body, Content_Type='multipart/alternative; boundary="gone"')
+    assert said(mail) == [("Ana Quell", "Why 80?")]
+
+
+@pytest.mark.parametrize("opening", ["ana wrote:", "https://github.example.org/ana commented:"])
+def test_headers_that_a_relay_spilled_into_the_body(opening):
+    spilled = (
+        "Zo =?utf-8?q?=C3=AB?= <zo@example.org>,\n\nZoë <zo at example.org>\n"
+        "Message-ID:\nIn-Reply-To: <5@example.org>\n\n"
+    )
+    mail = message(f"{spilled}\n{opening}\n\nName it.\n\n{PULL}", "Count (PR #5)")
+    assert said(mail) == [("ana", "Name it.")]

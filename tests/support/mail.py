@@ -3,6 +3,7 @@
 from pathlib import Path
 
 LINK = "https://reviews.example.org/D7"
+PULL = "https://github.example.org/acme/api/pull/5"
 PATCH = """\
 > diff --git a/net/dial.c b/net/dial.c
 > +++ b/net/dial.c
@@ -42,3 +43,16 @@ def phabricator(*parts, handle="ana", number=1):
 def save(text, name="mail"):
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return name
+
+
+def notification(text, anchor="pullrequestreview", page=""):
+    """GitHub's mail about a comment, with the recipient's token in its link."""
+    body = (
+        f"{text}\n\n-- \nReply to this email directly or view it on GitHub:\n"
+        f"{PULL}?email_source=notifications&email_token=T#{anchor}-1"
+    )
+    subject = "Re: [acme/api] Count (PR #5)"
+    if not page:
+        return message(body, subject)
+    parts = f"--b\n\n{body}\n--b\nContent-Type: text/html\n\n{page}\n--b--"
+    return message(parts, subject, Content_Type="multipart/alternative; boundary=b")

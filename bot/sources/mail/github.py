@@ -1,16 +1,19 @@
 """Pull-request mail: GitHub's own notifications, and the copies that a relay posts to a list."""
 
-import html
 import re
-from collections.abc import Iterator
+from itertools import dropwhile
 
 from bot import links
 from bot.models import Comment, Review
+from bot.sources.mail.github_hunks import Section, split_review, without_query
 from bot.sources.mail.message import Mail
 from bot.sources.mail.phabricator import CODE_RULER, SECTION_RULER
+from bot.text import own_words
 
 _NUMBER = re.compile(r"\s*\((?:PR )?#\d+\)\Z", re.IGNORECASE)
 _VERDICT = r"(?:approved|requested changes (?:on|to)|commented on) this pull request\."
+_HEADING = re.compile(rf"@?(?P<handle>\S+) (?:(?P<verdict>{_VERDICT})|left a comment \(\S+\))")
+_COMMENT_ANCHOR = re.compile(r"#(?:issuecomment|pullrequestreview|discussion_r)")
 _PULL = re.compile(r"https?://\S+/pull/\d+\Z")
 _RELAYED_EVENT = re.compile(r"https?://[^/\s]+/(?P<handle>\S+) (?P<event>.+)")
 _RELAYED_SPEAKER = re.compile(r"(\S+) wrote:\Z")
@@ -19,11 +22,12 @@ _FOOTER = re.compile(
     r"Reply to this email directly,? or view it on GitHub:\s*(?P<url>http\S+)",
     re.MULTILINE,
 )
-_OPENING = "You can view, comment on, or merge this pull request online"
+_OPENING = re.compile(r"(?m)^(?!>)(.*?)You can view, comment on, or merge this pull request online")
+# A line of a list of addresses, or a header. A relay spills them into the body when a name breaks.
+_SPILLED_HEADER = re.compile(r"\Z|\s|[A-Z][\w-]+:(?: |\Z)|(?!http).*(?:=\?|[>,]\Z)")
 _STATUS = re.compile(
     r"(?:Merged|Closed|Reopened|Assigned) #\d+|@\S+ (?:pushed \d+ commit|requested)"
 )
-_INLINE_LINK = re.compile(r'\b(In|On) <a href="([^"]+#(?:discussion_)?r\d+)">([^<]+)</a>:')
 
 
 def _review(mail: Mail, url: str, *, tags: str = "") -> Review:
@@ -50,7 +54,9 @@ def _says_something(body: str) -> bool:
 
 
 def read_relayed(mail: Mail) -> list[Review] | None:
-    lines = mail.text.strip().split("\n")
+    lines = list(dropwhile(_SPILLED_HEADER.match, mail.text.strip().split("\n")))
+    if not lines:
+        return None
     event = _RELAYED_EVENT.match(lines[0])
     last_word = lines[0].rpartition(" ")[2]
     url = last_word if event and _PULL.match(last_word) else lines[-1]
@@ -86,75 +92,52 @@ def read_relayed(mail: Mail) -> list[Review] | None:
 
 
 def read_notification(mail: Mail) -> list[Review] | None:
-    footer = _FOOTER.search(mail.text)
-    if not footer:
+    """Reads a notification that GitHub sent. Returns None for other mail."""
+    footers = list(_FOOTER.finditer(mail.text))
+    if not footers:
         return None
-    text, url = mail.text[: footer.start()].strip("\n"), footer["url"]
+    footer = footers[-1]  # A comment sent by mail may hold an earlier one.
+    text = mail.text[: footer.start()].rstrip("\n")
+    url = without_query(footer["url"])
     if "/pull/" not in url:
         return None
     review = _review(mail, url, tags=r"^\[[^\]/]+/[^\]]+\] ")
     author = mail.headers.get("x-github-sender")
-    if _OPENING in text:
+    opening = _OPENING.search(text)
+    if opening and not _COMMENT_ANCHOR.search(url):
         review.review_author = author
-        review.review_description = text.partition(_OPENING)[0].strip() or None
+        review.review_description = text[: opening.end(1)].strip() or None
         return [review]
     if "#event-" in url or ("#" not in url and _STATUS.match(text)) or "/files/" in url:
         if ended := re.match(r"(Merged|Closed) #\d+", text):
             review.review_state = "merged" if ended[1] == "Merged" else "closed"
             review.review_closed_at = mail.date
         return [review]
-    opening = re.match(rf"@?(\S+) (?:({_VERDICT})|left a comment \(\S+\)) *(?:\n|\Z)", text)
-    if opening:
-        author, text = author or opening[1], text[opening.end() :]
-    has_inlines = bool(opening and opening[2]) or "#discussion_r" in url
-    general, *inlines = _inlines(text.split("\n")) if has_inlines else [(None, None, text)]
-    places = [
-        (html.unescape(link), html.unescape(path))
-        for _, link, path in _INLINE_LINK.findall(mail.html)
-    ]
-    if len(places) != len(inlines):
-        places = [(url, path or "") for path, _, _ in inlines]
+    lines = mail.exact_lines[: text.count("\n") + 1]
+    heading = _HEADING.fullmatch(lines[0].rstrip())
+    if heading:
+        author = author or heading["handle"]
+        lines = lines[1:]
+    if (heading and heading["verdict"]) or "#discussion_r" in url:
+        sections = split_review(lines, mail.html, has_exact_spaces="-- " in mail.exact_lines)
+    else:
+        sections = [Section(remark=[line.rstrip() for line in lines])]
     records = [review]
-    for (_, code, body), (link, path) in zip(
-        [general, *inlines], [(url, ""), *places], strict=True
-    ):
+    for section in sections:
+        body = _without_history(section.remark)
         if _says_something(body):
-            comment = _comment(mail, review, author or mail.sender, body, link)
-            comment.path, comment.code = path or None, code
+            comment = _comment(mail, review, author or mail.sender, body, section.url or url)
+            comment.path = section.path
+            comment.code = section.code
             records.append(comment)
     return records
 
 
-def _inlines(lines: list[str]) -> Iterator[tuple[str | None, str | None, str]]:
-    """Path, code and remark: first of the general comment, then of each inline one."""
-    path, code, remark = None, None, list[str]()
-    number = 0
-    while number < len(lines):
-        opens_paragraph = not (number and lines[number - 1].strip())
-        whole_file = opens_paragraph and re.fullmatch(r"On (\S*[./]\S+):", lines[number])
-        end = _hunk_end(lines, number) if opens_paragraph else number
-        if whole_file or end > number:
-            yield path, code, "\n".join(remark)
-            path, remark = whole_file[1] if whole_file else None, []
-            code = "\n".join(lines[number:end])[2:] or None
-        else:
-            remark.append(lines[number])
-        number = max(end, number + 1)
-    yield path, code, "\n".join(remark)
-
-
-def _hunk_end(lines: list[str], start: int) -> int:
-    """Where the hunk at `start` ends. Only its first line has "> "; a quotation's all do."""
-    if lines[start][:2] not in ("> ", ">") or lines[start][2:3] not in ("", " ", "+", "-", "@"):
-        return start
-    end = start + 1
-    while end < len(lines):
-        # A saved copy may have lost the one space of an empty line of context.
-        below = lines[end + 1] if end + 1 < len(lines) else ""
-        is_inside = not lines[end] and re.match(r"\+(?!1\b)|[ -][ \t]", below)
-        if not (lines[end][:1] in (" ", "+", "-") or is_inside):
-            break
-        end += 1
-    stands_alone = re.match(r"> (?:@@ -\d|\+(?!1\b)|-[^ ]|-  )", lines[start])
-    is_quotation = end < len(lines) and lines[end].startswith(">")
-    return end if (end > start + 1 or stands_alone) and not is_quotation else start
+def _without_history(remark: list[str]) -> str:
+    """Joins a remark's lines. One that was sent by mail loses the earlier mail below it."""
+    body = "\n".join(remark)
+    if not own_words.has_mail_history(body):
+        return body
+    parts = own_words.stretches(body)
+    ends = [part.end for part in parts if part.kind != "quote"]
+    return body[: max(ends, default=0)]

@@ -3,7 +3,7 @@
 import email
 import email.policy
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from email.message import Message
 from email.utils import parseaddr, parsedate_to_datetime
@@ -45,10 +45,13 @@ class Mail:
     text: str
     headers: dict[str, str]
     html: str = ""
+    # The lines of `text` with their trailing spaces, which tell where a diff hunk ends.
+    exact_lines: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        # Editors add and strip trailing spaces, so none may matter.
-        text = "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", self.text))
+        # Editors add and strip trailing spaces, so none may be needed.
+        exact_lines = re.split(r"\r\n?|\n", self.text)
+        text = "\n".join(line.rstrip() for line in exact_lines)
         if footer := _FOOTER.search(text.rstrip()):
             text = text[: footer.start()]
             if advertisement := _ADVERTISEMENT.search(text, max(0, len(text) - 800)):
@@ -56,6 +59,8 @@ class Mail:
         if _TOO_DEEP.search(text):
             raise UnreadableError(f"has quotations over {limits.QUOTE_DEPTH} deep")
         self.text = text.strip("\n")
+        first = len(text) - len(text.lstrip("\n"))
+        self.exact_lines = exact_lines[first : first + self.text.count("\n") + 1]
 
     @property
     def title(self) -> str:
@@ -160,12 +165,21 @@ def _text_part(message: Message, content_type: str) -> str:
         texts = (_text_part(part, content_type) for part in parts if isinstance(part, Message))
         return next(filter(str.strip, texts), "")
     payload = message.get_payload(decode=True)
-    if message.get_content_type() != content_type or not isinstance(payload, bytes):
+    if not isinstance(payload, bytes) or _content_type(message, payload) != content_type:
         return ""
     parameters = str(message.get("content-type", "")).lower().replace('"', "")
     charset = re.search(r"charset=([\w-]+)", parameters)
     text = decoded(payload, charset[1] if charset else None)
     return _unflowed(text, "delsp=yes" in parameters) if "format=flowed" in parameters else text
+
+
+def _content_type(message: Message, payload: bytes) -> str:
+    """Returns the type of a part. A saved copy may say "multipart" and hold one text alone."""
+    if message.get_content_maintype() != "multipart":
+        return message.get_content_type()
+    if re.match(rb"\s*<(?:!doctype|html|body|div|p)[\s>]", payload, re.IGNORECASE):
+        return "text/html"
+    return "text/plain"
 
 
 def _unflowed(text: str, deletes_space: bool) -> str:

@@ -7,7 +7,8 @@ from itertools import groupby
 from bot.models import Comment, Review
 from bot.sources.mail import phabricator
 from bot.sources.mail.message import Mail
-from bot.sources.mail.quoting import Line, letter_body, read_lines
+from bot.sources.mail.quoting import Reply, letter_body, read_reply
+from bot.text.mail_history import Line
 
 _FILE = re.compile(r"diff --git a/.+? b/(.+)|\+\+\+ (?:b/)?([^\s]+)")
 _DIFF_START = re.compile(r"diff --git |\+\+\+ \S|@@ -\d|--- (?:a/|/dev/null)")
@@ -19,7 +20,8 @@ _CODE_LINES = 6
 
 
 def read(mail: Mail) -> list[Review] | None:
-    lines, speakers = read_lines(mail.text)
+    reply = read_reply(mail.text)
+    lines, speakers = reply.lines, reply.speakers
     quoted = [line for line in lines if line.depth]
     notification_depth = _notification_depth(lines)
     is_tagged = re.search(r"\[[^\[\]]*(?:patch|differential)", mail.subject, re.IGNORECASE)
@@ -41,7 +43,7 @@ def read(mail: Mail) -> list[Review] | None:
         deep = [line.raw for line in lines if line.depth >= notification_depth]
         comments = phabricator.read_quoted(mail, [marks.sub("", raw, 1) for raw in deep], review)
     change_depth = notification_depth or _change_depth(lines, speakers)
-    return [*comments, *_Conversation(mail, review, change_depth, comments).read(lines, speakers)]
+    return [*comments, *_Conversation(mail, review, change_depth, comments).read(reply)]
 
 
 def _is_reply(mail: Mail, lines: list[Line], has_attribution: bool) -> bool:
@@ -101,11 +103,12 @@ class _Conversation:
         self._above: dict[int, Comment] = {}
         self._url = mail.archived_at or review.review_url or mail.link
 
-    def read(self, lines: list[Line], speakers: dict[int, tuple[int, str | None]]) -> list[Comment]:
+    def read(self, reply: Reply) -> list[Comment]:
+        lines, speakers = reply.lines, reply.speakers
         comments = []
         for depth, run in groupby(range(len(lines)), lambda number: lines[number].depth):
             numbers = list(run)
-            said = [lines[number].text for number in numbers if not lines[number].is_frame]
+            said = [lines[number].text for number in numbers if number not in reply.boilerplate]
             for number in numbers:
                 if number in speakers:
                     self._names[speakers[number][0]] = speakers[number][1]

@@ -1,48 +1,24 @@
 """Who speaks on each line of a reply, and what of it is only the frame of a letter."""
 
 import re
-from dataclasses import dataclass
-from itertools import dropwhile
+from dataclasses import dataclass, field
 
 from bot.sources.mail.message import without_relay
+from bot.text import mail_history
+from bot.text.mail_history import ATTRIBUTION_OPENER, GREETING, WROTE, Line
 
-_MARKS = re.compile(r"(?: {0,2}>)+ ?")
-_VERB = (
-    r"wrote|writes|said|schrieb|schreef|skrev|a écrit|escribió|ha scritto|escreveu|kirjoitti"
-    r"|napisał\S*|pisze|napsal\S*|пишет|写道|寫道"
-)
-_ATTRIBUTION = re.compile(
-    rf".*(?:\b|(?=[写寫]))(?:{_VERB})(?:\b[^:]{{0,90}}(?::\d\d[^:]{{0,20}}){{0,2}})? ?[:：.]*\Z"
-    r"|(?:Quoting|Excerpts from) .*[):]\Z|.*<[^\s<>@]+(?:@| at )[^\s<>]+>.*:\Z",
-    re.IGNORECASE,
-)
-_OPENER = re.compile(
-    r"(?:-+ )?(?:On|Am|Le|El|Il|Em|Op|Den|Dne|W dniu|At) .*\d|在 ?\d|\d{4}[-/年]|\* "
-    r"|Excerpts from |Quoting |In message"
-)
 _DATE = re.compile(
     r".*(?:\d:\d\d|\d{4}|\d/\d+|\d\.\d+)(?:\s?[AP]\.?M\.?(?!\w))?(?: ?[+-]\d\d:?\d\d)?"
     r"(?: \(?[A-Z]{1,3}[TC]\)?(?=[ ,]))?[,\s]+(?=\S)",
     re.IGNORECASE,
 )
 _ADDRESS = re.compile(r"[<(\[] ?(?:mailto:)?([^\s<>()@]+(?:@| at )[^\s<>()]+) ?[>)\]]")
-_FORWARDED = re.compile(r"-{2,} ?(?:Original Message|Forwarded|Ursprüngliche|Original Nach)", re.I)
-_HEADER_BLOCK = re.compile(
-    r"\*?(?:From|Von):.*\n\*?(?:Sent|Date|Subject|Gesendet):"
-    r"|[^<\n]*<\S+@\S+> ?\n\d+/\d+/\d+ \d+:\d\d"
-)
-
 _TAG = re.compile(
     r"\s*(?:[A-Z][a-zA-Z]+(?:-[a-zA-Z]+)*-[bB]y ?:|Fixes: +[0-9a-f]{7}|(?:C[cC]|Link|Closes): +\S)"
 )
 _SNIP = re.compile(
     r"\s*(?:[\[<(] ?(?:\.+|…|\.* ?(?:snip|cut|trim)\w* ?\.*)? ?[\]>)]|\.{2,}|…|snip"
     r"|[-8<> ]{3,})\Z",
-    re.IGNORECASE,
-)
-_GREETING = re.compile(
-    r"(?:hi|hello|hey|dear|hallo|greetings|good (?:morning|day))\b"
-    r"(?:[ ,]+[\w.'@&/-]+){0,4} ?[,!:.]*\Z",
     re.IGNORECASE,
 )
 _CLOSING = re.compile(
@@ -53,45 +29,71 @@ _CLOSING = re.compile(
     r"(?:[ ,.!/]*|,? (?-i:[A-Z])\w+[.!]?)\Z",
     re.IGNORECASE,
 )
-_DISCLAIMER = re.compile(
-    r"intended recipient|intended (?:only|solely) for|originated from (?:outside"
-    r"|an external)|Sent from my \w+"
-    r"|^\[(?:AMD )?(?:Official Use|Public)|To unsubscribe from this list|^EXTERNAL EMAIL",
+_BANNER = re.compile(
+    r"\[(?:\w+ )?(?:Official Use|Public)|To unsubscribe from this list:|(?-i:EXTERNAL EMAIL)",
     re.IGNORECASE,
 )
+_THIS_MAIL = re.compile(
+    r"\b(?:this|diese|cet?|este|questo|dit|deze) (?:\w+ )?(?:(?P<mail>e?-?mail|courriel|correo)"
+    r"|message|communication|transmission|nachricht|mensaje|messaggio|bericht)",
+    re.IGNORECASE,
+)
+_LEGAL_PHRASES = [
+    re.compile(phrase, re.IGNORECASE)
+    for phrase in (
+        r"intended recipient|addressee|adressat|empfänger|destinata|geadresseerde",
+        r"intended (?:only|solely|exclusively)|sole use|ausschließlich|exclusiv[ea]ment",
+        r"confiden[tcz]ial|confidentiel|vertraulich|vertrouwelijk|riservat",
+        r"privileged|proprietary|rechtlich|legally",
+        r"prohibited|unauthori[sz]ed|unlawful|nicht gestattet|interdit|prohibid|vietat",
+        r"(?:notify|contact|inform|recogni[sz]e|know|trust) the sender"
+        r"|absender|expéditeur|remitente",
+        r"in error|by mistake|irrtümlich|par erreur|por error|per errore",
+        r"attachments|anhänge|pièces jointes|adjuntos|allegati",
+        r"originated from|external (?:source|sender)",
+        r"click(?:ing)? (?:on )?(?:any )?links",
+    )
+]
 
 
 @dataclass
-class Line:
-    depth: int
-    text: str
-    raw: str
-    is_frame: bool = False
+class Reply:
+    """Holds a reply's lines, who speaks on them, and which of them are nobody's words."""
+
+    lines: list[Line]
+    # By the number of the line that names them: each speaker's depth and name.
+    speakers: dict[int, tuple[int, str | None]] = field(default_factory=dict)
+    boilerplate: set[int] = field(default_factory=set)
 
 
-def read_lines(text: str) -> tuple[list[Line], dict[int, tuple[int, str | None]]]:
-    """The lines, and for each line that names a speaker, that speaker's depth and name."""
-    lines = []
-    for raw in text.split("\n"):
-        marks = _MARKS.match(raw)
-        depth = marks[0].count(">") if marks else 0
-        lines.append(Line(depth, raw[marks.end() if marks else 0 :], raw))
+def read_reply(text: str) -> Reply:
+    """Splits a reply into lines, and finds its attributions and signatures.
+
+    An earlier mail that follows without `>` is cut off.
+    """
+    lines = [Line.parse(raw) for raw in text.split("\n")]
     _rejoin_wrapped(lines)
-    speakers: dict[int, tuple[int, str | None]] = {}
+    reply = Reply(lines)
     for number, line in enumerate(lines):
-        if line.is_frame or not line.text:
+        if number in reply.boilerplate:
             continue
-        below = lines[number + 1].text if number + 1 < len(lines) else ""
-        if _FORWARDED.match(line.text) or _HEADER_BLOCK.match(f"{line.text}\n{below}"):
-            leads_in = _is_quoted_below(lines, number)
-            if line.depth == 0 and not leads_in:
-                return lines[:number], speakers
-            speakers[number] = (line.depth + leads_in, _mark_header_block(lines, number))
-        elif line.text == "--" or re.fullmatch(r"_{20,}", line.text):
-            _mark_signature(lines, number)
-        elif attribution := _mark_attribution(lines, number):
-            speakers[number] = (line.depth + 1, _speaker(attribution))
-    return lines, speakers
+        introduction = mail_history.introduction_at(lines, number)
+        if not introduction:
+            if line.text == "--" or re.fullmatch(r"_{20,}", line.text):
+                reply.boilerplate.update(_rest_of_run(lines, number))
+            continue
+        reply.boilerplate.update(range(number, introduction.end))
+        speaker = _speaker(introduction.sender)
+        if not introduction.is_history_unmarked:
+            reply.speakers[number] = (line.depth + 1, speaker)
+        elif not line.depth:
+            reply.lines = lines[:number]
+            break
+        elif mail_history.has_words_above(lines, number):
+            reply.boilerplate.update(_rest_of_run(lines, number))
+        else:
+            reply.speakers[number] = (line.depth, speaker)
+    return reply
 
 
 def _rejoin_wrapped(lines: list[Line]) -> None:
@@ -108,80 +110,56 @@ def _rejoin_wrapped(lines: list[Line]) -> None:
             line.depth = above.depth if len(line.text) < 30 else line.depth
 
 
-def _is_quoted_below(lines: list[Line], start: int) -> bool:
-    """Whether a deeper quotation follows this block of headers."""
-    below = dropwhile(
-        lambda line: line.text and line.depth == lines[start].depth, lines[start : start + 40]
-    )
-    first = next((line for line in below if line.text), lines[start])
-    return first.depth > lines[start].depth
-
-
-def _mark_header_block(lines: list[Line], start: int) -> str | None:
-    name = None
-    for line in lines[start : start + 40]:
-        if not line.text or line.depth != lines[start].depth:
-            break
-        line.is_frame = True
-        if line.text.startswith("From:"):
-            name = _speaker(line.text[5:])
-    return name
-
-
-def _mark_signature(lines: list[Line], start: int) -> None:
-    for number in range(start, len(lines)):
-        if lines[number].depth != lines[start].depth:
-            break
-        lines[number].is_frame = True
-
-
-def _mark_attribution(lines: list[Line], start: int) -> str | None:
-    """ "On Monday, Ana wrote:", which may be wrapped over three lines."""
-    depth, text = lines[start].depth, ""
-    has_opener = bool(_OPENER.match(lines[start].text.strip()))
-    for end in range(start, min(start + 3, len(lines))):
-        if lines[end].depth != depth or not lines[end].text or len(lines[end].text) > 300:
-            return None
-        text = f"{text} {lines[end].text.strip()}".strip()
-        if _ATTRIBUTION.match(text):
-            following = next((line for line in lines[end + 1 : end + 5] if line.text), None)
-            leads_in = bool(following and following.depth > depth)
-            is_signed = has_opener or bool(_ADDRESS.search(text))
-            is_short = len(text.split()) <= 5 and text.endswith(":")
-            if (is_signed and (leads_in or text.endswith(":"))) or (leads_in and is_short):
-                for line in lines[start : end + 1]:
-                    line.is_frame = True
-                return text
-        if not (has_opener or _ADDRESS.search(text)):
-            return None
-    return None
+def _rest_of_run(lines: list[Line], start: int) -> range:
+    """Returns the numbers of the lines from `start` up to the next change of depth."""
+    end = start
+    while end < len(lines) and lines[end].depth == lines[start].depth:
+        end += 1
+    return range(start, end)
 
 
 def _speaker(attribution: str) -> str | None:
     if attribution.startswith("In message"):
         return None  # What looks like an address there is a Message-ID.
     address = _ADDRESS.search(attribution) or re.search(r"([^\s<>]+@[^\s<>,:]+)", attribution)
-    text = attribution[: address.start()] if address else attribution
+    text = attribution[: address.start()].rstrip("(") if address else attribution
     text = re.sub(r"^(?:Quoting|Excerpts from|\*) |'s message.*| \(\d.*", "", text.strip())
-    before, *after = re.split(rf"(?:\b|(?=[写寫]))(?:{_VERB})\b", text, maxsplit=1)
+    before, *after = re.split(rf"(?:\b|(?=[写寫]))(?:{WROTE})\b", text, maxsplit=1)
     # In German and its kin the name follows the verb.
     name = "".join(after).strip(" ,:：.") or _DATE.sub("", before + " ", count=1).strip(" ,:：")
     name = re.sub(r"(?:^| )on \w{3,9},? .*\d.*", "", name).replace("\\", "")
     if (
         not re.match(r"[\"']?[^\W\d]", name)
-        or _OPENER.match(name)
+        or ATTRIBUTION_OPENER.match(name)
         or name.lower() in ("you", "am", "pm")
     ):
         return address[1].replace(" at ", "@") if address else None
+    if _DATE.match(attribution) and not re.match(r"\W*On ", attribution):
+        name = _without_verb(name)
     return without_relay(name)
+
+
+def _without_verb(name: str) -> str:
+    """Takes the lower-case words of an unknown language off both ends of a full name."""
+    words = name.split()
+    capitalised = [place for place, word in enumerate(words) if word[0].isupper()]
+    if len(capitalised) < 2:
+        return name
+    return " ".join(words[capitalised[0] : capitalised[-1] + 1])
 
 
 def letter_body(lines: list[str], speaker: str | None) -> str:
     """The lines without greeting, sign-off, tags, marks of snipping and legal small print."""
-    kept = "\n".join(line for line in lines if not (_TAG.match(line) or _SNIP.match(line.strip())))
-    paragraphs = [part for part in re.split(r"\n{2,}", kept) if not _DISCLAIMER.search(part)]
+    kept = []
+    for line in lines:
+        if not (_TAG.match(line) or _SNIP.match(line.strip()) or mail_history.is_app_footer(line)):
+            kept.append(line)
+    paragraphs = re.split(r"\n{2,}", "\n".join(kept).strip("\n"))
+    if len(paragraphs) > 1 and _is_short_notice(paragraphs[-1]):
+        paragraphs.pop()
+    paragraphs = [paragraph for paragraph in paragraphs if not _is_small_print(paragraph)]
     lines = "\n\n".join(paragraphs).strip("\n").split("\n")
-    if _GREETING.match(lines[0].strip()) or re.fullmatch(r"[A-Z][a-z]+,", lines[0]):
+    if GREETING.match(lines[0].strip()):
         lines = lines[1:]
     filled = [number for number, line in enumerate(lines) if line.strip()]
     end = len(lines)
@@ -193,6 +171,28 @@ def letter_body(lines: list[str], speaker: str | None) -> str:
         elif len(line.split()) > 4 and not re.search(r"https?://|@|\|", line):
             break
     return "\n".join(lines[:end]).strip("\n")
+
+
+def _count_legal_phrases(text: str) -> int:
+    return sum(bool(phrase.search(text)) for phrase in _LEGAL_PHRASES)
+
+
+def _is_small_print(paragraph: str) -> bool:
+    """Tells a legal notice from a remark that shares a phrase with one: a notice has several."""
+    text = " ".join(paragraph.split())
+    if _BANNER.match(text):
+        return True
+    if not _THIS_MAIL.search(text):
+        return "recipient" in text and _count_legal_phrases(text) >= 4
+    is_labelled = bool(re.match(r"\W*(?:CAUTION|NOTICE|DISCLAIMER|CONFIDENTIAL)", text, re.I))
+    return _count_legal_phrases(text) + is_labelled >= 3
+
+
+def _is_short_notice(paragraph: str) -> bool:
+    """Tells whether a paragraph is one plain legal sentence about the mail itself."""
+    text = " ".join(paragraph.split())
+    subject = _THIS_MAIL.match(text)
+    return bool(subject and subject["mail"] and "," not in text and _count_legal_phrases(text))
 
 
 def _is_signed_name(line: str, speaker: str, stands_apart: bool) -> bool:
