@@ -1,20 +1,17 @@
-"""How long work tells of itself. The command line draws it; a program may ignore it."""
+"""Reports the progress of long work to whoever started it."""
 
-import logging
-
+from bot.logs import log, redact
 from bot.text.spans import printable
 
-log = logging.getLogger("precedent")
-
-
-def start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    log.setLevel(logging.INFO)
+__all__ = ["Progress", "log"]
 
 
 class Progress:
+    """Ignores steps and logs warnings. The command line has a subclass that draws both."""
+
     def step(self, label: str, done: int, total: int | None = None) -> None:
-        """So much of the labelled work is done."""
+        """Reports that `done` units of the labelled work are done, out of `total` if known."""
 
     def warn(self, message: str) -> None:
-        log.warning("%s", printable(message))
+        """Reports a problem that does not stop the work."""
+        log.warning("%s", redact(printable(message)))

@@ -1,15 +1,31 @@
-"""Every setting, read from the environment or from .env."""
+"""Reads every setting from the environment or from .env."""
 
+import os
+import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfigDict
 
 from bot import links
-from bot.errors import PrecedentError, describe_invalid
+from bot.errors import PrecedentError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+# Libraries look for these in the process's environment, and know nothing of .env.
+_NETWORK_VARIABLE = re.compile(
+    r"(HTTP|HTTPS|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE|HF_\w+"
+)
 
 
 def _address(url: str) -> str:
@@ -26,12 +42,32 @@ def _token(token: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _location(path: Path) -> Path:
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("names a home folder that does not exist") from None
+
+
 Address = Annotated[str, AfterValidator(_address)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
-Location = Annotated[Path, AfterValidator(Path.expanduser)]
+Location = Annotated[Path, AfterValidator(_location)]
+
+
+@dataclass(frozen=True)
+class _Invalid:
+    """Stands in for a value that failed validation."""
+
+    message: str
 
 
 class Settings(BaseSettings):
+    """Holds the settings. An invalid one raises PrecedentError when it is read, and not before.
+
+    Other programs use names such as PORT too, and their values must not stop a command that never
+    reads them. Falling back to the default instead could send a token to the wrong server.
+    """
+
     model_config = SettingsConfigDict(
         env_file=".env",
         env_file_encoding="utf-8-sig",
@@ -60,27 +96,72 @@ class Settings(BaseSettings):
     precedent_bots: str = ""
     precedent_sync_minutes: float = Field(default=5, gt=0, le=10_000)
     precedent_allow_guests: bool = False
+    precedent_allow_organisation: bool = False
     precedent_allow_outsiders: bool = False
     precedent_host: str = "0.0.0.0"
     precedent_queue: int = Field(default=200, ge=1)
 
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _defer_error(
+        cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        try:
+            return validate(value)
+        except ValidationError as error:
+            # Never the value itself, which may be a token.
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            return _Invalid(f"Check the setting {str(info.field_name).upper()}: {problem}")
+
+    if not TYPE_CHECKING:  # Or a type checker would accept any misspelt setting.
+
+        def __getattribute__(self, name):
+            value = super().__getattribute__(name)
+            if isinstance(value, _Invalid):
+                raise PrecedentError(value.message)
+            return value
+
+    def problems(self) -> dict[str, str]:
+        """Returns the error message of each invalid setting, by the name of its variable."""
+        problems = {}
+        for name, value in vars(self).items():
+            if isinstance(value, _Invalid):
+                problems[name.upper()] = value.message
+        return problems
+
     @property
     def uses_model(self) -> bool:
+        """Tells whether search by meaning is switched on."""
         return self.precedent_model.lower() != "none"
 
     @property
     def bots(self) -> list[str]:
+        """Returns the handles that PRECEDENT_BOTS lists."""
         return [handle.strip() for handle in self.precedent_bots.split(",") if handle.strip()]
 
 
 def load_settings(db: Path | None = None) -> Settings:
+    """Reads the settings, and exports the certificate, proxy and hub variables of .env.
+
+    `db` takes the place of PRECEDENT_DB.
+    """
     try:
         settings = Settings()
-    except ValidationError as error:
-        name, _, problem = describe_invalid(error).partition(":")
-        raise PrecedentError(f"Check the setting {name.upper()}:{problem}") from None
+        _export_network_variables()
     except UnicodeError:
         raise PrecedentError(".env is not UTF-8 text. Save it again as UTF-8.") from None
     if db:
         settings.precedent_db = db
     return settings
+
+
+def _export_network_variables() -> None:
+    # Proxy variables count in either case, so the environment wins in either case.
+    already_set = {name.upper() for name in os.environ}
+    for written_name, value in DotEnvSettingsSource(Settings).env_vars.items():
+        name = written_name.upper()
+        if not value or name in already_set or not _NETWORK_VARIABLE.fullmatch(name):
+            continue
+        if "\0" in value:
+            raise PrecedentError(f"Check {name} in .env: it holds a NUL character.")
+        os.environ[name] = value.strip()

@@ -18,8 +18,8 @@ from bot.errors import PrecedentError
 from bot.ingesting import ingest
 from bot.knowledge import following, vectors
 from bot.knowledge.database import Database
+from bot.logs import log, start_logging
 from bot.precedent import Precedent
-from bot.progress import log, start_logging
 from bot.settings import Settings, load_settings
 from bot.sources.files import SAMPLE_MARK, files_under
 from bot.text.spans import printable

@@ -9,7 +9,7 @@ from bot import links
 from bot.cli import terminal
 from bot.cli.common import Db
 from bot.errors import UsageError
-from bot.progress import start_logging
+from bot.logs import start_logging
 from bot.settings import load_settings
 from bot.slack import manifest as app_manifest
 
