@@ -5,82 +5,79 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from slack_sdk import WebClient
-
-from bot.answers.wording import ago, counted, in_words
 from bot.errors import PrecedentError
+from bot.health import source_problem
 from bot.knowledge import overview, vectors
 from bot.knowledge.encoder import Encoder, ModelUnavailableError
+from bot.logs import describe_failure
 from bot.models import SourceStatus
 from bot.precedent import Precedent
 from bot.settings import Settings
-from bot.slack.client import FAILURES, Identity, cause_of, sign_in
-from bot.slack.manifest import SCOPES
+from bot.slack.auth import Installation, sign_in
+from bot.slack.checks import check_channel, check_scopes, check_transport
 from bot.sources.forges import forge_for
-
-_ADD_SCOPES = "Add under OAuth & Permissions, then reinstall the app."
+from bot.text.formatting import ago, counted
 
 
 @dataclass
 class Check:
+    """Holds the result of one check: what was found, and how to mend it if it is not well."""
+
     subject: str
     is_well: bool
     finding: str
 
 
-def _check(subject: str, examine: Callable[[], str]) -> Check:
-    try:
-        return Check(subject, True, examine())
-    except PrecedentError as error:
-        return Check(subject, False, str(error))
-
-
 def checks(settings: Settings) -> Iterator[Check]:
-    client = precedent = None
+    """Runs every check, and yields each result as it comes. One failure stops no other check."""
+    for name, problem in settings.problems().items():
+        yield Check(name, False, problem)
+
+    installation = None
     try:
-        client, identity = sign_in(settings)
-        mode = (
-            "Socket Mode"
-            if settings.slack_app_token
-            else "HTTP mode; only a request can prove the signing secret"
-        )
-        yield Check("Slack tokens", True, f"signed in to {identity.team_name} ({mode})")
-        yield _check("Slack scopes", partial(_scopes, client, identity))
+        installation = sign_in(settings)
     except PrecedentError as error:
         yield Check("Slack tokens", False, str(error))
+    else:
+        yield Check("Slack tokens", True, f"signed in to {installation.name}")
+        yield _run("Slack scopes", partial(check_scopes, installation))
+        yield _run("Slack requests", partial(check_transport, installation))
+
     try:
         precedent = Precedent(settings=settings)
     except PrecedentError as error:
         yield Check("Database", False, str(error))
-    yield _check("Model", partial(_model, settings, precedent))
-    if precedent is None:
+        yield _run("Model", partial(_check_model, settings, None))
         return
     with precedent:
-        database = _check("Database", partial(_database, precedent))
-        yield database
-        if not database.is_well:
-            return
-        for source in precedent.status().sources:
-            yield _check(source.address, partial(_source, source, settings))
-        for project, channel in precedent.audiences().items():
-            if client and channel:
-                yield _check(f"Readers of {project}", partial(_channel, client, channel))
+        yield _run("Model", partial(_check_model, settings, precedent))
+        yield from _knowledge_base_checks(precedent, installation)
 
 
-def _scopes(client: WebClient, identity: Identity) -> str:
-    if identity.scopes is not None:
-        if missing := [scope for scope in SCOPES if scope not in identity.scopes]:
-            raise PrecedentError(f"{in_words(missing)} missing. {_ADD_SCOPES}")
-        return "all granted"
+def _run(subject: str, check: Callable[[], str]) -> Check:
     try:
-        client.users_info(user=identity.bot_user)
-    except FAILURES as error:
-        if cause_of(error) == "missing_scope":
-            raise PrecedentError(f"users:read missing. {_ADD_SCOPES}") from None
-    return f"Slack does not list them here; the app needs {', '.join(SCOPES)}"
+        return Check(subject, True, check())
+    except Exception as error:
+        return Check(subject, False, describe_failure(error))
 
 
-def _database(precedent: Precedent) -> str:
+def _knowledge_base_checks(
+    precedent: Precedent, installation: Installation | None
+) -> Iterator[Check]:
+    database = _run("Database", partial(_check_database, precedent))
+    yield database
+    if not database.is_well:
+        return
+    for source in precedent.status().sources:
+        yield _run(source.address, partial(_check_source, source, precedent.settings))
+    if installation is None:
+        return
+    for project, channels in precedent.restrictions().items():
+        for channel in channels:
+            yield _run(f"Readers of {project}", partial(check_channel, installation, channel))
+
+
+def _check_database(precedent: Precedent) -> str:
     with precedent.db.reading():
         verdict = overview.soundness(precedent.db)
     if verdict != "ok":
@@ -88,7 +85,7 @@ def _database(precedent: Precedent) -> str:
     return f"{precedent.db.path} is sound, with {counted(precedent.status().comments, 'comment')}"
 
 
-def _model(settings: Settings, precedent: Precedent | None) -> str:
+def _check_model(settings: Settings, precedent: Precedent | None) -> str:
     if not settings.uses_model:
         return "switched off, so search is by words alone"
     try:
@@ -97,44 +94,35 @@ def _model(settings: Settings, precedent: Precedent | None) -> str:
         raise PrecedentError(
             f"{error}. Check the network, or set PRECEDENT_MODEL to a folder or none."
         ) from None
-    if precedent and vectors.is_other_model(precedent.db, encoder):
+    if precedent is None:
+        return encoder.name
+    if vectors.is_other_model(precedent.db, encoder):
         raise PrecedentError("the stored vectors are another model's. Run `precedent reindex`.")
-    waiting = vectors.awaiting(precedent.db) if precedent else 0
-    return encoder.name + (
-        f"; {waiting:,} remarks await it, and `serve` sees to them" if waiting else ""
-    )
+    waiting = precedent.status().awaiting_vectors
+    if waiting:
+        return f"{encoder.name}; {counted(waiting, 'remark')} not embedded yet, which `serve` does"
+    return encoder.name
 
 
-def _source(source: SourceStatus, settings: Settings) -> str:
+def _check_source(source: SourceStatus, settings: Settings) -> str:
+    problems = [source_problem(source, settings)]
     if source.project:
-        forge = forge_for(source.address, settings)
-
-        def refuse_to_wait(seconds: float) -> None:
-            raise PrecedentError(
-                f"rate limited for {seconds:.0f} s more. A token raises the limit."
-            )
-
-        forge.api.wait = refuse_to_wait
-        with closing(forge.api):
-            forge.describe()
-    if source.last_error:
-        remedy = (
-            "Run `precedent sync` to try again." if source.project else "Mend or remove the file."
-        )
-        raise PrecedentError(f"last failed with: {source.last_error} {remedy}")
-    return (
-        f"last success {ago(source.last_success)}"
-        if source.last_success
-        else "first sync unfinished"
-    )
+        try:
+            _reach_repository(source.address, settings)
+        except PrecedentError as error:
+            problems.insert(0, str(error))
+    if any(problems):
+        raise PrecedentError(" ".join(filter(None, problems)))
+    if source.last_success:
+        return f"last success {ago(source.last_success)}"
+    return "read"
 
 
-def _channel(client: WebClient, channel: str) -> str:
-    try:
-        client.conversations_members(channel=channel, limit=1)
-    except FAILURES as error:
-        raise PrecedentError(
-            f"the members of {channel} cannot be listed ({cause_of(error)}), so nobody sees the "
-            "project. Check the ID, and invite the bot there."
-        ) from None
-    return f"the members of {channel}"
+def _reach_repository(address: str, settings: Settings) -> None:
+    def refuse_to_wait(seconds: float) -> None:
+        raise PrecedentError(f"rate limited for {seconds:.0f} s more. A token raises the limit.")
+
+    forge = forge_for(address, settings)
+    forge.api.wait = refuse_to_wait
+    with closing(forge.api):
+        forge.describe()

@@ -16,10 +16,10 @@ from bot.slack import manifest as app_manifest
 
 def serve(db: Db = None) -> None:
     """Run the Slack bot, and keep its sources current."""
-    from bot.slack import server
+    from bot import service
 
     start_logging()
-    server.serve(load_settings(db))
+    service.serve(load_settings(db))
 
 
 def manifest(

@@ -1,86 +1,149 @@
-"""Who may ask, which projects they may see, and where those may be shown. Doubt means no."""
+"""Decides who may ask, which projects they may see, and where those may be shown.
+
+Whatever Slack cannot confirm counts as not allowed.
+"""
 
 import threading
-import time
-from collections import defaultdict
-from collections.abc import Callable
-from typing import Any, Literal, TypeVar
+from enum import Enum
+from typing import Any, Literal
 
-from slack_sdk import WebClient
+from cachetools import TTLCache, cached
 
-from bot.progress import log
+from bot.logs import log
 from bot.settings import Settings
-from bot.slack.client import FAILURES, Identity, cause_of
+from bot.slack.auth import Installation
+from bot.slack.web import FAILURES, cause_of
 
-Found = TypeVar("Found")
-Audiences = dict[str, str | None]
+# Each project's channels. A project with none is open to everyone.
+Restrictions = dict[str, list[str]]
+Sharing = Literal["internal", "external", "unknown"]
 
-_FRESH_SECONDS = 45
-_MEMBERS_ONLY = (
-    "Sorry, I can only answer full members of this workspace: code reviews may be private."
-)
-_UNKNOWN = "Sorry, I could not check with Slack who you are, so I cannot answer. Please try again."
+_CACHE_SECONDS = 45
+_CACHE_SIZE = 10_000
+
+
+class Refusal(Enum):
+    """Names why somebody gets no answer. The value is what the log says."""
+
+    UNIDENTIFIED = "Slack did not name their workspace"
+    DEACTIVATED = "a deactivated account"
+    GUEST = "a guest; see PRECEDENT_ALLOW_GUESTS"
+    OTHER_WORKSPACE = "in another workspace of the organisation; see PRECEDENT_ALLOW_ORGANISATION"
+    OUTSIDER = "from another organisation; see PRECEDENT_ALLOW_OUTSIDERS"
+
+    @property
+    def message(self) -> str:
+        """Returns what the person is told."""
+        if self is Refusal.UNIDENTIFIED:
+            return (
+                "Sorry, I could not check with Slack who you are, so I cannot answer. "
+                "Please try again."
+            )
+        return (
+            "Sorry, I can only answer full members of this workspace: code reviews may be private."
+        )
 
 
 class Access:
-    def __init__(self, client: WebClient, identity: Identity, settings: Settings) -> None:
-        self._client = client
-        self._identity = identity
+    """Looks people and channels up in Slack, and applies the rules to them."""
+
+    def __init__(self, installation: Installation, settings: Settings) -> None:
+        self._installation = installation
+        self._client = installation.client
         self._settings = settings
-        self._known: dict[str, tuple[float, Any]] = {}
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        # With a condition, threads that want the same look-up wait for one request.
+        self._user = cached(TTLCache(_CACHE_SIZE, _CACHE_SECONDS), condition=threading.Condition())(
+            self._fetch_user
+        )
+        self._members = cached(
+            TTLCache(_CACHE_SIZE, _CACHE_SECONDS), condition=threading.Condition()
+        )(self._fetch_members)
 
-    def refusal(self, user_id: str) -> str | None:
-        """What to tell this person instead of an answer, if anything."""
-        user = self._look_up(
-            f"user {user_id}", lambda: self._client.users_info(user=user_id)["user"]
-        )
-        if not user or not user.get("team_id"):
-            return _UNKNOWN
-        organisation = (user.get("enterprise_user") or {}).get("enterprise_id")
-        is_colleague = user["team_id"] == self._identity.team or (
-            organisation is not None and organisation == self._identity.organisation
-        )
+    def refusal(self, user_id: str) -> Refusal | None:
+        """Returns why this person may not ask, or None if they may."""
+        try:
+            user = self._user(user_id)
+        except FAILURES as error:
+            log.warning("Cannot look up the user %s: %s", user_id, cause_of(error))
+            return Refusal.UNIDENTIFIED
         if user.get("deleted"):
-            return _MEMBERS_ONLY
-        if user.get("is_stranger") or not is_colleague:
-            return None if self._settings.precedent_allow_outsiders else _MEMBERS_ONLY
+            return Refusal.DEACTIVATED
+        refusal = self._refusal_by_workspace(user)
+        if refusal is Refusal.OUTSIDER and self._settings.precedent_allow_outsiders:
+            return None
+        if refusal:
+            return refusal
         is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
-        return _MEMBERS_ONLY if is_guest and not self._settings.precedent_allow_guests else None
+        if is_guest and not self._settings.precedent_allow_guests:
+            return Refusal.GUEST
+        return None
 
-    def projects_for(self, user_id: str, audiences: Audiences) -> set[str]:
-        channels = {channel for channel in audiences.values() if channel}
-        theirs = {channel for channel in channels if user_id in self._members(channel)}
-        return {name for name, channel in audiences.items() if not channel or channel in theirs}
+    def projects_for(self, user_id: str, restrictions: Restrictions) -> set[str]:
+        """Returns the open projects, and those limited to any channel that this person is in."""
+        channels = set().union(*restrictions.values())
+        joined = {channel for channel in channels if self._is_member(user_id, channel)}
+        return projects_open_in(joined, restrictions)
 
-    @staticmethod
-    def projects_open_in(channel_id: str, audiences: Audiences) -> set[str]:
-        return {name for name, channel in audiences.items() if channel in (None, channel_id)}
-
-    def reach(self, channel_id: str) -> Literal["internal", "external", "unknown"]:
-        """Whether another organisation reads this channel. Always asked afresh."""
+    def channel_sharing(self, channel_id: str) -> Sharing:
+        """Asks Slack afresh whether another organisation reads this channel, or is invited to."""
         try:
             channel = self._client.conversations_info(channel=channel_id)["channel"]
-        except FAILURES:
+        except FAILURES as error:
+            log.warning("Cannot look up the channel %s: %s", channel_id, cause_of(error))
             return "unknown"
-        is_external = channel.get("is_ext_shared") or channel.get("is_pending_ext_shared")
-        return "external" if is_external else "internal"
+        if channel.get("is_ext_shared") or channel.get("is_pending_ext_shared"):
+            return "external"
+        return "internal"
 
-    def _members(self, channel_id: str) -> set[str]:
-        def members() -> set[str]:
-            pages = self._client.conversations_members(channel=channel_id, limit=1000)
-            return {member for page in pages for member in page["members"]}
+    def _refusal_by_workspace(self, user: dict[str, Any]) -> Refusal | None:
+        # On Enterprise Grid a record may have any of these fields, and lack the others.
+        grid = user.get("enterprise_user") or {}
+        organisations = {user.get("enterprise_id"), grid.get("enterprise_id")} - {None, ""}
+        workspaces = {*(user.get("teams") or []), *(grid.get("teams") or [])}
+        home = user.get("team_id") or ""
+        if home.startswith("E"):
+            organisations.add(home)
+        elif home:
+            workspaces.add(home)
 
-        return self._look_up(f"members of {channel_id}", members) or set()
+        if user.get("is_stranger"):
+            return Refusal.OUTSIDER
+        if not workspaces and not organisations:
+            return Refusal.UNIDENTIFIED
+        if self._installation.workspace in workspaces:
+            return None
+        if self._installation.organisation not in organisations:
+            return Refusal.OUTSIDER
+        is_for_whole_organisation = (
+            self._installation.workspace is None
+            or self._settings.precedent_allow_organisation
+            or self._settings.precedent_allow_outsiders
+        )
+        if workspaces and not is_for_whole_organisation:
+            return Refusal.OTHER_WORKSPACE
+        return None
 
-    def _look_up(self, what: str, fetch: Callable[[], Found]) -> Found | None:
-        with self._locks[what]:
-            now = time.monotonic()
-            if what not in self._known or now - self._known[what][0] > _FRESH_SECONDS:
-                try:
-                    self._known[what] = (now, fetch())
-                except FAILURES as error:
-                    log.warning("Slack would not name the %s: %s", what, cause_of(error))
-                    return None
-            found: Found = self._known[what][1]
-            return found
+    def _is_member(self, user_id: str, channel_id: str) -> bool:
+        try:
+            return user_id in self._members(channel_id)
+        except FAILURES as error:
+            log.warning("Cannot list the members of %s: %s", channel_id, cause_of(error))
+            return False
+
+    def _fetch_user(self, user_id: str) -> dict[str, Any]:
+        return self._client.users_info(user=user_id)["user"] or {}
+
+    def _fetch_members(self, channel_id: str) -> set[str]:
+        members = set()
+        for page in self._client.conversations_members(channel=channel_id, limit=1000):
+            members.update(page["members"])
+        return members
+
+
+def projects_open_in(channels: set[str], restrictions: Restrictions) -> set[str]:
+    """Returns the open projects, and those limited to any of these channels."""
+    projects = set()
+    for project, allowed in restrictions.items():
+        if not allowed or channels.intersection(allowed):
+            projects.add(project)
+    return projects

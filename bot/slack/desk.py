@@ -15,9 +15,9 @@ from bot.errors import PrecedentError, UsageError
 from bot.models import Answer, Excerpt
 from bot.precedent import Precedent
 from bot.slack import blocks, buttons, incoming
-from bot.slack.access import Access
+from bot.slack.access import Access, projects_open_in
 from bot.slack.buttons import Asked
-from bot.slack.client import Place
+from bot.slack.client import Place, spell_out_mail_links
 from bot.slack.recent import Recent
 
 _PAGE = 3
@@ -43,7 +43,7 @@ class Desk:
         if incoming.wants_help(text):
             place.send(blocks.help_message(name))
             return "help"
-        return self._answer(place, Asked(text), can_share=True)[0]
+        return self._answer(place, Asked(text), can_share=place.can_share)[0]
 
     def message(self, place: Place, text: str, is_external: bool | None) -> str:
         """A direct message or a mention. `is_external` is None where Slack did not say."""
@@ -52,8 +52,8 @@ class Desk:
             return "help"
         if incoming.is_thanks(text):
             return "thanks"
-        if is_external is None and not place.is_direct:
-            is_external = self._access.reach(place.channel) != "internal"
+        if not is_external and not place.is_direct:
+            is_external = self._access.channel_sharing(place.channel) != "internal"
         is_open = not (place.is_direct or is_external)
         # What was asked openly in a thread, anybody there may follow up.
         talk = (place.channel, place.thread, None if is_open else place.user)
@@ -75,12 +75,12 @@ class Desk:
 
     def click(self, place: Place, action: str, value: str) -> str:
         if action == buttons.MORE:
-            return self._answer(place, Asked.from_value(value), can_share=not place.is_direct)[0]
+            return self._answer(place, Asked.from_value(value), can_share=place.can_share)[0]
         if action == buttons.THREAD:
             answer, focus = self._thread(place, value)
-            place.send(blocks.thread_message(answer, focus, can_share=not place.is_direct))
+            place.send(blocks.thread_message(answer, focus, can_share=place.can_share))
             return "thread"
-        if refusal := _NOT_SHAREABLE.get(self._access.reach(place.channel)):
+        if refusal := _NOT_SHAREABLE.get(self._access.channel_sharing(place.channel)):
             raise UsageError(refusal)
         open_here = self._projects(place, is_open=True)
         if action == buttons.SHARE_REMARK:
@@ -96,11 +96,14 @@ class Desk:
 
     def home(self, client: WebClient, user: str) -> None:
         if refusal := self._access.refusal(user):
-            shown = blocks.plain_message(refusal).blocks
+            shown = blocks.plain_message(refusal.message).blocks
         else:
-            projects = self._access.projects_for(user, self._precedent.audiences())
+            self._precedent.check_file()
+            projects = self._access.projects_for(user, self._precedent.restrictions())
             shown = blocks.home(self._holdings(projects), self._recurring(projects))
-        client.views_publish(user_id=user, view={"type": "home", "blocks": shown})
+        client.views_publish(
+            user_id=user, view={"type": "home", "blocks": spell_out_mail_links(shown)}
+        )
 
     def _recurring(self, projects: set[str]) -> Answer:
         """Kept until the knowledge base changes: it takes seconds, and Home opens often."""
@@ -129,11 +132,10 @@ class Desk:
         return lines or ["No reviews yet."]
 
     def _projects(self, place: Place, is_open: bool) -> set[str]:
-        audiences = self._precedent.audiences()
+        self._precedent.check_file()
+        audiences = self._precedent.restrictions()
         theirs = self._access.projects_for(place.user, audiences)
-        return (
-            theirs & self._access.projects_open_in(place.channel, audiences) if is_open else theirs
-        )
+        return theirs & projects_open_in({place.channel}, audiences) if is_open else theirs
 
     def _search(self, question: str, limit: int, **named: Any) -> Answer:
         return self._searcher.submit(self._precedent.ask, question, limit, **named).result()
@@ -164,10 +166,13 @@ class Desk:
         answer = self._ask(place, asked)
         if buttons.fingerprint(answer) != asked.shown:
             raise UsageError("This answer has changed since you saw it. Ask again, then share.")
-        if self._projects(place, asked.is_open) != open_here:
-            # The asker's notice may count or spell what this channel is not to see.
-            answer.notice = self._ask(place, replace(asked, is_open=True)).notice
-        return answer
+        if not open_here.issuperset(excerpt.project for excerpt in answer.excerpts):
+            raise UsageError(_RESTRICTED)
+        # The asker's heading, counts and notices may tell what this channel is not to see.
+        shared = self._ask(place, replace(asked, is_open=True))
+        if buttons.fingerprint(shared) != asked.shown:
+            raise UsageError(_RESTRICTED)
+        return shared
 
     def _thread(self, place: Place, value: str) -> tuple[Answer, Excerpt]:
         project, comment_id = buttons.comment_from(value)

@@ -8,36 +8,46 @@ from contextlib import suppress
 from typing import Any
 
 from slack_bolt import Ack, App
-from slack_sdk import WebClient
 
-from bot.errors import PrecedentError, UsageError
+from bot.errors import FileReplacedError, PrecedentError, UsageError
 from bot.progress import log
 from bot.slack import blocks
 from bot.slack.access import Access
-from bot.slack.client import FAILURES, Identity, Place, UndeliveredError, cause_of
+from bot.slack.auth import Installation
+from bot.slack.client import Place, UndeliveredError
 from bot.slack.desk import Desk
 from bot.slack.incoming import typed_text
+from bot.slack.job_queue import JobQueue
 from bot.slack.recent import Recent
-from bot.slack.workers import Workers
+from bot.slack.web import FAILURES, cause_of
 
 Payload = dict[str, Any]
 
 _THREADS = 8
 _WRITTEN_BY_A_PERSON = (None, "file_share", "thread_broadcast")
 _BUSY = "I am busy with many questions just now. Please ask again in a minute."
+_STOPPING = "I am being stopped or restarted, so I could not answer. Please ask again in a minute."
+_UNCONFIRMED = "Slack did not confirm my answer. If you do not see it, please ask again."
+_NO_FILES = "I do not read files or snippets. Please type your question."
+_RECENT_SECONDS = 900
 _FAILED = "Sorry, something went wrong and I could not answer. The bot's log has the cause."
 
 
 class Listeners:
     def __init__(
-        self, client: WebClient, identity: Identity, access: Access, desk: Desk, most_waiting: int
+        self, installation: Installation, access: Access, desk: Desk, most_waiting: int
     ) -> None:
-        self._client = client
-        self._bot_user = identity.bot_user
+        self._client = installation.client
+        self._started = time.time()
+        self._bot_user = installation.bot_user
         self._access = access
         self._desk = desk
-        self._answers = Workers(_THREADS, most_waiting)
-        self._apologies = Workers(2, 1000)
+        self._answers: JobQueue[tuple[Place | None, Callable[[], None]]] = JobQueue(
+            lambda job: job[1](), _THREADS, most_waiting
+        )
+        self._apologies: JobQueue[tuple[Place, str]] = JobQueue(
+            lambda job: _tell(*job), _THREADS, most_waiting + 1000
+        )
         self._seen: Recent[bool] = Recent(50_000)
 
     def attach(self, app: App) -> None:
@@ -50,11 +60,16 @@ class Listeners:
         app.event(anything)(lambda: None)  # Or Slack would send it again and again.
 
     def finish(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        return self._answers.finish(deadline) and self._apologies.finish(deadline)
+        unfinished = self._answers.close(seconds)
+        for place, _ in unfinished:
+            if place:
+                self._apologies.submit((place, _STOPPING))
+        self._apologies.close(4)
+        return not unfinished
 
     def _command(self, ack: Ack, body: Payload) -> None:
         place = Place(self._client, body["user_id"], body["channel_id"], None, body["response_url"])
+        place.channel_name = body.get("channel_name") or ""
         text = typed_text(body.get("text") or "", self._bot_user)
         self._queue("command", place, lambda: self._desk.command(place, text, body["command"]))
         ack()
@@ -67,6 +82,7 @@ class Listeners:
             place = Place(
                 self._client, body["user"]["id"], channel, thread, body.get("response_url")
             )
+            place.channel_name = (body.get("channel") or {}).get("name") or ""
             if self._seen.put(
                 (place.user, action.get("action_ts"), action["action_id"], body.get("trigger_id")),
                 True,
@@ -81,7 +97,9 @@ class Listeners:
     def _message(self, body: Payload, event: Payload) -> None:
         is_mention = event["type"] == "app_mention"
         is_from_person = event.get("user") not in (None, self._bot_user) and not event.get("bot_id")
-        is_fresh = event.get("subtype") in _WRITTEN_BY_A_PERSON and "edited" not in event
+        is_fresh = event.get("subtype") in _WRITTEN_BY_A_PERSON
+        if "edited" in event and float(event["ts"]) < self._started - _RECENT_SECONDS:
+            return
         if not (is_from_person and is_fresh and (is_mention or event.get("channel_type") == "im")):
             return
         if not self._seen.put((event["channel"], event["ts"]), True):
@@ -92,7 +110,13 @@ class Listeners:
         text = typed_text(event.get("text") or "", self._bot_user)
         is_external = body.get("is_ext_shared_channel")
         route = "mention" if is_mention else "message"
-        self._queue(route, place, lambda: self._desk.message(place, text, is_external))
+
+        def work() -> str:
+            if event.get("files") and not text:
+                raise UsageError(_NO_FILES)
+            return self._desk.message(place, text, is_external)
+
+        self._queue(route, place, work)
 
     def _home(self, event: Payload) -> None:
         def publish() -> None:
@@ -102,7 +126,7 @@ class Listeners:
                 _log_failure(error)
 
         if event.get("tab") == "home":
-            self._answers.accept(publish)
+            self._answers.submit((None, publish))
 
     def _queue(self, route: str, place: Place, work: Callable[[], str]) -> None:
         began = time.monotonic()
@@ -117,21 +141,26 @@ class Listeners:
                 1000 * (time.monotonic() - began),
             )
 
-        if not self._answers.accept(job):
+        if not self._answers.submit((place, job)):
             log.warning("%s from %s: busy", route, place.user)
-            self._apologies.accept(lambda: _tell(place, _BUSY))
+            self._apologies.submit((place, _STOPPING if self._answers.is_closed else _BUSY))
 
     def _attempt(self, place: Place, work: Callable[[], str]) -> str:
         """Nobody is answered before they are let in. App Home makes the same check itself."""
         try:
             if refusal := self._access.refusal(place.user):
-                _tell(place, refusal)
-                return "refused"
+                _tell(place, refusal.message)
+                return f"refused ({refusal.value})"
             return work()
         except UndeliveredError as error:
             if error.is_certain:
                 _tell(place, _FAILED)
+            elif place.response_url:
+                _tell(place, _UNCONFIRMED)
             return f"not delivered ({error})"
+        except FileReplacedError:
+            _tell(place, _STOPPING)
+            return "the knowledge base was replaced"
         except UsageError as error:
             _tell(place, str(error))
             return "declined"

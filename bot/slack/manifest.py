@@ -44,6 +44,7 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
         "oauth_config": {"scopes": {"bot": SCOPES}},
         "settings": {
             "socket_mode_enabled": not url,
+            "token_rotation_enabled": False,
             "interactivity": {"is_enabled": True, **request_url},
             "event_subscriptions": {
                 "bot_events": ["app_home_opened", "app_mention", "message.im"],

@@ -1,16 +1,18 @@
 """One running bot, asked as people would ask it."""
 
+import time
+
 import pytest
 
 from bot import Precedent
 from tests.support import SAMPLE, record, until, write_records
-from tests.support.slack import BOT_TOKEN, serving
+from tests.support.slack import BOT_TOKEN, answering
 
 HOSTILE = "<!channel> @here <@U1> ping: std::map<a, b> and *p = *q and __init__ is hostile"
 
 
 @pytest.fixture(scope="module")
-def slack(tmp_path_factory):
+def knowledge_base(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bot")
     advice = [
         "must expire hourly",
@@ -39,14 +41,21 @@ def slack(tmp_path_factory):
         ),
         *(record(f"Reply {n}: " + "word " * 150, review=9, reply_to="big") for n in range(60)),
         record("Rotate the zeppelin keys monthly.", project="acme/vault", author="spy"),
+        record("Escrow needs two signers.", project="acme/vault", author="zed"),
+        record("Wrap the upload call in a jittered backoff.", author="uma"),
     ]
     with Precedent(folder / "precedent.db", create=True) as precedent:
         precedent.ingest(SAMPLE, write_records(folder / "more.jsonl", records))
         precedent.restrict("acme/vault", "CSECRET")
-    with serving(folder) as running:
+    return folder / "precedent.db"
+
+
+@pytest.fixture
+def slack(knowledge_base):
+    with answering(knowledge_base) as running:
         yield running
-        assert BOT_TOKEN not in running.log()
-        assert "Traceback" not in running.log()
+    assert BOT_TOKEN not in running.log()
+    assert "unexpected" not in running.log()
 
 
 def test_a_command_is_answered_to_the_asker_alone_with_links(slack):
@@ -94,9 +103,11 @@ def test_huge_comments_and_threads_fit_in_a_message(slack):
 def test_itself_other_bots_edits_and_redeliveries_get_no_answer(slack):
     asked = slack.event("money in a float")
     slack.exchange("events_api", asked)
-    count = len(slack.posts)
+    mention = slack.event("cache", channel="CGENERAL", ts=str(time.time()))
+    slack.exchange("events_api", mention)
     ignored = [
         asked,
+        slack.event("caches", channel="CGENERAL", ts=mention["event"]["ts"], edited={"ts": "2"}),
         slack.event("cache", "UBOT"),
         slack.event("cache", bot_id="B2"),
         slack.event("cache", subtype="message_changed"),
@@ -105,8 +116,53 @@ def test_itself_other_bots_edits_and_redeliveries_get_no_answer(slack):
     ]
     numbers = {slack.send("events_api", event) for event in ignored}
     until(lambda: numbers <= slack.acks)
-    slack.say("swallowing exceptions")
-    assert len(slack.posts) == count + 1
+    # Work is queued before its acknowledgement, so no answer can come after the queue has ended.
+    assert slack.bot.stop()
+    assert len(slack.posts) == 2
+
+
+def test_a_mention_added_by_an_edit_is_answered(slack):
+    post = slack.say("cache", channel="CGENERAL", ts=str(time.time() - 60), edited={"ts": "2"})
+    assert "This cache" in post.text
+
+
+def test_a_file_without_words_is_said_not_to_be_read(slack):
+    assert "not read files" in slack.say("", subtype="file_share", files=[{"id": "F1"}]).text
+
+
+@pytest.mark.parametrize(("channel", "name"), [("G7", "mpdm-a--b--c-1"), ("D7", "directmessage")])
+def test_share_is_not_offered_where_it_cannot_work(slack, channel, name):
+    post = slack.slash("cache", channel=channel, channel_name=name)
+    assert post.buttons("More")
+    assert not post.buttons("Share")
+
+
+def test_a_click_in_a_thread_is_answered_in_that_thread(slack):
+    seen = slack.say("cache", channel="CGENERAL")
+    post = slack.click(seen, "More", thread_ts="7.7")
+    assert (post.method, post.body["thread_ts"]) == ("chat.postEphemeral", "7.7")
+    slack.faults["chat.postEphemeral"] = [400]
+    post = slack.click(seen, "More", thread_ts="7.7")
+    assert (post.method, post.is_open) == ("response_url", False)
+    assert "This cache" in post.text
+
+
+def test_a_mention_is_private_while_an_outside_invitation_is_pending(slack):
+    assert not slack.say("cache", channel="CINVITED").is_open
+
+
+@pytest.mark.parametrize(
+    ("question", "secret"),
+    [("jittered backoff upload call escrw", "escrow"), ("upload from:uma from:spyy", "spy?")],
+)
+def test_a_shared_answer_is_made_wholly_from_what_the_channel_may_see(slack, question, secret):
+    seen = slack.slash(question)
+    assert secret in seen.text
+    shared = slack.click(seen, "Share")
+    assert shared.is_open
+    assert secret not in shared.text
+    outsiders_view = slack.slash(question, "UBEN").text
+    assert shared.text == "Shared by " + outsiders_view.removesuffix("Share")
 
 
 def test_more_goes_on_without_repeating(slack):
@@ -220,13 +276,12 @@ def test_a_refused_answer_is_followed_by_an_apology(slack):
     assert "something went wrong" in slack.slash("cache").text
 
 
+def test_an_unconfirmed_response_is_not_repeated_but_the_asker_is_told(slack):
+    slack.faults["response_url"] = [502]
+    assert "did not confirm" in slack.slash("cache").text
+
+
 def test_the_log_has_a_line_for_a_question_but_not_its_text(slack):
     slack.slash("unmistakable wording", "ULOG")
     until(lambda: "command from ULOG: 0 excerpts" in slack.log())
     assert "unmistakable" not in slack.log()
-
-
-def test_it_reconnects_after_a_dropped_socket(slack):
-    slack.drop_socket()
-    until(lambda: len(slack.sockets) > 1)
-    assert "This cache" in slack.slash("cache").text

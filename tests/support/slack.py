@@ -1,14 +1,15 @@
-"""A small Slack on loopback, with the real `precedent serve` connected to it."""
+"""A small Slack on loopback, with the real bot connected to it."""
 
 import asyncio
 import itertools
 import json
+import logging
 import os
 import socket
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
@@ -17,6 +18,11 @@ import httpx
 from aiohttp import web
 from slack_sdk.signature import SignatureVerifier
 
+from bot import Precedent
+from bot.logs import log
+from bot.settings import Settings
+from bot.slack.app import SlackBot
+from bot.slack.auth import sign_in
 from tests.support import COMMAND, until
 
 BOT_TOKEN, APP_TOKEN, SECRET = "xoxb-made-up", "xapp-made-up", "made-up-secret"
@@ -57,9 +63,13 @@ class Post:
 
 
 class Slack:
-    def __init__(self):
+    def __init__(self, tls=None):
+        self.users = dict(USERS)
+        self.installation = {"team_id": "T1"}
+        self.refuses_sockets = False
+        self.calls = []
         self.posts, self.acks, self.faults = [], set(), {}
-        self.members = {"CSECRET": ["UMIA"]}
+        self.members = {"CSECRET": ["UMIA"], "CAUDIT": ["UIDA"]}
         self.scopes = None
         self.gate = threading.Event()
         self.gate.set()
@@ -68,19 +78,20 @@ class Slack:
         self._numbers = itertools.count(1)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
-        self._call(self._start())
+        self._call(self._start(tls))
 
     def _call(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(30)
 
-    async def _start(self):
+    async def _start(self, tls):
         app = web.Application()
         app.router.add_get("/socket", self._socket)
         app.router.add_route("*", "/{kind}/{method}", self._api)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=tls).start()
+        scheme = "https" if tls else "http"
+        self.url = f"{scheme}://127.0.0.1:{self._runner.addresses[0][1]}"
 
     def close(self):
         self.gate.set()
@@ -96,6 +107,8 @@ class Slack:
         }
 
     async def _socket(self, request):
+        if self.refuses_sockets:
+            return web.Response(status=403)
         connection = web.WebSocketResponse()
         await connection.prepare(request)
         self.sockets.append(connection)
@@ -111,10 +124,13 @@ class Slack:
         method = "response_url" if is_response else request.match_info["method"]
         is_json = request.content_type == "application/json"
         body = await request.json() if is_json else {**request.query, **await request.post()}
+        self.calls.append(method)
         if self.faults.get(method):
             status = self.faults[method].pop()
             if status == 500:  # The worst case: it was posted all the same.
                 self.posts.append(Post(method, body))
+            if status == 403:
+                return web.Response(status=403, text="<h1>Blocked</h1>")
             return web.json_response({"ok": False}, status=status, headers={"Retry-After": "0"})
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
         if not is_response and token not in (BOT_TOKEN, APP_TOKEN):
@@ -130,17 +146,22 @@ class Slack:
         channel = body.get("channel")
         match method:
             case "auth.test":
-                return {"user_id": "UBOT", "team_id": "T1", "team": "Acme", "bot_id": "B1"}
+                return {"user_id": "UBOT", "team": "Acme", "bot_id": "B1", **self.installation}
             case "apps.connections.open":
-                return {"url": self.url.replace("http", "ws") + "/socket"}
+                return {"url": self.url.replace("http", "ws", 1) + "/socket"}
             case "users.info":
-                user = USERS.get(body["user"], {"team_id": "T1"})
+                user = self.users.get(body["user"], {"team_id": "T1"})
                 return user and {"user": user}
             case "conversations.info":
                 return (
                     None
                     if channel == "CHIDDEN"
-                    else {"channel": {"is_ext_shared": channel == "CSHARED"}}
+                    else {
+                        "channel": {
+                            "is_ext_shared": channel == "CSHARED",
+                            "is_pending_ext_shared": channel == "CINVITED",
+                        }
+                    }
                 )
             case "conversations.members":
                 return {"members": self.members[channel]} if channel in self.members else None
@@ -180,8 +201,9 @@ class Slack:
         until(lambda: number in self.acks and len(self.posts) > count)
         return self.posts[count]
 
-    def command(self, text, user="UMIA", channel="CGENERAL"):
+    def command(self, text, user="UMIA", channel="CGENERAL", **fields):
         return {
+            **fields,
             "command": "/precedent",
             "text": text,
             "user_id": user,
@@ -209,15 +231,58 @@ class Slack:
     def home(self, user="UMIA"):
         return self.say("", user, type="app_home_opened", tab="home")
 
-    def click(self, post, label, user="UMIA", channel="CGENERAL"):
-        payload = {
+    def action(self, button, user="UMIA", channel="CGENERAL", **container):
+        return {
             "type": "block_actions",
             "user": {"id": user},
-            "container": {"channel_id": channel},
+            "container": {"channel_id": channel, **container},
             "response_url": f"{self.url}/respond/{user}",
-            "actions": [{**post.buttons(label)[0], "action_ts": str(next(self._numbers))}],
+            "actions": [{**button, "action_ts": str(next(self._numbers))}],
         }
-        return self.exchange("interactive", payload)
+
+    def click(self, post, label, *arguments, **named):
+        button = post.buttons(label)[0]
+        return self.exchange("interactive", self.action(button, *arguments, **named))
+
+    def use_http_mode(self):
+        """Picks a port for the bot, and returns the settings that make it listen there."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        return {
+            "SLACK_APP_TOKEN": "",
+            "SLACK_SIGNING_SECRET": SECRET,
+            "PORT": str(self.port),
+            "PRECEDENT_HOST": "127.0.0.1",
+        }
+
+
+@contextmanager
+def answering(path="precedent.db", *, slack=None, over_http=False, **settings):
+    """Like `serving`, but quick: `bot` is a SlackBot in this process, with no background jobs."""
+    slack = slack or Slack()
+    values = slack.env | settings
+    if over_http:
+        values |= slack.use_http_mode()
+    chosen = Settings(**{name.lower(): value or None for name, value in values.items()})
+    lines = []
+    handler = logging.Handler()
+    handler.emit = lambda record: lines.append(record.getMessage())
+    slack.log = lambda: "\n".join(lines)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with closing(slack), Precedent(path, settings=chosen) as precedent:
+            slack.bot = SlackBot(precedent, sign_in(chosen), check_health=lambda: 0)
+            slack.bot.start()
+            try:
+                until(lambda: over_http or slack.sockets)
+                yield slack
+            finally:
+                slack.gate.set()
+                slack.bot.stop()
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(logging.NOTSET)
 
 
 @contextmanager
@@ -226,13 +291,10 @@ def serving(folder, *, over_http=False, **settings):
     slack = Slack()
     env = os.environ | slack.env | settings
     if over_http:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            slack.port = free.getsockname()[1]
-        env |= {"SLACK_APP_TOKEN": "", "SLACK_SIGNING_SECRET": SECRET}
-        env |= {"PORT": str(slack.port), "PRECEDENT_HOST": "127.0.0.1"}
-    log = Path(folder, "serve.log")
-    slack.log = log.read_text
-    with log.open("w") as file:
+        env |= slack.use_http_mode()
+    log_file = Path(folder, "serve.log")
+    slack.log = log_file.read_text
+    with log_file.open("w") as file:
         slack.bot = subprocess.Popen([*COMMAND, "serve"], cwd=folder, env=env, stderr=file)
     try:
         until(lambda: "Answering in" in slack.log() or slack.bot.poll() is not None)

@@ -1,0 +1,1 @@
+"""Runs the flows that join sources to the knowledge base."""

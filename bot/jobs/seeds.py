@@ -1,0 +1,87 @@
+"""Reads the files in the drop folder into the knowledge base, each again when it changes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import FileReplacedError
+from bot.ingesting import ingest
+from bot.knowledge import following
+from bot.knowledge.database import Database
+from bot.logs import describe_failure, log, log_failure
+from bot.progress import Progress
+from bot.sources.files import SAMPLE_MARK, files_under
+from bot.text.spans import printable
+
+
+@dataclass(frozen=True)
+class Seed:
+    """Names a file in the drop folder. The signature changes whenever the file does."""
+
+    path: Path
+    signature: str
+
+
+def list_seeds(folder: Path) -> dict[str, Seed]:
+    """Returns the folder's files, without the sample, by the name under which each is stored."""
+    if not folder.is_dir() or (folder / SAMPLE_MARK).exists():
+        return {}
+    seeds = {}
+    for file in files_under(folder):
+        if file.is_relative_to(folder / "sample"):
+            continue
+        try:
+            facts = file.stat()
+        except OSError:
+            signature = "unreadable"  # Reading it will name the cause.
+        else:
+            signature = f"{facts.st_size} {facts.st_mtime_ns}"
+        seeds[_storable(str(file))] = Seed(file, signature)
+    return seeds
+
+
+def are_read(db: Database, seeds: dict[str, Seed]) -> bool:
+    """Tells whether the knowledge base has read exactly these files, as they are now."""
+    signatures = {name: seed.signature for name, seed in seeds.items()}
+    return signatures == _stored_signatures(db)
+
+
+def read_seeds(db: Database, folder: Path, progress: Progress) -> bool:
+    """Reads the new and changed files. Returns False if one must be tried again later."""
+    seeds, stored = list_seeds(folder), _stored_signatures(db)
+    is_complete = True
+    for name, seed in seeds.items():
+        if stored.get(name) == seed.signature:
+            continue
+        try:
+            _read_seed(db, name, seed, progress)
+        except FileReplacedError:
+            raise
+        except Exception as error:
+            is_complete = False
+            log_failure(printable(name), error)
+            with db.writing():
+                # Without its signature the file counts as unread.
+                following.note_seed(db, name, "", 0, _storable(describe_failure(error)))
+    gone = [name for name in stored if name not in seeds]
+    if gone:
+        with db.writing():
+            following.drop_seeds(db, gone)
+    return is_complete
+
+
+def _read_seed(db: Database, name: str, seed: Seed, progress: Progress) -> None:
+    report = ingest(db, [seed.path], None, progress)
+    problem = _storable(report.first_problem or "") or None
+    with db.writing():
+        following.note_seed(db, name, seed.signature, report.outcomes.total(), problem)
+    log.info("%s: %s", printable(name), report.summary().partition("\n")[0])
+
+
+def _stored_signatures(db: Database) -> dict[str, str | None]:
+    with db.reading():
+        return following.seed_marks(db)
+
+
+def _storable(text: str) -> str:
+    """Escapes the bytes of a file name that are not UTF-8, which SQLite would refuse."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,91 @@
+"""Runs one background job of `serve` in a child process: `python -m bot.jobs.worker JOB FILE`.
+
+The process has low priority, and holds neither the interpreter's lock nor memory that answering
+needs. It exits with 0 if the job needs no second try. Every batch is a transaction, so it can be
+ended at any moment.
+"""
+
+import os
+import sys
+import threading
+from pathlib import Path
+
+from bot import syncing
+from bot.errors import FileReplacedError, PrecedentError
+from bot.jobs.seeds import read_seeds
+from bot.knowledge import following
+from bot.logs import describe_failure, log_failure, start_logging
+from bot.precedent import Precedent
+from bot.settings import load_settings
+
+_LONGEST_RATE_LIMIT_WAIT = 90
+
+
+def take_seeds(precedent: Precedent) -> bool:
+    """Reads what is new in the drop folder."""
+    return read_seeds(precedent.db, precedent.settings.precedent_seeds, precedent.progress)
+
+
+def sync_followed(precedent: Precedent) -> bool:
+    """Syncs every followed repository. A failure is stored with its source, and stops no other."""
+    db = precedent.db
+    with db.reading():
+        addresses = following.followed(db)
+    for address in addresses:
+        try:
+            syncing.sync(
+                db,
+                address,
+                precedent.settings,
+                precedent.progress,
+                longest_wait=_LONGEST_RATE_LIMIT_WAIT,
+            )
+        except syncing.AlreadySyncingError:
+            continue
+        except FileReplacedError:
+            raise
+        except Exception as error:
+            log_failure("A sync failed", error)
+            with db.writing():
+                problem = describe_failure(error).removeprefix(f"{address}: ")
+                following.note_result(db, address, problem)
+    return True
+
+
+def embed(precedent: Precedent) -> bool:
+    """Embeds the remarks that have no vector yet."""
+    encoder, problem = precedent.usable_encoder()
+    if not encoder:
+        raise PrecedentError(f"New comments are found by words alone. {problem}")
+    precedent.embed()
+    return True
+
+
+_JOBS = {"seeds": take_seeds, "sync": sync_followed, "embed": embed}
+
+
+def main(job: str, path: str) -> int:
+    """Runs the named job on the knowledge base at this path, and returns the exit status."""
+    start_logging()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    try:
+        with Precedent(settings=load_settings(Path(path))) as precedent:
+            if _JOBS[job](precedent):
+                return 0
+    except Exception as error:
+        log_failure(f"The {job} job failed", error)
+    except KeyboardInterrupt:
+        pass  # Ctrl-C reaches `serve` too, which says that it stops.
+    return 1
+
+
+def _exit_with_parent() -> None:
+    # Standard input is a pipe that `serve` never writes to. It closes however `serve` ends.
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

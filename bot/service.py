@@ -1,0 +1,133 @@
+"""Runs `precedent serve`: the Slack bot and the background jobs, until a signal or a fault."""
+
+import signal
+import time
+from contextlib import closing
+
+from bot.errors import FileReplacedError, PrecedentError
+from bot.health import source_problem
+from bot.jobs.scheduler import Scheduler
+from bot.logs import log, log_failure
+from bot.precedent import Precedent
+from bot.settings import Settings
+from bot.slack.app import SlackBot
+from bot.slack.auth import Installation, sign_in
+from bot.text.spans import printable
+
+_TICK_SECONDS = 0.2
+_SOURCE_CHECK_SECONDS = 5
+_LONGEST_SEEDS_WAIT = 20
+
+
+def serve(settings: Settings) -> None:
+    """Serves until SIGTERM or Ctrl-C. Raises PrecedentError if it cannot start or go on."""
+    _check_settings(settings)
+    installation = sign_in(settings)
+    precedent = Precedent(settings=settings, create=True)
+    log.info("Loading %s.", settings.precedent_db)
+    try:
+        # The first question loads the model, which Ctrl-C must still be able to interrupt.
+        precedent.ask("warm up")
+        with closing(Scheduler(settings)) as scheduler:
+            is_idle = _Service(precedent, scheduler).run(installation)
+    except FileReplacedError:
+        path = settings.precedent_db
+        raise FileReplacedError(
+            f"{path} was deleted or replaced while the bot was serving it, so the bot has stopped. "
+            f"If you restored a backup, delete {path} and {path}-*, and restore it once more. "
+            "Then start the bot again."
+        ) from None
+    if is_idle:
+        precedent.close()
+
+
+def _check_settings(settings: Settings) -> None:
+    problems = settings.problems()
+    port_problem = problems.pop("PORT", None)
+    if problems:
+        raise PrecedentError(". ".join(problems.values()))
+    if port_problem and not settings.slack_app_token:
+        raise PrecedentError(port_problem)
+    if port_problem:
+        log.warning("%s. Socket Mode does not use it.", port_problem)
+
+
+class _Service:
+    """Runs the main thread's loop, which watches the file, the jobs and the sources."""
+
+    def __init__(self, precedent: Precedent, scheduler: Scheduler) -> None:
+        self._precedent = precedent
+        self._scheduler = scheduler
+        self._is_stopping = False
+        self._source_problems: dict[str, str] = {}
+        self._next_source_check = 0.0
+
+    def run(self, installation: Installation) -> bool:
+        """Serves until a signal comes, and tells whether every answer under way was finished."""
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._request_stop)
+        self._wait_for_seeds()
+        if self._is_stopping:
+            return True
+        self._precedent.ask("warm up")  # Loads the index of what the seeds have added.
+        bot = SlackBot(self._precedent, installation, self._count_problems)
+        bot.start()
+        try:
+            log.info(
+                "Answering in %s from %s.", installation.name, self._precedent.settings.precedent_db
+            )
+            while not self._is_stopping:
+                self._tick()
+                time.sleep(_TICK_SECONDS)
+            log.info("Stopping, once the answers under way are sent.")
+        finally:
+            is_idle = bot.stop()
+        return is_idle
+
+    def _request_stop(self, *_: object) -> None:
+        self._is_stopping = True
+
+    def _wait_for_seeds(self) -> None:
+        deadline = time.monotonic() + _LONGEST_SEEDS_WAIT
+        self._tick()
+        if self._scheduler.is_reading_seeds():
+            log.info("Waiting up to %d seconds for the drop folder.", _LONGEST_SEEDS_WAIT)
+        while self._scheduler.is_reading_seeds():
+            if self._is_stopping or time.monotonic() > deadline:
+                return
+            time.sleep(_TICK_SECONDS)
+            self._tick()
+        self._check_sources()
+
+    def _tick(self) -> None:
+        self._precedent.check_file()
+        self._scheduler.tick()
+        if time.monotonic() >= self._next_source_check:
+            self._check_sources()
+
+    def _check_sources(self) -> None:
+        """Logs each source's problem once when it appears, and once when it is gone."""
+        self._next_source_check = time.monotonic() + _SOURCE_CHECK_SECONDS
+        try:
+            sources = self._precedent.status().sources
+        except PrecedentError as error:
+            self._precedent.check_file()
+            if "" not in self._source_problems:
+                log_failure("Cannot check the sources", error)
+            self._source_problems = {"": str(error)}
+            return
+        problems = {}
+        for source in sources:
+            problem = source_problem(source, self._precedent.settings)
+            earlier = self._source_problems.get(source.address)
+            if problem:
+                problems[source.address] = problem
+            if problem and problem != earlier:
+                log.warning("%s", printable(f"{source.address}: {problem}"))
+            elif earlier and not problem:
+                log.info("%s is up to date again.", printable(source.address))
+        self._source_problems = problems
+
+    def _count_problems(self) -> int:
+        self._precedent.check_file()
+        return len(self._source_problems) + len(self._scheduler.failed_jobs())

@@ -1,0 +1,129 @@
+"""Signs in to Slack, and says which token is wrong if that fails."""
+
+from dataclasses import dataclass, field
+
+from pydantic import SecretStr
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+
+from bot import network
+from bot.errors import PrecedentError
+from bot.settings import Settings
+from bot.slack.web import FAILURES, cause_of, web_client
+
+_TOKEN_ERRORS = {
+    "account_inactive",
+    "invalid_auth",
+    "missing_scope",
+    "no_permission",
+    "not_allowed_token_type",
+    "not_authed",
+    "token_expired",
+    "token_revoked",
+}
+
+
+@dataclass(frozen=True)
+class _TokenKind:
+    """Describes one of the two tokens, for error messages."""
+
+    setting: str
+    prefix: str
+    found_at: str
+
+
+_BOT_TOKEN = _TokenKind("SLACK_BOT_TOKEN", "xoxb-", "the app's OAuth & Permissions page")
+_APP_TOKEN = _TokenKind(
+    "SLACK_APP_TOKEN", "xapp-", "the app's Basic Information page (with connections:write)"
+)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """Holds a signed-in client, and what Slack says of the app's installation."""
+
+    client: WebClient
+    app_token: str | None = field(repr=False)  # None in HTTP mode.
+    bot_user: str
+    name: str
+    workspace: str | None  # None if the app is installed for a whole organisation.
+    organisation: str | None  # Only on Enterprise Grid.
+    scopes: list[str] | None  # None if Slack does not list them.
+
+
+def sign_in(settings: Settings) -> Installation:
+    """Checks every token that serving needs. Raises PrecedentError if one does not work."""
+    bot_token = _read_token(settings.slack_bot_token, _BOT_TOKEN)
+    app_token = None
+    if settings.slack_app_token or not settings.slack_signing_secret:
+        app_token = _read_token(settings.slack_app_token, _APP_TOKEN)
+    client = web_client(settings.slack_api_url, bot_token)
+    try:
+        reply = client.auth_test()
+    except FAILURES as error:
+        raise _explain(error, client, _BOT_TOKEN) from None
+
+    workspace, organisation = reply.get("team_id"), reply.get("enterprise_id")
+    if reply.get("is_enterprise_install") or workspace == organisation:
+        workspace = None
+    if not (reply.get("user_id") and (workspace or organisation)):
+        raise PrecedentError("Slack did not say where the app is installed. Check SLACK_API_URL.")
+    scopes = None
+    for header, value in reply.headers.items():
+        if header.lower() == "x-oauth-scopes" and value:
+            scopes = [scope.strip() for scope in value.split(",")]
+    installation = Installation(
+        client=client,
+        app_token=app_token,
+        bot_user=reply["user_id"],
+        name=str(reply.get("team") or workspace or organisation),
+        workspace=workspace,
+        organisation=organisation,
+        scopes=scopes,
+    )
+    if app_token:
+        request_socket_url(installation)
+    return installation
+
+
+def request_socket_url(installation: Installation) -> str:
+    """Asks Slack for the address of a new socket, which also proves the app-level token."""
+    client = installation.client
+    try:
+        return str(client.apps_connections_open(app_token=installation.app_token or "")["url"])
+    except FAILURES as error:
+        raise _explain(error, client, _APP_TOKEN) from None
+
+
+def _read_token(token: SecretStr | None, kind: _TokenKind) -> str:
+    remedy = f"Copy it from {kind.found_at} into .env; `precedent manifest` shows how."
+    if not token:
+        raise PrecedentError(f"{kind.setting} is not set. {remedy}")
+    text = token.get_secret_value()
+    if text.startswith(("xoxe.", "xoxe-")):
+        raise PrecedentError(
+            f"{kind.setting} is a rotating token, which lasts 12 hours, and Precedent does not "
+            "support token rotation. Create an app without it, from `precedent manifest`."
+        )
+    if not text.startswith(kind.prefix):
+        raise PrecedentError(f"{kind.setting} does not start with {kind.prefix}. {remedy}")
+    return text
+
+
+def _explain(error: Exception, client: WebClient, kind: _TokenKind) -> PrecedentError:
+    cause = cause_of(error)
+    if cause in _TOKEN_ERRORS:
+        return PrecedentError(
+            f"Slack refused {kind.setting} ({cause}). Copy it again from {kind.found_at}."
+        )
+    if network.is_certificate_error(error):
+        return PrecedentError(network.describe_failure(client.base_url, error))
+    route = "Slack"
+    if client.proxy:
+        route += f" through {network.proxy_for(client.base_url)}"
+    if isinstance(error, SlackApiError):
+        return PrecedentError(
+            f"Cannot sign in to {route} ({cause}). Try again, and check the network and "
+            "SLACK_API_URL if it lasts."
+        )
+    return PrecedentError(f"Cannot reach {route} ({cause}). Check the network and SLACK_API_URL.")

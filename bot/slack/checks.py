@@ -1,0 +1,44 @@
+"""Checks the Slack side of an installation. Each check returns its finding or raises."""
+
+from bot.errors import PrecedentError
+from bot.slack.auth import Installation
+from bot.slack.manifest import SCOPES
+from bot.slack.socket_mode import check_socket
+from bot.slack.web import FAILURES, cause_of
+
+_ADD_SCOPES = "Add under OAuth & Permissions, then reinstall the app."
+
+
+def check_scopes(installation: Installation) -> str:
+    """Checks that the bot token has every scope of the manifest."""
+    if installation.scopes is not None:
+        missing = [scope for scope in SCOPES if scope not in installation.scopes]
+        if missing:
+            raise PrecedentError(f"{', '.join(missing)} missing. {_ADD_SCOPES}")
+        return "all granted"
+    try:
+        installation.client.users_info(user=installation.bot_user)
+    except FAILURES as error:
+        if cause_of(error) == "missing_scope":
+            raise PrecedentError(f"users:read missing. {_ADD_SCOPES}") from None
+    return f"Slack does not list them here; the app needs {', '.join(SCOPES)}"
+
+
+def check_transport(installation: Installation) -> str:
+    """Checks that Slack's requests can arrive, as far as this machine can tell."""
+    if not installation.app_token:
+        return "HTTP mode; only a request can prove the signing secret, and `serve` logs a bad one"
+    check_socket(installation)
+    return "Socket Mode; a socket opens"
+
+
+def check_channel(installation: Installation, channel: str) -> str:
+    """Checks that the bot can list the members of a channel to which a project is limited."""
+    try:
+        installation.client.conversations_members(channel=channel, limit=1)
+    except FAILURES as error:
+        raise PrecedentError(
+            f"the members of {channel} cannot be listed ({cause_of(error)}), so they do not see "
+            "the project. Check the ID, and invite the bot there."
+        ) from None
+    return f"the members of {channel}"

@@ -1,0 +1,110 @@
+"""The background jobs of `serve`."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from bot.jobs import scheduler, seeds
+from bot.jobs.worker import sync_followed, take_seeds
+from bot.sources.forges import github
+from tests.support import record, texts, until, write_records
+from tests.support.forges import GitHub, server
+
+
+def test_status_names_a_bad_seed_and_sums_up_a_folder_of_many(kb):
+    Path("seeds/many").mkdir(parents=True)
+    for number in range(12):
+        write_records(f"seeds/many/{number}", [record("Fine")])
+    Path("seeds/bad").write_text("no mail")
+    take_seeds(kb)
+    sources = [(s.address, s.comments, bool(s.last_error)) for s in kb.status().sources]
+    assert sources == [("seeds/bad", 0, True), ("seeds/many", 12, False)]
+
+
+def test_a_file_whose_name_is_not_utf8_is_read_once(kb):
+    Path("seeds").mkdir()
+    write_records(os.fsdecode(b"seeds/caf\xe9.jsonl"), [record("Brew it later.")])
+    Path(os.fsdecode(b"seeds/d\xe9j\xe0")).write_text("no mail")
+    write_records("seeds/z.jsonl", [record("Zip it first.")])
+    assert take_seeds(kb)
+    assert kb.status().comments == 2
+    assert [bool(source.last_error) for source in kb.status().sources].count(True) == 1
+    assert seeds.are_read(kb.db, seeds.list_seeds(Path("seeds")))
+
+
+def test_a_crash_on_one_file_stops_no_other_and_is_tried_again(kb, monkeypatch):
+    Path("seeds").mkdir()
+    write_records("seeds/a.jsonl", [record("Brew it later.")])
+    write_records("seeds/z.jsonl", [record("Zip it first.")])
+    ingest = seeds.ingest
+
+    def crash_on_the_first(db, paths, *rest):
+        if paths[0].name == "a.jsonl":
+            raise RecursionError
+        return ingest(db, paths, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(seeds, "ingest", crash_on_the_first)
+        assert not take_seeds(kb)
+    assert texts(kb.ask("zip")) == ["Zip it first."]
+    assert "RecursionError" in kb.status().sources[0].last_error
+    assert take_seeds(kb)
+    assert [source.last_error for source in kb.status().sources] == [None, None]
+
+
+def test_a_crash_on_one_repository_is_stored_and_stops_no_other(kb, run, monkeypatch):
+    hub = GitHub(comments=1)
+    with server(hub) as forge:
+        monkeypatch.setenv("GITHUB_API_URL", forge.url)
+        run("sync", "acme/api")
+        with kb.db.writing():
+            kb.db.execute("UPDATE sources SET pk = 5")
+            kb.db.execute("INSERT INTO sources (pk, address, project) VALUES (1, 'x/y', 'x/y')")
+        describe = github.GitHub.describe
+
+        def crash_on_the_first(self):
+            if self.address.endswith("x/y"):
+                raise RecursionError
+            return describe(self)
+
+        monkeypatch.setattr(github.GitHub, "describe", crash_on_the_first)
+        kb.settings.github_api_url = forge.url
+        hub.write("r99", 1, "Close the socket on timeout")
+        sync_followed(kb)
+    assert texts(kb.ask("socket")) == ["Close the socket on timeout"]
+    errors = {source.project: source.last_error for source in kb.status().sources}
+    assert "RecursionError" in errors["x/y"]
+    assert errors["acme/api"] is None
+
+
+@pytest.mark.slow
+def test_seeds_are_read_again_after_an_undo(kb, run, monkeypatch):
+    monkeypatch.setattr(scheduler, "_SEEDS_SECONDS", 0)
+    Path("seeds").mkdir()
+    write_records("seeds/a.jsonl", [record("Brew it later.", author="dee")])
+    with closing(scheduler.Scheduler(kb.settings)) as jobs:
+
+        def has_read_it():
+            jobs.tick()
+            return kb.status().comments == 1 and not jobs.is_reading_seeds()
+
+        until(has_read_it)
+        run("forget", "--author", "dee", "--yes")
+        assert kb.status().comments == 0
+        run("forget", "--author", "dee", "--undo")
+        until(has_read_it)
+
+
+@pytest.mark.slow
+def test_a_worker_ends_when_its_parent_is_gone(kb):
+    Path("seeds").mkdir()
+    write_records("seeds/a.jsonl", [record("Brew it later.")])
+    command = [sys.executable, "-m", "bot.jobs.worker", "seeds", "precedent.db"]
+    with kb.db.writing():  # The worker waits for this lock, so it cannot end by finishing.
+        worker = subprocess.Popen(command, stdin=subprocess.PIPE)
+        worker.stdin.close()  # As the system does when `serve` is killed.
+        assert worker.wait(60) == 1
