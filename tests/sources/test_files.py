@@ -133,13 +133,31 @@ VALUES = (
 
 
 @given(st.dictionaries(st.sampled_from(list(Comment.model_fields)), VALUES, max_size=4))
-def test_any_record_is_read_or_refused(fields):
+def test_any_record_is_read_or_refused_for_a_field_that_it_has(fields):
     line = json.dumps({"body": "x", "url": "https://example.org/D1"} | fields).encode()
     (found,) = jsonl.read([line], "a", None)
-    assert (
-        isinstance(found, Unreadable)
-        or Comment.model_validate_json(found.model_dump_json()) == found
-    )
+    if isinstance(found, Unreadable):
+        assert found.where == "a, line 1"
+        # The record is sound without these fields, so the reason must name one of them.
+        assert any(name in found.reason for name in fields)
+    else:
+        assert Comment.model_validate_json(found.model_dump_json()) == found
+
+
+TEXT = st.text(min_size=1, max_size=12).filter(str.strip)
+SOUND_FIELDS = {
+    **dict.fromkeys(["id", "project", "author", "path", "code", "reply_to", "review_title"], TEXT),
+    "line": st.integers(1, 2**31 - 1),
+    "is_bot": st.booleans(),
+    "review_state": st.sampled_from(["open", "merged", "closed"]),
+}
+
+
+@given(st.fixed_dictionaries({"body": TEXT}, optional=SOUND_FIELDS))
+def test_any_sound_record_is_read_as_written(fields):
+    line = json.dumps({"url": "https://example.org/D1"} | fields).encode()
+    (found,) = jsonl.read([line], "a", None)
+    assert found.model_dump(include=set(fields)) == fields
 
 
 @pytest.mark.parametrize(
