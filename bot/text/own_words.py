@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from bot.text import mail_history
 
-Kind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
+StretchKind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
 
 # HTML blocks are off: `<T>` or `<!channel>` at the start of a line is somebody's text.
 _blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
@@ -33,28 +33,29 @@ _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(\w[^*\n]{0,300}?(?<=\S))\1(?![\w*])
 
 @dataclass(frozen=True)
 class Stretch:
-    """Lines of one kind, and where they stand in the body."""
+    """Holds consecutive lines of one kind, and where they stand in the body."""
 
-    kind: Kind
+    kind: StretchKind
     start: int
     end: int
     text: str
 
 
 def stretches(body: str) -> list[Stretch]:
+    """Splits a comment into runs of prose, code, suggestion, quotation and pasted text."""
     lines = _LINE.findall(body)
-    kinds: list[Kind] = ["prose" if line.strip() else "blank" for line in lines]
+    kinds = _prose_or_blank(lines)
     lazily_quoted = []
     if _MAY_HOLD_BLOCKS.search(body):
-        lazily_quoted = _mark_blocks(body, lines, kinds)
+        lazily_quoted = _label_blocks(body, lines, kinds)
     history: set[int] = set()
     if mail_history.may_be_mailed(body):
-        history = _mark_mail_history(lines, kinds)
+        history = _label_mail_history(lines, kinds)
     if "prose" not in kinds:
         # Markdown joins a reply to the quotation right above it. Its writer meant it as a reply.
         for number in set(lazily_quoted) - history:
             kinds[number] = "prose"
-    _mark_pasted(lines, kinds)
+    _label_pasted(lines, kinds)
     starts = [0, *accumulate(map(len, lines))]
     found = []
     for kind, run in groupby(range(len(lines)), kinds.__getitem__):
@@ -71,35 +72,45 @@ def has_mail_history(body: str) -> bool:
     if not mail_history.may_be_mailed(body):
         return False
     lines = _LINE.findall(body)
-    kinds: list[Kind] = ["prose" if line.strip() else "blank" for line in lines]
-    _mark_blocks(body, lines, kinds)
-    return bool(_mark_mail_history(lines, kinds))
+    kinds = _prose_or_blank(lines)
+    _label_blocks(body, lines, kinds)
+    return bool(_label_mail_history(lines, kinds))
 
 
 def plain(markdown: str) -> str:
-    """Prose without addresses, images, mentions and marks of emphasis."""
+    """Returns prose without addresses, images, mentions and emphasis."""
     return _EMPHASIS.sub(r"\2", _NOT_WORDS.sub(" ", markdown)).replace("`", "").strip()
 
 
 def prose_of(parts: list[Stretch]) -> str:
-    """What the author says. Of a bare suggestion, that is the code it proposes."""
+    """Returns what the author says. For a bare suggestion, that is the code it proposes."""
     prose = "\n\n".join(plain(part.text) for part in parts if part.kind == "prose").strip()
-    return prose or "\n\n".join(unfenced(part.text) for part in parts if part.kind == "suggestion")
+    if prose:
+        return prose
+    return "\n\n".join(unfenced(part.text) for part in parts if part.kind == "suggestion")
 
 
 def unfenced(code: str) -> str:
+    """Returns a block of code without its fences."""
     return re.sub(r"^[ \t]*(?:```|~~~).*\n?", "", code, flags=re.MULTILINE).strip()
 
 
-def _mark_blocks(body: str, lines: list[str], kinds: list[Kind]) -> list[int]:
+def _prose_or_blank(lines: list[str]) -> list[StretchKind]:
+    return ["prose" if line.strip() else "blank" for line in lines]
+
+
+def _label_blocks(body: str, lines: list[str], kinds: list[StretchKind]) -> list[int]:
+    """Labels quotations, code and tables. Returns the quoted lines that have no `>`."""
     lazily_quoted = []
     for token in _blocks.parse(body):
         first, end = token.map or (0, 0)
         numbers = range(first, min(end, len(lines)))
-        kind: Kind
+        kind: StretchKind
         if token.type == "blockquote_open" and numbers and kinds[first] != "quote":
             kind = "quote"
-            lazily_quoted += [n for n in numbers if kinds[n] == "prose" and ">" not in lines[n][:8]]
+            for number in numbers:
+                if kinds[number] == "prose" and ">" not in lines[number][:8]:
+                    lazily_quoted.append(number)
         elif token.type in ("fence", "code_block"):
             kind = "suggestion" if token.info.startswith("suggestion") else "code"
         elif token.type in ("table_open", "hr"):
@@ -112,7 +123,7 @@ def _mark_blocks(body: str, lines: list[str], kinds: list[Kind]) -> list[int]:
     return lazily_quoted
 
 
-def _mark_mail_history(lines: list[str], kinds: list[Kind]) -> set[int]:
+def _label_mail_history(lines: list[str], kinds: list[StretchKind]) -> set[int]:
     """Labels as quoted what a mail program added, and returns the numbers of those lines."""
     code = {number for number, kind in enumerate(kinds) if kind in ("code", "suggestion")}
     for first, end in _folded_ranges(lines, kinds):
@@ -126,7 +137,8 @@ def _mark_mail_history(lines: list[str], kinds: list[Kind]) -> set[int]:
     return history
 
 
-def _mark_pasted(lines: list[str], kinds: list[Kind]) -> None:
+def _label_pasted(lines: list[str], kinds: list[StretchKind]) -> None:
+    """Labels HTML blocks, PGP signatures and lines of logs."""
     for first, end in _folded_ranges(lines, kinds):
         kinds[first:end] = ["pasted"] * (end - first)
     for number, line in enumerate(lines):
@@ -134,7 +146,7 @@ def _mark_pasted(lines: list[str], kinds: list[Kind]) -> None:
             kinds[number] = "pasted"
 
 
-def _folded_ranges(lines: list[str], kinds: list[Kind]) -> list[tuple[int, int]]:
+def _folded_ranges(lines: list[str], kinds: list[StretchKind]) -> list[tuple[int, int]]:
     """Returns where each HTML block, HTML comment and PGP signature begins and ends."""
     ranges = []
     first, closer = 0, ""

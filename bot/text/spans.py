@@ -1,4 +1,4 @@
-"""An excerpt's Markdown as styled spans, for the terminal and Slack to draw.
+"""Turns an excerpt's Markdown into styled spans, for the terminal and Slack to draw.
 
 Reviewers write code without backticks, so whatever Markdown would swallow of it is put back:
 `vector<int>`, `__init__`, `a*b*c` and `f[i](x)` are shown as written.
@@ -30,7 +30,10 @@ _WRAPPED_LINE = 45
 
 
 class _Markdown(MarkdownIt):
+    """Parses Markdown, and takes for a link only what is safe to show as one."""
+
     def validateLink(self, url: str) -> bool:
+        """Accepts web and mail addresses, and paths that are plainly relative links."""
         is_relative = ":" not in url and bool(re.search(r"[/#]|\.(?:md|png|jpg|gif)\Z", url))
         return is_relative or links.is_linkable(url)
 
@@ -42,6 +45,8 @@ _markdown = (
 
 @dataclass(frozen=True)
 class Span:
+    """Holds text of one style. `is_marked` says that it matches the question."""
+
     text: str
     url: str | None = None
     is_code: bool = False
@@ -52,18 +57,19 @@ class Span:
 
 @dataclass
 class Block:
-    """Either prose, as spans, or code."""
+    """Holds either prose, as spans, or code."""
 
     spans: list[Span] = field(default_factory=list)
     code: str | None = None
 
 
 def printable(text: str) -> str:
-    """Without the characters that could steer a terminal or reorder a line."""
+    """Returns text without the characters that could steer a terminal or reorder a line."""
     return _UNPRINTABLE.sub("", text)
 
 
-def blocks_of(markdown: str, marks: Collection[str] = ()) -> list[Block]:
+def blocks_of(markdown: str, highlights: Collection[str] = ()) -> list[Block]:
+    """Parses Markdown into prose and code, and highlights the words with the given terms."""
     blocks: list[Block] = []
     bullet = ""
 
@@ -76,9 +82,9 @@ def blocks_of(markdown: str, marks: Collection[str] = ()) -> list[Block]:
 
     for token in _markdown.parse(printable(markdown)):
         if token.type == "list_item_open":
-            bullet = f"{token.info}. " if token.info else "+ " if token.markup == "+" else "• "
+            bullet = _bullet(token)
         elif token.type == "inline":
-            add_line([Span(bullet), *_marked(list(_inline(token)), marks)])
+            add_line([Span(bullet), *_highlight(list(_inline(token)), highlights)])
             bullet = ""
         elif token.type in ("fence", "code_block"):
             code = textwrap.dedent(token.content.expandtabs(4)).strip("\n")
@@ -92,30 +98,43 @@ def blocks_of(markdown: str, marks: Collection[str] = ()) -> list[Block]:
     return blocks
 
 
+def _bullet(item: Token) -> str:
+    if item.info:
+        return f"{item.info}. "
+    if item.markup == "+":
+        return "+ "  # It may be a line of a diff.
+    return "• "
+
+
 def one_line(markdown: str) -> list[Span]:
+    """Returns Markdown as spans that fit on one line."""
     spans: list[Span] = []
     for block in blocks_of(markdown):
-        code = [Span(" ".join((block.code or "").split()), is_code=True)]
-        spans += ([Span(" ")] if spans else []) + (code if block.code else block.spans)
+        if spans:
+            spans.append(Span(" "))
+        if block.code:
+            spans.append(Span(" ".join(block.code.split()), is_code=True))
+        else:
+            spans += block.spans
     return [replace(span, text=span.text.replace("\n", " ")) for span in spans]
 
 
 def tidy_code(hunk: str, lines: int) -> str:
-    """The last lines of a hunk, with their shared indentation taken out from behind the signs."""
+    """Returns the last lines of a hunk, without the indentation that they share."""
     rows = [row for row in printable(hunk).split("\n") if row.strip()][-lines:]
     if not all(row[0] in " +-" for row in rows):
         return textwrap.dedent("\n".join(rows).expandtabs(4))
     code = textwrap.dedent("\n".join(row[1:].expandtabs(4) for row in rows)).split("\n")
-    has_signs = any(row[0] != " " for row in rows)
-    return "\n".join(
-        (f"{row[0]} " if has_signs else "") + text for row, text in zip(rows, code, strict=False)
-    )
+    if all(row[0] == " " for row in rows):
+        return "\n".join(code[: len(rows)])
+    return "\n".join(f"{row[0]} {text}" for row, text in zip(rows, code, strict=False))
 
 
 def _inline(paragraph: Token) -> Iterator[Span]:
+    """Yields the spans of a paragraph's text, code, links and emphasis."""
     tokens = paragraph.children or []
     style = Span("")
-    literal: list[bool] = []
+    literal: list[bool] = []  # For each open emphasis, whether it is shown as written.
     line = ""
     for number, token in enumerate(tokens):
         kind, text = token.type, ""
@@ -130,7 +149,7 @@ def _inline(paragraph: Token) -> Iterator[Span]:
             line = ""
             yield Span(" " if runs_on else "\n")
         elif kind == "html_inline":
-            text = _html(token.content, paragraph.content)
+            text = _shown_html(token.content, paragraph.content)
         elif kind == "link_open":
             url = str(token.attrs["href"])
             style = replace(style, url=url if links.is_linkable(url) else None)
@@ -146,11 +165,11 @@ def _inline(paragraph: Token) -> Iterator[Span]:
             text = token.markup if literal.pop() else ""
             style = replace(style, is_italic=not all(literal))
         line += text
-        yield from _linked(replace(style, text=text))
+        yield from _link_urls(replace(style, text=text))
 
 
 def _is_code_not_emphasis(tokens: list[Token], opening: int) -> bool:
-    """Emphasis has a space or punctuation outside each mark; multiplication and pointers do not."""
+    """Tells `a*b*c` and `/*x*/` from emphasis, which has a space or punctuation outside it."""
     closer = tokens[opening].type.replace("open", "close")
     closing = next((n for n in range(opening, len(tokens)) if tokens[n].type == closer), opening)
     before = tokens[opening - 1].content[-1:] if opening else ""
@@ -158,7 +177,8 @@ def _is_code_not_emphasis(tokens: list[Token], opening: int) -> bool:
     return before.isalnum() or after.isalnum() or before == "/" or after == "/"
 
 
-def _html(tag: str, paragraph: str) -> str:
+def _shown_html(tag: str, paragraph: str) -> str:
+    """Returns what to show of a tag: nothing of real HTML, and all of `<int>`."""
     found = _TAG.fullmatch(tag)
     if not found:
         return "" if tag.startswith("<!--") else tag
@@ -169,35 +189,46 @@ def _html(tag: str, paragraph: str) -> str:
     return tag
 
 
-def _linked(span: Span) -> Iterator[Span]:
-    for number, text in enumerate([span.text] if span.url else _URL.split(span.text)):
-        if number % 2 and links.is_linkable(text):
-            label = (
-                text if len(text) <= _LONGEST_URL_LABEL else text[: _LONGEST_URL_LABEL - 1] + "…"
-            )
+def _link_urls(span: Span) -> Iterator[Span]:
+    """Splits a span so that each bare address in it becomes a link."""
+    pieces = [span.text] if span.url else _URL.split(span.text)
+    for number, text in enumerate(pieces):
+        is_address = number % 2 == 1
+        if is_address and links.is_linkable(text):
+            label = text
+            if len(label) > _LONGEST_URL_LABEL:
+                label = label[: _LONGEST_URL_LABEL - 1] + "…"
             yield replace(span, text=label, url=text)
         elif text:
             yield replace(span, text=text)
 
 
-def _marked(spans: list[Span], marks: Collection[str]) -> Iterator[Span]:
+def _highlight(spans: list[Span], highlights: Collection[str]) -> Iterator[Span]:
     """Splits the spans so that the words which match stand alone."""
     for span in spans:
-        tokens = [] if span.url or not marks else list(TOKEN.finditer(span.text))
-        terms = [token_terms(token[0][:80]) for token in tokens]
-        hit: set[int] = set()
-        for mark in marks:
-            for first in range(len(tokens)):
-                for last in range(first, min(first + len(mark.split()), len(tokens))):
-                    run = " ".join(terms[first : last + 1])
-                    is_whole = run == mark or (first == last and f" {mark} " in f" {run} ")
-                    if is_whole and run not in GRAMMAR:
-                        hit.update(range(tokens[first].start(), tokens[last].end()))
+        matched: set[int] = set()
+        if highlights and not span.url:
+            matched = _matched_positions(span.text, highlights)
         if span.is_code:  # In pieces it would be drawn as several boxes.
-            yield replace(span, is_marked=bool(hit))
+            yield replace(span, is_marked=bool(matched))
             continue
         start = 0
         for end in range(1, len(span.text) + 1):
-            if end == len(span.text) or (end in hit) != (start in hit):
-                yield replace(span, text=span.text[start:end], is_marked=start in hit)
+            if end == len(span.text) or (end in matched) != (start in matched):
+                yield replace(span, text=span.text[start:end], is_marked=start in matched)
                 start = end
+
+
+def _matched_positions(text: str, highlights: Collection[str]) -> set[int]:
+    """Returns the positions of the characters in the words whose terms are to be highlighted."""
+    tokens = list(TOKEN.finditer(text))
+    terms = [token_terms(token[0][:80]) for token in tokens]
+    matched: set[int] = set()
+    for phrase in highlights:
+        for first in range(len(tokens)):
+            for last in range(first, min(first + len(phrase.split()), len(tokens))):
+                run = " ".join(terms[first : last + 1])
+                is_match = run == phrase or (first == last and f" {phrase} " in f" {run} ")
+                if is_match and run not in GRAMMAR:
+                    matched.update(range(tokens[first].start(), tokens[last].end()))
+    return matched
