@@ -15,8 +15,8 @@ from bot.sources import jsonl
 from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
 from bot.sources.mail import containers
 
-# Each kind of file: a test of its first lines, and the reader of all its lines.
-_KINDS = [
+# Each format: a test of its first lines, and the reader of all its lines.
+_FORMATS = [
     (containers.is_mbox, containers.read_mbox),
     (containers.is_message, containers.read_message),
     (jsonl.is_json_lines, jsonl.read),
@@ -24,10 +24,12 @@ _KINDS = [
 ]
 _OPENING_LINES = 200
 _NOTES = re.compile(r"readme|licen[sc]e|.*\.md\Z", re.IGNORECASE)
+# A folder that holds this file is the made-up sample, which is read only when asked for.
 SAMPLE_MARK = "MADE-UP.md"
 
 
 def files_under(path: Path) -> Iterator[Path]:
+    """Yields the files under a path in order, without hidden ones and unfinished Maildir mail."""
     if not path.is_dir():
         yield path
         return
@@ -50,18 +52,21 @@ def files_under(path: Path) -> Iterator[Path]:
 def read_file(
     path: Path, project: str | None = None, on_bytes: Callable[[int], None] = lambda _: None
 ) -> Iterator[Finding]:
-    """`on_bytes` hears how much of the file has been read."""
+    """Yields the records in a file, what was passed over, and what could not be read.
+
+    `project` is for records whose link names none. `on_bytes` is called with the bytes read so far.
+    """
     name = _printable_name(path)
     try:
         with path.open("rb") as file:
             opening, lines = _peek(_lines(file))
-            for fits, read in _KINDS:
-                if fits(opening):
+            for is_format, read in _FORMATS:
+                if is_format(opening):
                     for finding in read(lines, name, project):
                         on_bytes(file.tell() if file.seekable() else 0)
                         yield finding
                     return
-            yield _unknown_kind(path, opening)
+            yield _unknown_format(path, opening)
     except UnreadableError as error:
         yield Unreadable(name, str(error))
     except OSError as error:
@@ -74,7 +79,7 @@ def _printable_name(path: Path) -> str:
 
 
 def _peek(lines: Iterator[bytes]) -> tuple[list[bytes], Iterator[bytes]]:
-    """The first lines, and all of them. A fault is raised only when reading gets to it."""
+    """Returns the first lines, and all of them. A fault is raised only when reading gets to it."""
     opening: list[bytes] = []
     try:
         for line in islice(lines, _OPENING_LINES):
@@ -84,16 +89,17 @@ def _peek(lines: Iterator[bytes]) -> tuple[list[bytes], Iterator[bytes]]:
     except UnreadableError as fault:
         if not opening:
             raise
-        return opening, _ending_in(fault, opening)
+        return opening, _yield_then_raise(fault, opening)
     return opening, chain(opening, lines)
 
 
-def _ending_in(fault: UnreadableError, lines: list[bytes]) -> Iterator[bytes]:
+def _yield_then_raise(fault: UnreadableError, lines: list[bytes]) -> Iterator[bytes]:
     yield from lines
     raise fault
 
 
-def _unknown_kind(path: Path, opening: list[bytes]) -> Finding:
+def _unknown_format(path: Path, opening: list[bytes]) -> Finding:
+    """Says why a file in none of the formats is passed over or refused."""
     name = _printable_name(path)
     start = b"".join(opening).lstrip()[:1000]
     if not start:
@@ -108,16 +114,16 @@ def _unknown_kind(path: Path, opening: list[bytes]) -> Finding:
 
 
 def _lines(file: io.BufferedReader) -> Iterator[bytes]:
-    """Lines that end in \\n. One that is too long is cut just past the limit."""
-    is_packed = file.peek(2)[:2] == b"\x1f\x8b"
-    stream: BinaryIO | gzip.GzipFile = gzip.GzipFile(fileobj=file) if is_packed else file
+    """Yields the lines, unpacked and with \\n at the end. A long one is cut just past the limit."""
+    is_gzipped = file.peek(2)[:2] == b"\x1f\x8b"
+    stream: BinaryIO | gzip.GzipFile = gzip.GzipFile(fileobj=file) if is_gzipped else file
     # Latin-1 maps bytes to themselves: only the line ends change here.
     text = io.TextIOWrapper(stream, "latin-1")
     size, in_long_line = 0, False
     try:
         while line := text.readline(limits.LINE_BYTES + 2):
             size += len(line)
-            if is_packed and size > limits.UNPACKED_RATIO_FROM_BYTES:
+            if is_gzipped and size > limits.UNPACKED_RATIO_FROM_BYTES:
                 _check_unpacked(size, file.tell() if file.seekable() else size)
             if not in_long_line:
                 yield line.removeprefix("\xef\xbb\xbf").encode("latin-1")

@@ -1,4 +1,4 @@
-"""What reading a file yields, beside comments and reviews."""
+"""Defines what reading a file yields, beside comments and reviews."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,15 @@ from bot.models import Review
 
 @dataclass(frozen=True)
 class Passed:
-    """Something that was understood, and holds no review comment."""
+    """Stands for input that was understood, and holds no review comment."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class Unreadable:
+    """Names a file, message or line that could not be read, and says why."""
+
     where: str
     reason: str
 
@@ -22,4 +24,4 @@ Finding = Review | Passed | Unreadable
 
 
 class UnreadableError(Exception):
-    """The message is the reason, worded to follow a file's name."""
+    """Reports input that cannot be read. Its message is worded to follow a file's name."""

@@ -1,4 +1,4 @@
-"""Comments as JSON Lines: one object a line, as `precedent export` writes them."""
+"""Reads comments from JSON Lines: one object a line, as `precedent export` writes them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,13 +13,14 @@ from bot.errors import describe_invalid
 from bot.models import Comment
 from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
 
-_MOMENTS = ("created_at", "updated_at", "review_closed_at")
-_ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
+_DATE_FIELDS = ("created_at", "updated_at", "review_closed_at")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
 _JSON_SYNTAX = re.compile(rb'\A\s*["\[\]]|[{}\0]|"\s*:\s*(?:["\d]|null|true|false)|",\s*"')
-_ZONES = {"UTC", "GMT", "Z"}
+_UTC_NAMES = {"UTC", "GMT", "Z"}
 
 
 def is_json_lines(opening: list[bytes]) -> bool:
+    """Tells from a file's first lines whether it is JSON Lines."""
     filled = [line.strip() for line in opening if line.strip()]
     if not filled or filled[0] == b"[":
         return False
@@ -27,6 +28,7 @@ def is_json_lines(opening: list[bytes]) -> bool:
 
 
 def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
+    """Yields a comment for each line, or the reason why the line cannot be read."""
     is_first = True
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.startswith(b"```"):
@@ -62,14 +64,15 @@ def _comment(line: bytes) -> Comment:
         raise UnreadableError(f"is not JSON in UTF-8: {problem}") from None
     if not isinstance(record, dict):
         raise UnreadableError("is not a JSON object")
-    fields = {
-        key.strip().lower(): value
-        for key, value in record.items()
-        if value is not None and (value != "" or key == "body")
-    }
-    for name in _MOMENTS:
-        if isinstance(text := fields.get(name), str) and not _ISO_MOMENT.match(text):
-            fields[name] = _moment(name, text)
+    fields = {}
+    for key, value in record.items():
+        is_absent = value is None or (value == "" and key != "body")
+        if not is_absent:
+            fields[key.strip().lower()] = value
+    for name in _DATE_FIELDS:
+        text = fields.get(name)
+        if isinstance(text, str) and not _ISO_DATE.match(text):
+            fields[name] = _parse_date(name, text)
     try:
         comment = Comment.model_validate(fields)
     except ValidationError as error:
@@ -80,23 +83,21 @@ def _comment(line: bytes) -> Comment:
     return comment
 
 
-def _moment(name: str, text: str) -> datetime:
-    """A date in any spelling that has only one reading."""
+def _parse_date(name: str, text: str) -> datetime:
+    """Parses a date in any spelling that has only one reading."""
 
     def offset(zone: str | None, seconds: int | None) -> int | None:
-        if zone and seconds is None and zone not in _ZONES:
+        if zone and seconds is None and zone not in _UTC_NAMES:
             raise UnreadableError(f"{name}: the time zone {zone} is ambiguous; give an offset")
         return seconds
 
     year_first = bool(re.match(r"\s*\d{4}", text))
     try:
         # Two parses that differ in all they assume agree only where nothing was assumed.
-        one, other = (
-            dates.parse(text[:100], default=default, dayfirst=day_first, tzinfos=offset)
-            for default, day_first in (
-                (datetime(2000, 1, 1), False),
-                (datetime(2004, 3, 3), not year_first),
-            )
+        start = text[:100]
+        one = dates.parse(start, default=datetime(2000, 1, 1), dayfirst=False, tzinfos=offset)
+        other = dates.parse(
+            start, default=datetime(2004, 3, 3), dayfirst=not year_first, tzinfos=offset
         )
     except (ValueError, ArithmeticError):
         raise UnreadableError(f"{name}: {text[:40]!r} is not a date") from None

@@ -110,7 +110,7 @@ def test_a_github_notification_parts_hunks_from_quotations():
         f"{'-' * 78}\nBuy our product today\n{'_' * 40}\nnet-dev mailing list\nnet@example.org",
     ],
 )
-def test_the_frame_of_a_letter_is_no_remark(ending):
+def test_greeting_and_sign_off_are_no_remark(ending):
     body = f"Hi Ben,\n\nOn Monday 1 April, Ben Ode wrote:\n{PATCH}\nWhy 80?\n\n{ending}"
     (comment,) = comments(message(body))
     assert (comment.body, comment.path, comment.url) == (

@@ -1,1 +1,1 @@
-"""Review mail. A module for each sender's format; `containers` finds the messages in a file."""
+"""Reads review mail. `containers` finds the messages, and a module for each sender reads them."""

@@ -1,4 +1,4 @@
-"""The files that mail comes in: an mbox, one message, or a message saved as text."""
+"""Reads the files that mail comes in: an mbox, one message, or a message saved as text."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,11 +9,11 @@ from bot import limits
 from bot.errors import describe_invalid
 from bot.models import Comment, Review
 from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
-from bot.sources.mail import github, patch_reply, phabricator
-from bot.sources.mail.message import Mail, decoded, parse_message, saved_mail
+from bot.sources.mail import github, mime, patch_reply, phabricator
+from bot.sources.mail.message import Mail, parse_message, parse_saved_text
 
 # Each returns None for mail that is not of its kind.
-_FORMATS: list[Callable[[Mail], list[Review] | None]] = [
+_READERS: list[Callable[[Mail], list[Review] | None]] = [
     github.read_notification,
     github.read_relayed,
     phabricator.read,
@@ -22,11 +22,12 @@ _FORMATS: list[Callable[[Mail], list[Review] | None]] = [
 
 _SEPARATOR = re.compile(rb"From .{0,300}\d\d:\d\d.{0,20}\d{4}(?: [+-]\d{4})?\s*\Z", re.IGNORECASE)
 _HEADER = re.compile(rb"[A-Za-z][\w-]*:")
+_ESCAPED_FROM = re.compile(rb">+From ")
 _TITLE_LINES = 3
 
 
-def _openers(opening: list[bytes]) -> list[int]:
-    """Where the mail may begin: a title and blank lines can stand above it."""
+def _possible_starts(opening: list[bytes]) -> list[int]:
+    """Returns the lines at which mail may begin. A title and blank lines can stand above it."""
     return [number for number, line in enumerate(opening) if line.strip()][: _TITLE_LINES + 1]
 
 
@@ -35,14 +36,18 @@ def _is_separator(line: bytes, following: bytes) -> bool:
 
 
 def is_mbox(opening: list[bytes]) -> bool:
-    return any(_is_separator(*[*opening, b""][n : n + 2]) for n in _openers(opening))
+    """Tells from a file's first lines whether it is an mbox."""
+    lines = [*opening, b""]
+    return any(_is_separator(lines[start], lines[start + 1]) for start in _possible_starts(opening))
 
 
 def _headers_start(opening: list[bytes]) -> int | None:
-    for start in _openers(opening):
+    """Returns the line at which a message's headers begin, if they do."""
+    for start in _possible_starts(opening):
         names = set()
         for line in opening[start:]:
-            if header := _HEADER.match(line):
+            header = _HEADER.match(line)
+            if header:
                 names.add(header[0].lower())
             elif not (names and line[:1] in b" \t"):
                 break
@@ -52,44 +57,65 @@ def _headers_start(opening: list[bytes]) -> int | None:
 
 
 def is_message(opening: list[bytes]) -> bool:
+    """Tells from a file's first lines whether it is one message with its headers."""
     return _headers_start(opening) is not None
 
 
 def is_saved_text(opening: list[bytes]) -> bool:
-    return saved_mail(decoded(b"".join(opening[:40]))) is not None
+    """Tells whether a file opens with a subject and a sender in brackets."""
+    return _parse_saved(b"".join(opening[:40])) is not None
 
 
 def read_mbox(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
-    message: _Message | None = None
-    held, count = b"", 0
-    for line in lines:
-        if held and _is_separator(held, line):
-            if message:
-                yield from message.findings(f"{name}, message {count}", project, parse_message)
-            message, count = _Message(), count + 1
-        elif held and message:
-            message.add(held)
-        held = line if line[:5].lower() == b"from " else b""
-        if message and not held:
-            message.add(line[1:] if line[:1] == b">" and re.match(rb">+From ", line) else line)
-    if message:
-        message.add(held)
-        yield from message.findings(f"{name}, message {count}", project, parse_message)
+    """Yields what each message of an mbox holds. A bad message costs only itself."""
+    for number, message in enumerate(_split_mbox(lines), 1):
+        yield from message.findings(f"{name}, message {number}", project, parse_message)
 
 
 def read_message(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
-    def parse(raw: bytes) -> Mail:
-        opening = raw[: limits.MEGABYTE].splitlines(keepends=True)
-        return parse_message(raw[sum(map(len, opening[: _headers_start(opening) or 0])) :])
-
-    yield from _Message.of(lines).findings(name, project, parse)
+    """Yields what a file of one message holds."""
+    yield from _MessageBuffer.of(lines).findings(name, project, _parse_below_title)
 
 
 def read_saved_text(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
-    yield from _Message.of(lines).findings(name, project, lambda raw: saved_mail(decoded(raw)))
+    """Yields what a message that was saved as text holds."""
+    yield from _MessageBuffer.of(lines).findings(name, project, _parse_saved)
 
 
-class _Message:
+def _split_mbox(lines: Iterable[bytes]) -> Iterator["_MessageBuffer"]:
+    """Yields each message of an mbox. Whatever stands above the first is left out."""
+    message = None
+    from_line = b""  # Only the next line tells whether it is a separator or text.
+    for line in lines:
+        if from_line and _is_separator(from_line, line):
+            if message:
+                yield message
+            message = _MessageBuffer()
+        elif from_line and message:
+            message.add(from_line)
+        from_line = b""
+        if line[:5].lower() == b"from ":
+            from_line = line
+        elif message and _ESCAPED_FROM.match(line):
+            message.add(line[1:])
+        elif message:
+            message.add(line)
+    if message:
+        message.add(from_line)
+        yield message
+
+
+def _parse_below_title(raw: bytes) -> Mail:
+    opening = raw[: limits.MEGABYTE].splitlines(keepends=True)
+    title = b"".join(opening[: _headers_start(opening) or 0])
+    return parse_message(raw[len(title) :])
+
+
+def _parse_saved(raw: bytes) -> Mail | None:
+    return parse_saved_text(mime.decode(raw))
+
+
+class _MessageBuffer:
     """Gathers a message's lines, and stops gathering past the limit."""
 
     def __init__(self) -> None:
@@ -97,7 +123,8 @@ class _Message:
         self._too_large = ""
 
     @classmethod
-    def of(cls, lines: Iterable[bytes]) -> "_Message":
+    def of(cls, lines: Iterable[bytes]) -> "_MessageBuffer":
+        """Returns a buffer that holds all the lines, up to the limit."""
         message = cls()
         for line in lines:
             message.add(line)
@@ -106,6 +133,7 @@ class _Message:
         return message
 
     def add(self, line: bytes) -> None:
+        """Appends a line, or notes that the message is too large."""
         if len(line) > limits.LINE_BYTES + 1:
             self._too_large = f"has a line of over {limits.LINE_BYTES // limits.MEGABYTE} MB"
         elif len(self._raw) + len(line) > limits.MESSAGE_BYTES:
@@ -116,11 +144,14 @@ class _Message:
     def findings(
         self, where: str, project: str | None, parse: Callable[[bytes], Mail | None]
     ) -> list[Finding]:
+        """Parses the message, and returns its records or the reason why it cannot be read."""
         if self._too_large:
             return [Unreadable(where, self._too_large)]
         try:
             mail = parse(bytes(self._raw))
-            return _findings(mail, project) if mail else [Unreadable(where, "is not mail")]
+            if not mail:
+                return [Unreadable(where, "is not mail")]
+            return _findings(mail, project)
         except UnreadableError as error:
             return [Unreadable(where, str(error))]
         except ValidationError as error:
@@ -130,8 +161,10 @@ class _Message:
 
 
 def _findings(mail: Mail, project: str | None) -> list[Finding]:
-    for read in _FORMATS:
-        if (records := read(mail)) is not None:
+    """Returns the records of the first reader that knows this kind of mail."""
+    for read in _READERS:
+        records = read(mail)
+        if records is not None:
             found: list[Finding] = [record.placed(project, mail.list_name) for record in records]
             if not any(isinstance(record, Comment) for record in records):
                 found.append(Passed("a patch, a status notice or a bare sign-off"))

@@ -1,4 +1,4 @@
-"""Pull-request mail: GitHub's own notifications, and the copies that a relay posts to a list."""
+"""Reads pull-request mail: GitHub's notifications, and the copies that a relay posts to a list."""
 
 import re
 from itertools import dropwhile
@@ -14,6 +14,8 @@ _NUMBER = re.compile(r"\s*\((?:PR )?#\d+\)\Z", re.IGNORECASE)
 _VERDICT = r"(?:approved|requested changes (?:on|to)|commented on) this pull request\."
 _HEADING = re.compile(rf"@?(?P<handle>\S+) (?:(?P<verdict>{_VERDICT})|left a comment \(\S+\))")
 _COMMENT_ANCHOR = re.compile(r"#(?:issuecomment|pullrequestreview|discussion_r)")
+_REPOSITORY_TAG = re.compile(r"^\[[^\]/]+/[^\]]+\] ")
+_SUMMARY_COPY = re.compile(r"\s*<!--[A-Z ]*PR SUMMARY COMMENT-->")
 _PULL = re.compile(r"https?://\S+/pull/\d+\Z")
 _RELAYED_EVENT = re.compile(r"https?://[^/\s]+/(?P<handle>\S+) (?P<event>.+)")
 _RELAYED_SPEAKER = re.compile(r"(\S+) wrote:\Z")
@@ -30,11 +32,13 @@ _STATUS = re.compile(
 )
 
 
-def _review(mail: Mail, url: str, *, tags: str = "") -> Review:
-    title = _NUMBER.sub("", re.sub(tags, "", mail.title))
+def _review(title: str, url: str) -> Review:
+    review = Review(review_title=_NUMBER.sub("", title) or None)
     link = links.review_in(url)
-    name, address = (link.name, link.url) if link else (None, None)
-    return Review(review=name, review_url=address, review_title=title or None)
+    if link:
+        review.review = link.name
+        review.review_url = link.url
+    return review
 
 
 def _comment(mail: Mail, review: Review, author: str | None, body: str, url: str) -> Comment:
@@ -49,46 +53,54 @@ def _comment(mail: Mail, review: Review, author: str | None, body: str, url: str
     )
 
 
-def _says_something(body: str) -> bool:
+def _has_own_words(body: str) -> bool:
     return any(line.strip() and not line.startswith(">") for line in body.split("\n"))
 
 
 def read_relayed(mail: Mail) -> list[Review] | None:
+    """Reads one event that a relay posted to a list. Returns None for other mail."""
     lines = list(dropwhile(_SPILLED_HEADER.match, mail.text.strip().split("\n")))
     if not lines:
         return None
     event = _RELAYED_EVENT.match(lines[0])
-    last_word = lines[0].rpartition(" ")[2]
-    url = last_word if event and _PULL.match(last_word) else lines[-1]
+    url = lines[0].rpartition(" ")[2]
+    if not (event and _PULL.match(url)):
+        url = lines[-1]
     if not _PULL.match(url):
         return None
-    review = _review(mail, url)
-    rest = lines[1 : -1 if lines[-1] == url else None]
+    if lines[-1] == url:
+        lines.pop()
+    review = _review(mail.title, url)
     code = None
-    if event and not re.match(rf"{_VERDICT}|commented:", event["event"]):
+    if not event:
+        code, lines = _split_relayed_hunk(lines)
+        speaker = _RELAYED_SPEAKER.match(lines[0]) if lines else None
+        if not speaker or any(lines[1:2]):
+            return None
+        author = speaker[1]
+    elif re.match(rf"{_VERDICT}|commented:", event["event"]):
+        author = event["handle"]
+    else:
         if event["event"].startswith("created"):
-            summary = re.split(r"(?m)^>?From [0-9a-f]{40} ", "\n".join(rest))[0]
+            summary = re.split(r"(?m)^>?From [0-9a-f]{40} ", "\n".join(lines[1:]))[0]
             review.review_author = event["handle"]
             review.review_description = summary.strip() or None
         return [review]
-    if event:
-        author = event["handle"]
-    else:
-        if lines[0] == SECTION_RULER and CODE_RULER in rest:
-            ruler = rest.index(CODE_RULER)
-            code, rest = "\n".join(rest[:ruler]).strip("\n") or None, rest[ruler + 1 :]
-        else:
-            rest = [lines[0], *rest]
-        speaker = _RELAYED_SPEAKER.match(rest[0]) if rest else None
-        if not speaker or (len(rest) > 1 and rest[1]):
-            return None
-        author, rest = speaker[1], rest[1:]
-    body = "\n".join(rest)
-    if not _says_something(body) or re.match(r"\s*<!--[A-Z ]*PR SUMMARY COMMENT-->", body):
+    body = "\n".join(lines[1:])
+    if not _has_own_words(body) or _SUMMARY_COPY.match(body):
         return [review]
     comment = _comment(mail, review, author, body, url)
     comment.code = code
     return [comment]
+
+
+def _split_relayed_hunk(lines: list[str]) -> tuple[str | None, list[str]]:
+    """Returns the hunk that an inline comment opens with, if any, and the lines below it."""
+    if lines[:1] != [SECTION_RULER] or CODE_RULER not in lines:
+        return None, lines
+    ruler = lines.index(CODE_RULER)
+    code = "\n".join(lines[1:ruler]).strip("\n")
+    return code or None, lines[ruler + 1 :]
 
 
 def read_notification(mail: Mail) -> list[Review] | None:
@@ -101,18 +113,24 @@ def read_notification(mail: Mail) -> list[Review] | None:
     url = without_query(footer["url"])
     if "/pull/" not in url:
         return None
-    review = _review(mail, url, tags=r"^\[[^\]/]+/[^\]]+\] ")
-    author = mail.headers.get("x-github-sender")
+    review = _review(_REPOSITORY_TAG.sub("", mail.title), url)
     opening = _OPENING.search(text)
     if opening and not _COMMENT_ANCHOR.search(url):
-        review.review_author = author
+        review.review_author = mail.headers.get("x-github-sender")
         review.review_description = text[: opening.end(1)].strip() or None
         return [review]
     if "#event-" in url or ("#" not in url and _STATUS.match(text)) or "/files/" in url:
-        if ended := re.match(r"(Merged|Closed) #\d+", text):
+        ended = re.match(r"(Merged|Closed) #\d+", text)
+        if ended:
             review.review_state = "merged" if ended[1] == "Merged" else "closed"
             review.review_closed_at = mail.date
         return [review]
+    return [review, *_notified_comments(mail, review, text, url)]
+
+
+def _notified_comments(mail: Mail, review: Review, text: str, url: str) -> list[Comment]:
+    """Returns the comments in `text`, which is the notification down to its footer."""
+    author = mail.headers.get("x-github-sender")
     lines = mail.exact_lines[: text.count("\n") + 1]
     heading = _HEADING.fullmatch(lines[0].rstrip())
     if heading:
@@ -122,15 +140,15 @@ def read_notification(mail: Mail) -> list[Review] | None:
         sections = split_review(lines, mail.html, has_exact_spaces="-- " in mail.exact_lines)
     else:
         sections = [Section(remark=[line.rstrip() for line in lines])]
-    records = [review]
+    comments = []
     for section in sections:
         body = _without_history(section.remark)
-        if _says_something(body):
+        if _has_own_words(body):
             comment = _comment(mail, review, author or mail.sender, body, section.url or url)
             comment.path = section.path
             comment.code = section.code
-            records.append(comment)
-    return records
+            comments.append(comment)
+    return comments
 
 
 def _without_history(remark: list[str]) -> str:

@@ -1,31 +1,28 @@
-"""One message, decoded: its headers and its text, without the list's footer."""
+"""Parses one message into its headers and its text, without the list's footer."""
 
 import email
 import email.policy
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
-from email.message import Message
 from email.utils import parseaddr, parsedate_to_datetime
 from urllib.parse import quote
-
-from bs4 import BeautifulSoup, UnicodeDammit
-from markdownify import MarkdownConverter
 
 from bot import limits, links
 from bot.models import digest
 from bot.sources.findings import UnreadableError
+from bot.sources.mail import mime
 
 _HEADER_CHARACTERS = 2000
 _REPLY_PREFIX = r"(?:re|aw|sv|vs|antw|odp|回复|答复)(?:\[\d+\])? ?[:：]"
 _LIST_TAG = r"\[([\w.]+-(?:commits|dev|devel|reviews?|patches|list|users))\]"
-_FRAME_TAG = r"\[(?:[^\[\]]*\b(?:patch\w*|rfc|resend)\b[^\[\]]*|external|ext)\]"
-_SUBJECT_FRAME = re.compile(
+_PATCH_TAG = r"\[(?:[^\[\]]*\b(?:patch\w*|rfc|resend)\b[^\[\]]*|external|ext)\]"
+_SUBJECT_PREFIX = re.compile(
     rf"\s*(?:{_REPLY_PREFIX}|{_LIST_TAG}|\[differential\](?: \[[^\]]*\])*"
-    rf"|(?:\[[^\[\]]*\] ?){{0,3}}{_FRAME_TAG}|\[[^\[\]]*\] ?(?={_REPLY_PREFIX}))",
+    rf"|(?:\[[^\[\]]*\] ?){{0,3}}{_PATCH_TAG}|\[[^\[\]]*\] ?(?={_REPLY_PREFIX}))",
     re.IGNORECASE,
 )
-_FOOTER = re.compile(
+_LIST_FOOTER = re.compile(
     r"^(?:_{20,}\n(?=.*(?:mailing list|@| at )).*+(?:\n.*+){0,5}\Z|-{10,} next part -{10,})",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -40,6 +37,8 @@ _LORE_LISTS = re.compile(r"vger\.kernel\.org|lists\.linux\.dev|kvack\.org|lists\
 
 @dataclass
 class Mail:
+    """Holds one decoded message. The names in `headers` are in lower case."""
+
     subject: str
     sender: str | None
     text: str
@@ -52,10 +51,7 @@ class Mail:
         # Editors add and strip trailing spaces, so none may be needed.
         exact_lines = re.split(r"\r\n?|\n", self.text)
         text = "\n".join(line.rstrip() for line in exact_lines)
-        if footer := _FOOTER.search(text.rstrip()):
-            text = text[: footer.start()]
-            if advertisement := _ADVERTISEMENT.search(text, max(0, len(text) - 800)):
-                text = text[: advertisement.start()]
+        text = _without_list_footer(text)
         if _TOO_DEEP.search(text):
             raise UnreadableError(f"has quotations over {limits.QUOTE_DEPTH} deep")
         self.text = text.strip("\n")
@@ -64,17 +60,20 @@ class Mail:
 
     @property
     def title(self) -> str:
+        """Returns the subject without "Re:", the list's tag and "[PATCH]"."""
         start = 0
-        while frame := _SUBJECT_FRAME.match(self.subject, start):
-            start = frame.end()
+        while prefix := _SUBJECT_PREFIX.match(self.subject, start):
+            start = prefix.end()
         return self.subject[start:].strip()
 
     @property
-    def says_reply(self) -> bool:
+    def has_reply_prefix(self) -> bool:
+        """Tells whether the subject has "Re:", or its like in another language."""
         return bool(re.match(rf"(?:\s*\[[^\]]*\])*\s*{_REPLY_PREFIX}", self.subject, re.I))
 
     @property
     def date(self) -> datetime | None:
+        """Returns when the message was sent, or None if it has no believable date."""
         try:
             moment = parsedate_to_datetime(self.headers.get("date", ""))
         except (ValueError, OverflowError):
@@ -83,44 +82,56 @@ class Mail:
 
     @property
     def list_name(self) -> str:
-        if list_id := self.headers.get("list-id"):
+        """Returns the name of the mailing list, or "mail" if none is known."""
+        list_id = self.headers.get("list-id")
+        if list_id:
             return list_id.rpartition("<")[2].partition(".")[0].strip("<> ").lower() or "mail"
-        named = re.search(r"([\w.-]+)@", self.headers.get("x-mailing-list", ""))
-        named = named or re.search(_LIST_TAG, self.subject, re.IGNORECASE)
-        named = named or re.search(r".*\bvia ([\w.-]+)", self.headers.get("from", ""))
+        named = (
+            re.search(r"([\w.-]+)@", self.headers.get("x-mailing-list", ""))
+            or re.search(_LIST_TAG, self.subject, re.IGNORECASE)
+            or re.search(r".*\bvia ([\w.-]+)", self.headers.get("from", ""))
+        )
         return named[1].lower() if named else "mail"
 
     @property
     def archived_at(self) -> str | None:
+        """Returns the link in the Archived-At header, if it is a usable one."""
         url = re.sub(r"[<>\s]", "", self.headers.get("archived-at", ""))
         return url if links.is_linkable(url) else None
 
     @property
     def link(self) -> str:
-        """Where the message can be found; failing that, a name made of its text."""
+        """Returns where the message can be found, or failing that a name made from its text."""
+        if self.archived_at:
+            return self.archived_at
         message_id = self.headers.get("message-id", "").partition(">")[0].strip("< ")
-        if self.archived_at or not message_id:
-            return self.archived_at or f"urn:x-mail:{digest(self.subject, *self.text.split())}"
+        if not message_id:
+            return f"urn:x-mail:{digest(self.subject, *self.text.split())}"
+        quoted_id = quote(message_id, safe="@+=$")
         lists = self.headers.get("list-id", "") + self.headers.get("x-mailing-list", "")
-        start = "https://lore.kernel.org/r/" if _LORE_LISTS.search(lists) else "mid:"
-        return start + quote(message_id, safe="@+=$")
+        if _LORE_LISTS.search(lists):
+            return f"https://lore.kernel.org/r/{quoted_id}"
+        return f"mid:{quoted_id}"
 
 
-def decoded(raw: bytes, charset: str | None = None) -> str:
-    if not raw:
-        return ""
-    guesses = ["utf-8", "windows-1252"]
-    text = UnicodeDammit(raw, [charset] if charset else [], user_encodings=guesses).unicode_markup
-    # Some codecs, such as UTF-7, can yield halves of surrogate pairs, which nothing can store.
-    return (text or "").encode(errors="replace").decode()
+def _without_list_footer(text: str) -> str:
+    footer = _LIST_FOOTER.search(text.rstrip())
+    if not footer:
+        return text
+    text = text[: footer.start()]
+    advertisement = _ADVERTISEMENT.search(text, max(0, len(text) - 800))
+    if advertisement:
+        return text[: advertisement.start()]
+    return text
 
 
 def without_relay(name: str) -> str | None:
+    """Returns a sender's name without the "via some-list" that a relay adds."""
     return re.sub(r"(?:^|\s)via .*", "", name).strip(" \"'") or None
 
 
-def saved_mail(text: str) -> Mail | None:
-    """A subject, the sender in brackets, and the body."""
+def parse_saved_text(text: str) -> Mail | None:
+    """Parses a subject, the sender in brackets, and a body. Returns None for other text."""
     found = _SAVED.search(text[:3000])
     if not found or text[: found.start()].strip().count("\n") > 2:
         return None
@@ -130,13 +141,15 @@ def saved_mail(text: str) -> Mail | None:
 
 
 def parse_message(raw: bytes) -> Mail:
+    """Parses a message in the Internet Message Format, with or without MIME parts."""
+    # An editor may have put spaces after the soft line breaks of quoted-printable.
     message = email.message_from_bytes(re.sub(rb"=[ \t]{1,9}\n", b"=\n", raw))
     headers: dict[str, str] = {}
     for name, value in message.raw_items():
         unfolded = " ".join(value[:_HEADER_CHARACTERS].split())
-        headers.setdefault(name.lower(), decoded(unfolded.encode("utf-8", "surrogateescape")))
-    html = _text_part(message, "text/html")
-    text = _text_part(message, "text/plain") or _html_text(html)
+        headers.setdefault(name.lower(), mime.decode(unfolded.encode("utf-8", "surrogateescape")))
+    html = mime.text_part(message, "text/html")
+    text = mime.text_part(message, "text/plain") or mime.html_to_text(html)
     subject = _header_text(headers.get("subject", ""))
     return Mail(subject, _sender(headers.get("from", "")), text, headers, html)
 
@@ -147,66 +160,16 @@ def _header_text(value: str) -> str:
 
 
 def _sender(header: str) -> str | None:
-    if archived := re.fullmatch(r"(\S+) at (\S+)(?: \((.*)\))?", header):
+    """Returns the name in a From header, or else the address."""
+    archived = re.fullmatch(r"(\S+) at (\S+)(?: \((.*)\))?", header)
+    bracketed = re.fullmatch(r"([^<>]*)<([^<>]*)>", header)
+    if archived:
         name, address = archived[3] or "", f"{archived[1]}@{archived[2]}"
-    elif bracketed := re.fullmatch(r"([^<>]*)<([^<>]*)>", header):
+    elif bracketed:
         name, address = bracketed[1].replace("\\", ""), bracketed[2]
     else:
         name, address = parseaddr(header)
     name = _header_text(name)
-    return without_relay(name) if name else address or None
-
-
-def _text_part(message: Message, content_type: str) -> str:
-    if message.get_content_disposition() == "attachment":
-        return ""
-    parts = message.get_payload() if message.get_content_maintype() == "multipart" else None
-    if isinstance(parts, list):
-        texts = (_text_part(part, content_type) for part in parts if isinstance(part, Message))
-        return next(filter(str.strip, texts), "")
-    payload = message.get_payload(decode=True)
-    if not isinstance(payload, bytes) or _content_type(message, payload) != content_type:
-        return ""
-    parameters = str(message.get("content-type", "")).lower().replace('"', "")
-    charset = re.search(r"charset=([\w-]+)", parameters)
-    text = decoded(payload, charset[1] if charset else None)
-    return _unflowed(text, "delsp=yes" in parameters) if "format=flowed" in parameters else text
-
-
-def _content_type(message: Message, payload: bytes) -> str:
-    """Returns the type of a part. A saved copy may say "multipart" and hold one text alone."""
-    if message.get_content_maintype() != "multipart":
-        return message.get_content_type()
-    if re.match(rb"\s*<(?:!doctype|html|body|div|p)[\s>]", payload, re.IGNORECASE):
-        return "text/html"
-    return "text/plain"
-
-
-def _unflowed(text: str, deletes_space: bool) -> str:
-    """RFC 3676: a line that ends in a space runs on, at the same depth of quotation."""
-    lines: list[list[str]] = []
-    open_depth = None
-    for line in text.replace("\r\n", "\n").split("\n"):
-        depth = len(line) - len(line.lstrip(">"))
-        content = line[depth:].removeprefix(" ")
-        if depth != open_depth:
-            lines.append([">" * depth + (" " if depth else "")])
-        runs_on = content.endswith(" ") and content.strip(" >+-") != ""
-        lines[-1].append(content[:-1] if runs_on and deletes_space else content)
-        open_depth = depth if runs_on else None
-    return "\n".join(map("".join, lines))
-
-
-def _html_text(html: str) -> str:
-    if not html:
-        return ""
-    converter = MarkdownConverter(escape_asterisks=False, escape_underscores=False)
-    soup = BeautifulSoup(html, "html.parser")
-    for tag in soup.find_all(["head", "style", "script"]):
-        tag.decompose()
-    for tag in soup.find_all(["pre", "a"]):
-        if tag.name == "pre":
-            tag.name = "div"  # Mail programs wrap whole messages in it.
-        elif tag.get_text().strip() in str(tag.get("href")):
-            tag.unwrap()
-    return re.sub(r"(?m)  $", "", converter.convert_soup(soup).replace("\xa0", " "))
+    if name:
+        return without_relay(name)
+    return address or None

@@ -1,4 +1,4 @@
-"""Replies to a patch on a list: each unquoted stretch is a remark on the quotation above it."""
+"""Reads replies to a patch on a list. Each unquoted run of lines remarks on the quote above it."""
 
 import re
 from collections import deque
@@ -6,8 +6,9 @@ from itertools import groupby
 
 from bot.models import Comment, Review
 from bot.sources.mail import phabricator
+from bot.sources.mail.boilerplate import strip_boilerplate
 from bot.sources.mail.message import Mail
-from bot.sources.mail.quoting import Reply, letter_body, read_reply
+from bot.sources.mail.quoting import Reply, read_reply
 from bot.text.mail_history import Line
 
 _FILE = re.compile(r"diff --git a/.+? b/(.+)|\+\+\+ (?:b/)?([^\s]+)")
@@ -16,38 +17,52 @@ _DIFF_LINE = re.compile(r"@@ -\d|\+(?:\t|  |[^\d +]|\Z)|-\t")
 _OWN_PATCH = re.compile(
     r"(?m)^(?:-+ ?(?:8<|>8).*|From [0-9a-f]{40} .*|From: .*@.*|Subject: .*|commit [0-9a-f]{40})$"
 )
+_REVIEW_TAG = re.compile(r"\[[^\[\]]*(?:patch|differential)", re.IGNORECASE)
+_PHABRICATOR_ACTION = re.compile(
+    r"[\w.-]+ (?:added (?:a comment|inline comments)|\w+ this revision)\.\Z"
+)
 _CODE_LINES = 6
 
 
 def read(mail: Mail) -> list[Review] | None:
+    """Reads a patch or a reply to one. Returns None for other mail."""
     reply = read_reply(mail.text)
-    lines, speakers = reply.lines, reply.speakers
-    quoted = [line for line in lines if line.depth]
-    notification_depth = _notification_depth(lines)
-    is_tagged = re.search(r"\[[^\[\]]*(?:patch|differential)", mail.subject, re.IGNORECASE)
-    quotes_diff = any(_DIFF_START.match(line.text) for line in quoted)
-    quotes_diff = quotes_diff or sum(bool(_DIFF_LINE.match(line.text)) for line in quoted) > 1
-    if not (is_tagged or notification_depth or quotes_diff):
+    notification_depth = _notification_depth(reply.lines)
+    if not (_REVIEW_TAG.search(mail.subject) or notification_depth or _quotes_diff(reply.lines)):
         return None
     review = Review(review_title=mail.title or None)
-    if not _is_reply(mail, lines, bool(speakers)):
+    if not _is_reply(mail, reply.lines, has_attribution=bool(reply.speakers)):
+        if not review.review_title:
+            return []
         description = re.split(r"(?m)^(?:---|diff --git .*|-- ?)$", mail.text)[0]
         review.review_author = mail.sender
-        review.review_description = letter_body(description.split("\n"), mail.sender) or None
-        return [review] if review.review_title else []
-    comments: list[Comment] = []
+        review.review_description = strip_boilerplate(description.split("\n"), mail.sender) or None
+        return [review]
     if notification_depth or re.match(r"D\d+:", mail.title):
         review = phabricator.review_of(mail, _quoted_review_link(mail))
+    quoted: list[Comment] = []
     if notification_depth:
-        marks = re.compile(rf"(?: {{0,2}}>){{{notification_depth}}} ?")
-        deep = [line.raw for line in lines if line.depth >= notification_depth]
-        comments = phabricator.read_quoted(mail, [marks.sub("", raw, 1) for raw in deep], review)
-    change_depth = notification_depth or _change_depth(lines, speakers)
-    return [*comments, *_Conversation(mail, review, change_depth, comments).read(reply)]
+        quoted = phabricator.read_quoted(mail, _unquote(reply.lines, notification_depth), review)
+    change_depth = notification_depth or _change_depth(reply)
+    return [*quoted, *_ReplyReader(mail, review, change_depth, quoted).read(reply)]
+
+
+def _quotes_diff(lines: list[Line]) -> bool:
+    quoted = [line.text for line in lines if line.depth]
+    if any(_DIFF_START.match(text) for text in quoted):
+        return True
+    return sum(1 for text in quoted if _DIFF_LINE.match(text)) > 1
+
+
+def _unquote(lines: list[Line], depth: int) -> list[str]:
+    """Returns the lines that are quoted at least `depth` deep, with that many `>` taken off."""
+    prefix = re.compile(rf"(?: {{0,2}}>){{{depth}}} ?")
+    return [prefix.sub("", line.raw, count=1) for line in lines if line.depth >= depth]
 
 
 def _is_reply(mail: Mail, lines: list[Line], has_attribution: bool) -> bool:
-    if mail.says_reply:
+    """Tells a reply from a patch or a cover letter."""
+    if mail.has_reply_prefix:
         return True
     # Some lists strip "Re:". Patches and cover letters have In-Reply-To as well, and may quote.
     own = [line.text for line in lines if not line.depth]
@@ -61,12 +76,11 @@ def _is_reply(mail: Mail, lines: list[Line], has_attribution: bool) -> bool:
 
 
 def _notification_depth(lines: list[Line]) -> int:
-    """The depth at which a Phabricator notification is quoted, or 0."""
+    """Returns the depth at which a Phabricator notification is quoted, or 0."""
     for line in lines:
-        opens = re.match(
-            r"[\w.-]+ (?:added (?:a comment|inline comments)|\w+ this revision)\.\Z", line.text
-        )
-        if line.depth and (opens or phabricator.PLACE.match(line.text)):
+        if not line.depth:
+            continue
+        if _PHABRICATOR_ACTION.match(line.text) or phabricator.PLACE.match(line.text):
             return line.depth
     return 0
 
@@ -78,16 +92,18 @@ def _quoted_review_link(mail: Mail) -> str | None:
     return found[-1] if found else None
 
 
-def _change_depth(lines: list[Line], speakers: dict[int, tuple[int, str | None]]) -> int:
-    """The depth at which the patch or its description is quoted. Only shallower text is remark."""
+def _change_depth(reply: Reply) -> int:
+    """Returns the depth at which the patch or its description is quoted. Remarks are shallower."""
     for pattern in (_DIFF_START, _DIFF_LINE):
-        if depths := [line.depth for line in lines if line.depth and pattern.match(line.text)]:
+        depths = [line.depth for line in reply.lines if line.depth and pattern.match(line.text)]
+        if depths:
             return max(depths)
-    deepest = max(line.depth for line in lines) if lines else 0
-    return max(1, min(deepest, max((depth for depth, _ in speakers.values()), default=1)))
+    deepest_line = max((line.depth for line in reply.lines), default=0)
+    deepest_speaker = max((speaker.depth for speaker in reply.speakers.values()), default=1)
+    return max(1, min(deepest_line, deepest_speaker))
 
 
-class _Conversation:
+class _ReplyReader:
     """Walks down a reply, keeping track of the file, the code and the remark under discussion."""
 
     def __init__(self, mail: Mail, review: Review, change_depth: int, quoted: list[Comment]):
@@ -100,36 +116,47 @@ class _Conversation:
         self._line: int | None = None
         self._code: deque[str] = deque(maxlen=_CODE_LINES)
         self._in_diff = False
+        # By depth, the latest remarks that the next one may answer.
         self._above: dict[int, Comment] = {}
         self._url = mail.archived_at or review.review_url or mail.link
 
     def read(self, reply: Reply) -> list[Comment]:
-        lines, speakers = reply.lines, reply.speakers
+        """Returns a comment for each run of lines that is shallower than the change."""
         comments = []
-        for depth, run in groupby(range(len(lines)), lambda number: lines[number].depth):
-            numbers = list(run)
-            said = [lines[number].text for number in numbers if number not in reply.boilerplate]
-            for number in numbers:
-                if number in speakers:
-                    self._names[speakers[number][0]] = speakers[number][1]
+        for depth, run in groupby(enumerate(reply.lines), lambda numbered: numbered[1].depth):
+            said = []
+            for number, line in run:
+                speaker = reply.speakers.get(number)
+                if speaker:
+                    self._names[speaker.depth] = speaker.name
+                if number not in reply.boilerplate:
+                    said.append(line.text)
             if depth >= self._change_depth:
                 self._follow_change(said)
-            elif comment := self._remark(depth, said):
+                continue
+            comment = self._remark(depth, said)
+            if comment:
                 comments.append(comment)
         return comments
 
     def _follow_change(self, said: list[str]) -> None:
+        """Notes the file, the line and the code that a quoted part of the change shows."""
         if not any(said):
             return
         self._above.clear()
         self._code.clear()
         for text in said:
-            if file := _FILE.match(text):
+            file = _FILE.match(text)
+            place = phabricator.PLACE.match(text)
+            if file:
                 path = file[1] or file[2]
-                self._path, self._in_diff = self._path if path == "/dev/null" else path, False
+                if path != "/dev/null":
+                    self._path = path
+                self._in_diff = False
                 self._code.clear()
-            elif place := phabricator.PLACE.match(text):
-                self._path, self._line = place["path"], int(place["line"] or 0) or None
+            elif place:
+                self._path = place["path"]
+                self._line = int(place["line"] or 0) or None
                 self._in_diff = True
                 self._code.clear()
             elif text == phabricator.CODE_RULER:
@@ -137,15 +164,17 @@ class _Conversation:
             elif _DIFF_LINE.match(text) or (self._in_diff and text[:1] in (" ", "\t", "+", "-")):
                 self._in_diff = True
                 self._code.append(text)
-        if answered := self._quoted_at.get((self._path, self._line)):
+        answered = self._quoted_at.get((self._path, self._line))
+        if answered:
             self._above[self._change_depth] = answered
 
     def _remark(self, depth: int, said: list[str]) -> Comment | None:
         speaker = self._names.get(depth)
-        body = letter_body(_without_patch(said), speaker)
+        body = strip_boilerplate(_without_patch(said), speaker)
         if not re.search(r"\w", body) or (depth and not speaker):
             return None
-        parent = self._above.get(min((d for d in self._above if d > depth), default=0))
+        self._above = {other: remark for other, remark in self._above.items() if other > depth}
+        parent = self._above.get(min(self._above, default=0))
         comment = Comment(
             **self._review.model_dump(),
             author=speaker,
@@ -159,15 +188,17 @@ class _Conversation:
         )
         if parent and parent.quoted and parent.author != speaker:
             comment.reply_to = parent.derived_id()
-        self._above = {d: other for d, other in self._above.items() if d > depth} | {depth: comment}
+        self._above[depth] = comment
         return comment
 
 
 def _without_patch(said: list[str]) -> list[str]:
-    """A diff that a reviewer offers is part of the remark. A whole patch is not."""
+    """Cuts off a whole patch. A diff that a reviewer merely offers stays part of the remark."""
     text = "\n".join(said)
     is_whole_patch = re.search(r"(?m)^Signed-off-by:|^ \d+ files? changed", text)
     if not is_whole_patch or not any(map(_DIFF_START.match, said)):
         return said
     start = _OWN_PATCH.search(text)
-    return text[: start.start() if start else 0].split("\n")
+    if not start:
+        return []
+    return text[: start.start()].split("\n")

@@ -1,4 +1,4 @@
-"""Phabricator and Phorge notifications: actions, a general comment, inline comments, trailers."""
+"""Reads Phabricator and Phorge notifications: actions, general and inline comments, trailers."""
 
 import re
 import textwrap
@@ -35,6 +35,8 @@ _INLINE_LINK = re.compile(r'href="([^"]+#inline-\d+)"')
 
 @dataclass
 class _Section:
+    """Holds the lines of one comment, with its place in the code and its links."""
+
     lines: list[str] = field(default_factory=list)
     path: str | None = None
     line: int | None = None
@@ -44,40 +46,66 @@ class _Section:
 
 
 def read(mail: Mail) -> list[Review] | None:
+    """Reads a notification. Returns None for other mail."""
     lines = mail.text.split("\n")
-    link, end = _trailer(lines)
+    link, end = _find_trailers(lines)
     head = lines[:end]
-    has_marks = (
-        has_actions(head)
-        or any(line == SECTION_RULER and PLACE.match(below) for line, below in pairwise(head))
+    is_phabricator = (
+        _has_actions(head)
+        or bool(_ruled_section_starts(head))
         or "x-phabricator-sent-this-message" in mail.headers
         or "differential-rev" in mail.headers.get("message-id", "")
     )
     # Early mail has no actions: only an indented comment, or a new patch's files, and the link.
-    is_early = link and (all(line[:1] in ("", " ") for line in head) or "Files:" in lines[end:])
-    if not (has_marks or is_early) or not (link or re.match(r"D\d+:", mail.title)):
+    is_indented = all(line[:1] in ("", " ") for line in head)
+    is_early = bool(link) and (is_indented or "Files:" in lines[end:])
+    names_review = bool(link or re.match(r"D\d+:", mail.title))
+    if not (is_phabricator or is_early) or not names_review:
         return None
     return _Notification(mail, review_of(mail, link), is_quoted=False).records(head)
 
 
 def read_quoted(mail: Mail, lines: list[str], review: Review) -> list[Comment]:
-    """The remarks in a notification that a reply quotes."""
-    records = _Notification(mail, review, is_quoted=True).records(lines[: _trailer(lines)[1]])
+    """Returns the comments in a notification that a reply quotes."""
+    _, end = _find_trailers(lines)
+    records = _Notification(mail, review, is_quoted=True).records(lines[:end])
     return [record for record in records if isinstance(record, Comment)]
 
 
-def has_actions(lines: list[str]) -> bool:
-    return bool(_ACTION.match(next(filter(None, lines), "")))
+def _has_actions(lines: list[str]) -> bool:
+    return bool(_ACTION.match(_first_filled(lines)))
+
+
+def _first_filled(lines: list[str]) -> str:
+    return next((line for line in lines if line), "")
+
+
+def _split_at(lines: list[str], separator: str) -> tuple[list[str], list[str]]:
+    """Returns the lines above the first `separator`, and the rest from it on."""
+    if separator not in lines:
+        return lines, []
+    position = lines.index(separator)
+    return lines[:position], lines[position:]
+
+
+def _actor(actions: list[str]) -> str | None:
+    """Returns the handle of the first person who acts."""
+    for action in actions:
+        found = _ACTION.match(action)
+        if found and found["handle"]:
+            return found["handle"]
+    return None
 
 
 def review_of(mail: Mail, link: str | None) -> Review:
+    """Returns the review that a mail's subject and the given link name."""
     number, title = re.findall(r"^(?:(D\d+): ?)?(.*)", mail.title)[0]
     name = link.rpartition("/")[2] if link else number
     return Review(review=name or None, review_url=link, review_title=title or None)
 
 
-def _trailer(lines: list[str]) -> tuple[str | None, int]:
-    """The review's link, and the line at which the trailers begin."""
+def _find_trailers(lines: list[str]) -> tuple[str | None, int]:
+    """Returns the review's link, and the line at which the trailers begin."""
     link, end = None, len(lines)
     for number, line in enumerate(lines):
         if line.startswith("http") and _LINK.match(line):
@@ -94,6 +122,8 @@ def _trailer(lines: list[str]) -> tuple[str | None, int]:
 
 
 class _Notification:
+    """Collects the comments of one notification, and the earlier ones that it quotes."""
+
     def __init__(self, mail: Mail, review: Review, *, is_quoted: bool) -> None:
         self._mail = mail
         self._review = review
@@ -101,36 +131,41 @@ class _Notification:
         self._comments: list[Comment] = []
 
     def records(self, lines: list[str]) -> list[Review]:
+        """Returns the review and its comments, from the lines above the trailers."""
         lines = "\n".join(lines).strip("\n").split("\n")
-        actions = []
-        if has_actions(lines):
-            end = [*lines, ""].index("")
-            actions, lines = lines[:end], lines[end:]
-        handles = [found["handle"] for found in map(_ACTION.match, actions) if found]
-        handle = next(filter(None, handles), None)
-        sender = None if self._is_quoted else self._mail.sender
-        full_name = re.sub(r"^\S+ \((.*)\)\Z", r"\1", sender) if sender and handle else None
-        author = handle or (None if actions else sender)
+        actions: list[str] = []
+        if _has_actions(lines):
+            actions, lines = _split_at(lines, "")
+        author = _actor(actions)
+        full_name = None
+        if self._mail.sender and not self._is_quoted:
+            if author:
+                full_name = re.sub(r"^\S+ \((.*)\)\Z", r"\1", self._mail.sender)
+            elif not actions:
+                author = self._mail.sender
         general, sections = _sections(lines, self._mail.html)
         if not self._is_quoted:
             self._note_outcome("\n".join(actions), author)
-        if self._describes("\n".join(actions), bool(sections)):
+        if self._is_description("\n".join(actions), bool(sections)):
             summary = re.sub(r"(?m)^(REVISION SUMMARY|TEST PLAN)\n", "", "\n".join(general))
             self._review.review_author = author
             self._review.review_description = textwrap.dedent(summary).strip() or None
             general = []
         general = textwrap.dedent("\n".join(general)).split("\n")
         for section in [_Section(general), *sections]:
-            own, parent = self._own_words(section.lines, section)
+            own, parent = self._split_off_history(section.lines, section)
             if own and author:
                 comment = self._add(own, author, section.url, section, parent)
-                comment.quoted, comment.author_name = self._is_quoted, full_name
-                comment.created_at = None if self._is_quoted else self._mail.date
+                comment.quoted = self._is_quoted
+                comment.author_name = full_name
+                if not self._is_quoted:
+                    comment.created_at = self._mail.date
         return [self._review, *self._comments]
 
-    def _describes(self, actions: str, has_sections: bool) -> bool:
+    def _is_description(self, actions: str, has_sections: bool) -> bool:
+        """Tells whether the text under the actions is the change's own description."""
         if not actions:
-            is_reply = self._mail.says_reply or "in-reply-to" in self._mail.headers
+            is_reply = self._mail.has_reply_prefix or "in-reply-to" in self._mail.headers
             return not (is_reply or has_sections) and "\nFiles:\n" in self._mail.text
         is_new = re.search(r"(created|requested (code )?review of) (this|the) revision", actions)
         return bool(is_new) and "added a comment" not in actions
@@ -145,26 +180,22 @@ class _Notification:
         if "updated this revision to Diff" in actions:
             self._review.review_author = author
 
-    def _own_words(self, lines: list[str], section: _Section) -> tuple[str, Comment | None]:
+    def _split_off_history(self, lines: list[str], section: _Section) -> tuple[str, Comment | None]:
         """Gives each named quotation to its speaker. Returns the rest, and what it answers."""
         own: list[str] = []
         answered = None
-        number, has_spoken = 0, False
+        has_spoken = False
+        number = 0
         while number < len(lines):
             line = lines[number]
-            named = _ATTRIBUTION.match(line) or (None if has_spoken else _HISTORY.match(line))
-            start = number + 1 + (lines[number + 1 : number + 2] == [""])
-            end = start
-            while named and end < len(lines) and lines[end].startswith(">"):
-                end += 1
-            if named and end > start:
-                inner = [quoted[1:].removeprefix(" ") for quoted in lines[start:end]]
-                words, parent = self._own_words(inner, section)
-                links = named.groupdict()
-                url = links.get("link") or links.get("bare") or section.history_url
-                comment = self._add(words, named["name"], url, section, parent) if words else None
+            named = _ATTRIBUTION.match(line)
+            if not named and not has_spoken:
+                named = _HISTORY.match(line)
+            quotation = _quotation_below(lines, number) if named else range(0)
+            if named and quotation:
+                comment = self._add_quoted(named, lines[quotation.start : quotation.stop], section)
                 answered = answered or comment
-                number = end
+                number = quotation.stop
                 continue
             if own and own[-1].startswith(">") and line and not line.startswith(">"):
                 own.append("")  # Or Markdown would read the line as more of the quotation.
@@ -172,8 +203,21 @@ class _Notification:
                 own.append(line)
             has_spoken = has_spoken or bool(line)
             number += 1
-        is_spoken = any(line and not line.startswith(">") for line in own)
-        return ("\n".join(own).strip("\n") if is_spoken else ""), answered
+        if not any(line and not line.startswith(">") for line in own):
+            return "", answered
+        return "\n".join(own).strip("\n"), answered
+
+    def _add_quoted(
+        self, attribution: re.Match[str], quotation: list[str], section: _Section
+    ) -> Comment | None:
+        """Adds a quotation as a comment of the person named, after those that it quotes."""
+        inner = [line[1:].removeprefix(" ") for line in quotation]
+        words, parent = self._split_off_history(inner, section)
+        if not words:
+            return None
+        groups = attribution.groupdict()
+        url = groups.get("link") or groups.get("bare") or section.history_url
+        return self._add(words, attribution["name"], url, section, parent)
 
     def _add(
         self, body: str, author: str, url: str | None, section: _Section, parent: Comment | None
@@ -193,41 +237,60 @@ class _Notification:
         return comment
 
 
+def _quotation_below(lines: list[str], number: int) -> range:
+    """Returns the numbers of the `>` lines under a line. One blank line may stand between."""
+    start = number + 1
+    if start < len(lines) and not lines[start]:
+        start += 1
+    end = start
+    while end < len(lines) and lines[end].startswith(">"):
+        end += 1
+    return range(start, end)
+
+
 def _sections(lines: list[str], html: str) -> tuple[list[str], list[_Section]]:
-    """The general comment's lines, and the inline sections in any of their three styles."""
-    general, rest = lines, []
-    if "INLINE COMMENTS" in lines:
-        start = lines.index("INLINE COMMENTS")
-        general = lines[:start]
-        rest = [line for line in lines[start + 1 :] if not line.startswith("(Showing first ")]
-        first = next(filter(None, rest), "")
+    """Returns the general comment's lines, and the inline sections in any of three styles."""
+    general, rest = _split_at(lines, "INLINE COMMENTS")
+    if rest:
+        rest = [line for line in rest[1:] if not line.startswith("(Showing first ")]
+        first = _first_filled(rest)
         if first.startswith(">"):
             return general, list(_stock_sections(rest, html))
         if first.strip() != SECTION_RULER:
             return general, list(_old_stock_sections(rest))
         lines = general + textwrap.dedent("\n".join(rest)).split("\n")
-    starts = [
-        number
-        for number, (line, below) in enumerate(pairwise(lines))
-        if line == SECTION_RULER and PLACE.match(below)
-    ]
-    sections = [_ruled_section(lines[a + 1 : b]) for a, b in pairwise([*starts, len(lines)])]
-    return lines[: starts[0]] if starts else general, sections
+    starts = _ruled_section_starts(lines)
+    if not starts:
+        return general, []
+    sections = []
+    for start, end in pairwise([*starts, len(lines)]):
+        sections.append(_ruled_section(lines[start + 1 : end]))
+    return lines[: starts[0]], sections
+
+
+def _ruled_section_starts(lines: list[str]) -> list[int]:
+    starts = []
+    for number, (line, below) in enumerate(pairwise(lines)):
+        if line == SECTION_RULER and PLACE.match(below):
+            starts.append(number)
+    return starts
 
 
 def _ruled_section(lines: list[str]) -> _Section:
+    """Reads "Comment at: path:line", the hunk, a ruler and the remark."""
     path, line = PLACE.findall(lines[0])[0]
-    ruler = [*lines, CODE_RULER].index(CODE_RULER)
-    code = "\n".join(lines[1:ruler]).strip("\n") or None
-    return _Section(lines[ruler + 1 :], path, int(line or 0), code)
+    hunk, rest = _split_at(lines[1:], CODE_RULER)
+    code = "\n".join(hunk).strip("\n") or None
+    return _Section(rest[1:], path, int(line or 0), code)
 
 
 def _stock_sections(lines: list[str], html: str) -> Iterator[_Section]:
-    places = {
-        number: place
-        for number, line in enumerate(lines)
-        if (place := _STOCK_PLACE.match(line)) and not (number and lines[number - 1])
-    }
+    """Yields the sections that open with "> path:line", as Phabricator writes them since 2016."""
+    places = {}
+    for number, line in enumerate(lines):
+        place = _STOCK_PLACE.match(line)
+        if place and (number == 0 or not lines[number - 1]):
+            places[number] = place
     urls: list[str | None] = _INLINE_LINK.findall(html)
     if len(urls) != len(places):
         urls = [None] * len(places)
@@ -236,18 +299,22 @@ def _stock_sections(lines: list[str], html: str) -> Iterator[_Section]:
         section = _Section(path=place["path"], line=int(place["line"]))
         if place["name"]:
             # The link above a reply is that of the comment which it answers.
-            section.lines, section.history_url = [f"{place['name']} wrote:", *body], url
+            section.history_url = url
+            section.lines = [f"{place['name']} wrote:", *body]
         else:
-            blank = [*body, ""].index("")
-            section.code = "\n".join(line[2:] for line in body[:blank]).strip("\n") or None
-            section.lines, section.url = body[blank:], url
+            hunk, section.lines = _split_at(body, "")
+            section.code = "\n".join(line[2:] for line in hunk).strip("\n") or None
+            section.url = url
         yield section
 
 
 def _old_stock_sections(lines: list[str]) -> Iterator[_Section]:
-    places = {
-        number: place for number, line in enumerate(lines) if (place := _OLD_STOCK.match(line))
-    }
+    """Yields the sections that open with an indented "path:line remark", as before 2016."""
+    places = {}
+    for number, line in enumerate(lines):
+        place = _OLD_STOCK.match(line)
+        if place:
+            places[number] = place
     for start, end in pairwise([*places, len(lines)]):
         place = places[start]
         body = [place["remark"], *(line.removeprefix("  ") for line in lines[start + 1 : end])]
