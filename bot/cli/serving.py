@@ -1,4 +1,4 @@
-"""The commands that set up and run the Slack bot. Slack's libraries load only when they run."""
+"""Defines the commands that set up and run the Slack bot. Only they load Slack's libraries."""
 
 import json
 from typing import Annotated
@@ -33,26 +33,31 @@ def manifest(
         raise UsageError("--url takes a web address, such as https://precedent.example.org")
     described = app_manifest.manifest(url)
     terminal.say(json.dumps(described, indent=2))
-    second = (
-        "the Signing Secret (Basic Information) as SLACK_SIGNING_SECRET"
-        if url
-        else "an app-level token with connections:write (Basic Information) as SLACK_APP_TOKEN"
-    )
+    if url:
+        credential = "the Signing Secret (Basic Information) as SLACK_SIGNING_SECRET"
+    else:
+        credential = (
+            "an app-level token with connections:write (Basic Information) as SLACK_APP_TOKEN"
+        )
     terminal.say(
         f"\n1. Create the app:\n{app_manifest.creation_link(described)}\n"
         "2. Choose Install to Workspace.\n"
-        f"3. In .env, put the Bot User OAuth Token as SLACK_BOT_TOKEN, and {second}.\n"
+        f"3. In .env, put the Bot User OAuth Token as SLACK_BOT_TOKEN, and {credential}.\n"
         "4. Run: precedent serve"
     )
+    if url:
+        terminal.say("5. Under Event Subscriptions, choose Retry to verify the address, and save.")
 
 
 def doctor(db: Db = None) -> None:
-    """Check the tokens, scopes, database, model and sources, and say how to mend each."""
+    """Check the settings, Slack, database, model and sources, and say how to mend each."""
     from bot.doctor import checks
 
     has_failed = False
     for check in checks(load_settings(db)):
-        mark, style = ("ok  ", "") if check.is_well else ("FAIL", "red")
-        terminal.say(f"{mark} {check.subject}: {check.finding}", style=style)
-        has_failed = has_failed or not check.is_well
+        if check.is_well:
+            terminal.say(f"ok   {check.subject}: {check.finding}")
+        else:
+            terminal.say(f"FAIL {check.subject}: {check.finding}", style="red")
+            has_failed = True
     raise typer.Exit(1 if has_failed else 0)

@@ -1,1 +1,6 @@
-"""The Slack bot: who may ask, what they typed, and how an answer looks there."""
+"""Answers questions in Slack.
+
+A request arrives over `socket_mode` or `http_mode`. Its Bolt listener in `listeners` acknowledges
+it and hands it to `dispatcher`, which queues it and checks `access`. Then `handlers` asks the
+knowledge base, `blocks` draws the answer, and `delivery` sends it.
+"""

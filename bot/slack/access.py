@@ -4,8 +4,9 @@ Whatever Slack cannot confirm counts as not allowed.
 """
 
 import threading
+from collections.abc import Callable
 from enum import Enum
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from cachetools import TTLCache, cached
 
@@ -17,6 +18,7 @@ from bot.slack.web import FAILURES, cause_of
 # Each project's channels. A project with none is open to everyone.
 Restrictions = dict[str, list[str]]
 Sharing = Literal["internal", "external", "unknown"]
+Found = TypeVar("Found")
 
 _CACHE_SECONDS = 45
 _CACHE_SIZE = 10_000
@@ -51,13 +53,8 @@ class Access:
         self._installation = installation
         self._client = installation.client
         self._settings = settings
-        # With a condition, threads that want the same look-up wait for one request.
-        self._user = cached(TTLCache(_CACHE_SIZE, _CACHE_SECONDS), condition=threading.Condition())(
-            self._fetch_user
-        )
-        self._members = cached(
-            TTLCache(_CACHE_SIZE, _CACHE_SECONDS), condition=threading.Condition()
-        )(self._fetch_members)
+        self._user = _briefly_cached(self._fetch_user)
+        self._members = _briefly_cached(self._fetch_members)
 
     def refusal(self, user_id: str) -> Refusal | None:
         """Returns why this person may not ask, or None if they may."""
@@ -147,3 +144,8 @@ def projects_open_in(channels: set[str], restrictions: Restrictions) -> set[str]
         if not allowed or channels.intersection(allowed):
             projects.add(project)
     return projects
+
+
+def _briefly_cached(fetch: Callable[[str], Found]) -> Callable[[str], Found]:
+    # With a condition, threads that want the same look-up wait for one request.
+    return cached(TTLCache(_CACHE_SIZE, _CACHE_SECONDS), condition=threading.Condition())(fetch)

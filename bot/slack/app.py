@@ -10,7 +10,8 @@ from bot.precedent import Precedent
 from bot.settings import Settings
 from bot.slack.access import Access
 from bot.slack.auth import Installation
-from bot.slack.desk import Desk
+from bot.slack.dispatcher import Dispatcher
+from bot.slack.handlers import Handlers
 from bot.slack.http_mode import HealthCheck, HttpTransport
 from bot.slack.listeners import Listeners
 from bot.slack.socket_mode import SocketTransport
@@ -26,11 +27,9 @@ class SlackBot:
     ) -> None:
         settings = precedent.settings
         access = Access(installation, settings)
-        self._listeners = Listeners(
-            installation, access, Desk(precedent, access), settings.precedent_queue
-        )
+        self._dispatcher = Dispatcher(access, settings.precedent_queue)
         app = _bolt_app(installation, settings)
-        self._listeners.attach(app)
+        Listeners(installation, self._dispatcher, Handlers(precedent, access)).register(app)
         self._transport: SocketTransport | HttpTransport
         if installation.app_token:
             self._transport = SocketTransport(app, installation)
@@ -47,7 +46,7 @@ class SlackBot:
         Whoever is still waiting after `seconds` is told to ask again.
         """
         self._transport.stop()
-        return self._listeners.finish(seconds)
+        return self._dispatcher.close(seconds)
 
 
 def _bolt_app(installation: Installation, settings: Settings) -> App:

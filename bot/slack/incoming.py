@@ -1,4 +1,4 @@
-"""What a person typed, out of the markup in which Slack delivers it."""
+"""Recovers what a person typed from the markup in which Slack delivers it."""
 
 import re
 
@@ -16,14 +16,20 @@ _THANKS = re.compile(r"(?:thanks|thank you|thx|ty|cheers)(?: a lot)?[\s!.]*(?::[
 
 
 def typed_text(text: str, bot_user: str) -> str:
+    """Returns the text on one line, without markup and without the bot's own mention."""
+
     def plain(markup: re.Match[str]) -> str:
         target, label = markup[1], markup[2]
         if target == f"@{bot_user}":
             return " "
-        if target.startswith(("@", "#", "!")):
-            return ("#" if target[0] == "#" else "@") + (label or target[1:]).lstrip("@")
+        if target.startswith("#"):
+            return "#" + (label or target[1:])
+        if target.startswith(("@", "!")):
+            return "@" + (label or target[1:]).lstrip("@")
         # Slack links whatever looks like a host, such as setup.py; a review's link is wanted whole.
-        return target if not label or links.review_in(target) else label
+        if not label or links.review_in(target):
+            return target
+        return label
 
     text = _MARKUP.sub(plain, text)
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
@@ -31,8 +37,10 @@ def typed_text(text: str, bot_user: str) -> str:
 
 
 def wants_help(text: str) -> bool:
+    """Tells whether the text is empty, a greeting or a call for help."""
     return bool(_WANTS_HELP.fullmatch(text))
 
 
 def is_thanks(text: str) -> bool:
+    """Tells whether the text only says thanks."""
     return bool(_THANKS.fullmatch(text))

@@ -1,185 +1,147 @@
-"""Bolt's listeners. Each acknowledges at once and queues the work."""
+"""Registers Bolt's listeners. Each reads its payload, queues the work and acknowledges at once."""
 
 import re
+import threading
 import time
-import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
+from cachetools import LRUCache
 from slack_bolt import Ack, App
 
-from bot.errors import FileReplacedError, PrecedentError, UsageError
-from bot.progress import log
-from bot.slack import blocks
-from bot.slack.access import Access
+from bot.slack import buttons
 from bot.slack.auth import Installation
-from bot.slack.client import Place, UndeliveredError
-from bot.slack.desk import Desk
+from bot.slack.delivery import HomeTab, ReplyTarget
+from bot.slack.dispatcher import Dispatcher
+from bot.slack.handlers import Handlers
 from bot.slack.incoming import typed_text
-from bot.slack.job_queue import JobQueue
-from bot.slack.recent import Recent
-from bot.slack.web import FAILURES, cause_of
 
 Payload = dict[str, Any]
 
-_THREADS = 8
-_WRITTEN_BY_A_PERSON = (None, "file_share", "thread_broadcast")
-_BUSY = "I am busy with many questions just now. Please ask again in a minute."
-_STOPPING = "I am being stopped or restarted, so I could not answer. Please ask again in a minute."
-_UNCONFIRMED = "Slack did not confirm my answer. If you do not see it, please ask again."
-_NO_FILES = "I do not read files or snippets. Please type your question."
-_RECENT_SECONDS = 900
-_FAILED = "Sorry, something went wrong and I could not answer. The bot's log has the cause."
+_ANYTHING = re.compile(".*")
+_SUBTYPES_BY_PEOPLE = (None, "file_share", "thread_broadcast")
+_REMEMBERED_DELIVERIES = 50_000
+_RECENT_MESSAGE_SECONDS = 900
 
 
 class Listeners:
+    """Turns Slack's payloads into calls of the handlers."""
+
     def __init__(
-        self, installation: Installation, access: Access, desk: Desk, most_waiting: int
+        self, installation: Installation, dispatcher: Dispatcher, handlers: Handlers
     ) -> None:
         self._client = installation.client
-        self._started = time.time()
         self._bot_user = installation.bot_user
-        self._access = access
-        self._desk = desk
-        self._answers: JobQueue[tuple[Place | None, Callable[[], None]]] = JobQueue(
-            lambda job: job[1](), _THREADS, most_waiting
+        self._dispatcher = dispatcher
+        self._handlers = handlers
+        self._started = time.time()
+        self._delivered: LRUCache[Hashable, bool] = LRUCache(_REMEMBERED_DELIVERIES)
+        self._lock = threading.Lock()
+
+    def register(self, app: App) -> None:
+        """Adds the listeners to the app. Bolt calls the first that matches a request."""
+        app.command(_ANYTHING)(self._on_command)  # A workspace may have renamed the command.
+        app.action(buttons.MORE)(self._on_click(self._handlers.more))
+        app.action(buttons.THREAD)(self._on_click(self._handlers.thread))
+        app.action(buttons.SHARE)(self._on_click(self._handlers.share))
+        app.action(buttons.SHARE_REMARK)(self._on_click(self._handlers.share_remark))
+        app.event("message")(self._on_message)
+        app.event("app_mention")(self._on_mention)
+        app.event("app_home_opened")(self._on_home_opened)
+        # Without an acknowledgement Slack shows the clicker an error, or sends the event again.
+        app.action(_ANYTHING)(_only_acknowledge)
+        app.event(_ANYTHING)(_only_acknowledge)
+
+    def _on_command(self, ack: Ack, command: Payload) -> None:
+        target = ReplyTarget(
+            self._client,
+            command["user_id"],
+            command["channel_id"],
+            channel_name=command.get("channel_name") or "",
+            response_url=command["response_url"],
         )
-        self._apologies: JobQueue[tuple[Place, str]] = JobQueue(
-            lambda job: _tell(*job), _THREADS, most_waiting + 1000
-        )
-        self._seen: Recent[bool] = Recent(50_000)
-
-    def attach(self, app: App) -> None:
-        anything = re.compile(".*")
-        app.command(anything)(self._command)
-        app.action(anything)(self._click)
-        app.event("message")(self._message)
-        app.event("app_mention")(self._message)
-        app.event("app_home_opened")(self._home)
-        app.event(anything)(lambda: None)  # Or Slack would send it again and again.
-
-    def finish(self, seconds: float) -> bool:
-        unfinished = self._answers.close(seconds)
-        for place, _ in unfinished:
-            if place:
-                self._apologies.submit((place, _STOPPING))
-        self._apologies.close(4)
-        return not unfinished
-
-    def _command(self, ack: Ack, body: Payload) -> None:
-        place = Place(self._client, body["user_id"], body["channel_id"], None, body["response_url"])
-        place.channel_name = body.get("channel_name") or ""
-        text = typed_text(body.get("text") or "", self._bot_user)
-        self._queue("command", place, lambda: self._desk.command(place, text, body["command"]))
+        text = typed_text(command.get("text") or "", self._bot_user)
+        handle = partial(self._handlers.command, target, text, command["command"])
+        self._dispatcher.submit("command", target, handle)
         ack()
 
-    def _click(self, ack: Ack, body: Payload, action: Payload) -> None:
-        container, message = body.get("container") or {}, body.get("message") or {}
-        channel = container.get("channel_id") or (body.get("channel") or {}).get("id")
-        if channel and "value" in action:
-            thread = container.get("thread_ts") or message.get("thread_ts")
-            place = Place(
-                self._client, body["user"]["id"], channel, thread, body.get("response_url")
-            )
-            place.channel_name = (body.get("channel") or {}).get("name") or ""
-            if self._seen.put(
-                (place.user, action.get("action_ts"), action["action_id"], body.get("trigger_id")),
-                True,
-            ):
-                self._queue(
-                    "click",
-                    place,
-                    lambda: self._desk.click(place, action["action_id"], action["value"]),
-                )
-        ack()
+    def _on_click(self, handler: Callable[[ReplyTarget, str], str]) -> Callable[..., None]:
+        """Returns a listener that passes a button's value to this handler."""
 
-    def _message(self, body: Payload, event: Payload) -> None:
-        is_mention = event["type"] == "app_mention"
-        is_from_person = event.get("user") not in (None, self._bot_user) and not event.get("bot_id")
-        is_fresh = event.get("subtype") in _WRITTEN_BY_A_PERSON
-        if "edited" in event and float(event["ts"]) < self._started - _RECENT_SECONDS:
-            return
-        if not (is_from_person and is_fresh and (is_mention or event.get("channel_type") == "im")):
-            return
-        if not self._seen.put((event["channel"], event["ts"]), True):
-            return
-        thread = event.get("thread_ts") or (event["ts"] if is_mention else None)
-        place = Place(self._client, event["user"], event["channel"], thread)
-        place.opens_thread = thread == event["ts"]
-        text = typed_text(event.get("text") or "", self._bot_user)
-        is_external = body.get("is_ext_shared_channel")
-        route = "mention" if is_mention else "message"
+        def listener(ack: Ack, body: Payload, action: Payload) -> None:
+            target = self._click_target(body)
+            click = (action["action_id"], action.get("action_ts"), body.get("trigger_id"))
+            if target and self._is_first_delivery((target.user, click)):
+                handle = partial(handler, target, action.get("value") or "")
+                self._dispatcher.submit("click", target, handle)
+            ack()
 
-        def work() -> str:
-            if event.get("files") and not text:
-                raise UsageError(_NO_FILES)
-            return self._desk.message(place, text, is_external)
+        return listener
 
-        self._queue(route, place, work)
+    def _click_target(self, body: Payload) -> ReplyTarget | None:
+        container = body.get("container") or {}
+        channel = body.get("channel") or {}
+        message = body.get("message") or {}
+        channel_id = container.get("channel_id") or channel.get("id")
+        if not channel_id:
+            return None
+        return ReplyTarget(
+            self._client,
+            body["user"]["id"],
+            channel_id,
+            channel_name=channel.get("name") or "",
+            thread=container.get("thread_ts") or message.get("thread_ts"),
+            response_url=body.get("response_url"),
+        )
 
-    def _home(self, event: Payload) -> None:
-        def publish() -> None:
-            try:
-                self._desk.home(self._client, event["user"])
-            except Exception as error:
-                _log_failure(error)
+    def _on_message(self, body: Payload, event: Payload) -> None:
+        if event.get("channel_type") == "im" and self._needs_answer(event):
+            self._submit_message("message", body, event.get("thread_ts"))
 
+    def _on_mention(self, body: Payload, event: Payload) -> None:
+        if self._needs_answer(event):
+            self._submit_message("mention", body, event.get("thread_ts") or event["ts"])
+
+    def _on_home_opened(self, event: Payload) -> None:
         if event.get("tab") == "home":
-            self._answers.submit((None, publish))
+            tab = HomeTab(self._client, event["user"])
+            self._dispatcher.submit("home", tab, partial(self._handlers.home, tab))
 
-    def _queue(self, route: str, place: Place, work: Callable[[], str]) -> None:
-        began = time.monotonic()
+    def _submit_message(self, route: str, body: Payload, thread: str | None) -> None:
+        event = body["event"]
+        target = ReplyTarget(
+            self._client,
+            event["user"],
+            event["channel"],
+            thread=thread,
+            opens_thread=thread == event["ts"],
+        )
+        text = typed_text(event.get("text") or "", self._bot_user)
+        if event.get("files") and not text:
+            handle = partial(self._handlers.file_without_words, target)
+        else:
+            is_external = bool(body.get("is_ext_shared_channel"))
+            handle = partial(self._handlers.message, target, text, is_external)
+        self._dispatcher.submit(route, target, handle)
 
-        def job() -> None:
-            outcome = self._attempt(place, work)
-            log.info(
-                "%s from %s: %s, %.0f ms",
-                route,
-                place.user,
-                outcome,
-                1000 * (time.monotonic() - began),
-            )
+    def _needs_answer(self, event: Payload) -> bool:
+        """Tells whether a person wrote this message, and it has not been answered before."""
+        if event.get("user") in (None, self._bot_user) or event.get("bot_id"):
+            return False
+        if event.get("subtype") not in _SUBTYPES_BY_PEOPLE:
+            return False
+        # An edit may add the mention. But an earlier run has probably answered an old message.
+        if "edited" in event and float(event["ts"]) < self._started - _RECENT_MESSAGE_SECONDS:
+            return False
+        return self._is_first_delivery((event["channel"], event["ts"]))
 
-        if not self._answers.submit((place, job)):
-            log.warning("%s from %s: busy", route, place.user)
-            self._apologies.submit((place, _STOPPING if self._answers.is_closed else _BUSY))
-
-    def _attempt(self, place: Place, work: Callable[[], str]) -> str:
-        """Nobody is answered before they are let in. App Home makes the same check itself."""
-        try:
-            if refusal := self._access.refusal(place.user):
-                _tell(place, refusal.message)
-                return f"refused ({refusal.value})"
-            return work()
-        except UndeliveredError as error:
-            if error.is_certain:
-                _tell(place, _FAILED)
-            elif place.response_url:
-                _tell(place, _UNCONFIRMED)
-            return f"not delivered ({error})"
-        except FileReplacedError:
-            _tell(place, _STOPPING)
-            return "the knowledge base was replaced"
-        except UsageError as error:
-            _tell(place, str(error))
-            return "declined"
-        except Exception as error:
-            _log_failure(error)
-            _tell(place, _FAILED)
-            return "failed"
+    def _is_first_delivery(self, key: Hashable) -> bool:
+        with self._lock:
+            is_first = key not in self._delivered
+            self._delivered[key] = True
+        return is_first
 
 
-def _tell(place: Place, words: str) -> None:
-    with suppress(UndeliveredError):
-        place.send(blocks.plain_message(words))
-
-
-def _log_failure(error: Exception) -> None:
-    if isinstance(error, PrecedentError):
-        log.error("%s", error)
-    elif isinstance(error, FAILURES):
-        log.error("Slack failed: %s", cause_of(error))
-    else:
-        # Without the exception's message, which may quote a question or a review.
-        log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+def _only_acknowledge(ack: Ack) -> None:
+    ack()

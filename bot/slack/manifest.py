@@ -1,4 +1,4 @@
-"""The Slack app's manifest."""
+"""Describes the Slack app, in the manifest from which Slack creates it."""
 
 import json
 from typing import Any
@@ -18,15 +18,18 @@ SCOPES = [
 
 
 def manifest(public_url: str | None = None) -> dict[str, Any]:
-    """For Socket Mode, or with the bot's public address for HTTP mode."""
-    url = public_url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH if public_url else None
-    request_url = {"request_url": url} if url else {}
+    """Returns the manifest for Socket Mode, or for HTTP mode at the bot's public address."""
     command = {
         "command": "/precedent",
         "description": "Ask what reviewers said",
         "usage_hint": "error handling since 2024",
         "should_escape": True,
     }
+    request_url = {}
+    if public_url:
+        url = public_url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH
+        command["url"] = url
+        request_url["request_url"] = url
     return {
         "display_information": {
             "name": "Precedent",
@@ -39,11 +42,11 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
                 "messages_tab_enabled": True,
                 "messages_tab_read_only_enabled": False,
             },
-            "slash_commands": [command | ({"url": url} if url else {})],
+            "slash_commands": [command],
         },
         "oauth_config": {"scopes": {"bot": SCOPES}},
         "settings": {
-            "socket_mode_enabled": not url,
+            "socket_mode_enabled": not public_url,
             "token_rotation_enabled": False,
             "interactivity": {"is_enabled": True, **request_url},
             "event_subscriptions": {
@@ -55,5 +58,6 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
 
 
 def creation_link(described: dict[str, Any]) -> str:
+    """Returns the link that opens Slack's form for a new app, filled in with this manifest."""
     encoded = quote(json.dumps(described, separators=(",", ":")), safe="")
     return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"

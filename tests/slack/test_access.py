@@ -61,3 +61,23 @@ def test_a_project_is_open_to_the_members_of_any_of_its_channels(kb):
         assert "Hidden" not in slack.slash("caching", "UBEN").text
         assert "Hidden" in slack.say("caching", "UIDA", "CAUDIT").text
         assert "Hidden" not in slack.say("caching", "UIDA", "CGENERAL").text
+
+
+def test_share_first_shows_the_asker_a_page_that_differs_for_the_channel(kb):
+    remarks = ["Expire it hourly", "Bound its size", "Mind the locale", "Split by tenant"]
+    remarks += ["Warm it at boot", "Count the misses"]
+    fill(
+        kb,
+        *(record(text, author="eve", created_at=f"202{n}-01-01") for n, text in enumerate(remarks)),
+    )
+    fill(kb, record("Rotate the keys", author="eve", created_at="2026-01-01", project="a/b"))
+    kb.restrict("a/b", "CSECRET")
+    with answering() as slack:
+        second_page = slack.click(slack.slash("from:eve"), "More")
+        offer = slack.click(second_page, "Share")
+        assert not offer.is_open
+        assert "Not shared yet" in offer.text
+        shared = slack.click(offer, "Share")
+    assert shared.is_open
+    assert "Not shared yet" not in shared.text
+    assert [text for text in remarks if text in shared.text] == remarks[:3]

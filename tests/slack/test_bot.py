@@ -177,6 +177,34 @@ def test_more_goes_on_without_repeating(slack):
     )
 
 
+def test_buttons_of_the_first_release_still_work(slack):
+    seen = slack.slash("cache")
+    for label in ("More", "Thread", "Share"):
+        button = seen.buttons(label)[0]
+        version, _, old_value = button["value"].partition("|")
+        old = slack.exchange("interactive", slack.action(button | {"value": old_value}))
+        assert version == "v2"
+        assert "This cache" in old.text
+        assert old.text == slack.click(seen, label).text
+    more = {"type": "button", "action_id": "more", "value": "3|0|0||cache"}
+    assert slack.exchange("interactive", slack.action(more)).text.count("This cache") == 2
+
+
+@pytest.mark.parametrize("action_id", ["more", "thread", "share", "share_remark"])
+def test_an_unreadable_button_says_so(slack, action_id):
+    for value in ("v3|0|0|0||cache", "", "7", "[1, 2]"):
+        button = {"type": "button", "action_id": action_id, "value": value}
+        assert "cannot read that button" in slack.exchange("interactive", slack.action(button)).text
+
+
+def test_an_unknown_action_is_acknowledged_and_shares_nothing(slack):
+    button = slack.slash("cache").buttons("Share")[0] | {"action_id": "share_later"}
+    number = slack.send("interactive", slack.action(button))
+    until(lambda: number in slack.acks)
+    assert slack.bot.stop()
+    assert len(slack.posts) == 1
+
+
 def test_share_posts_what_the_asker_saw(slack):
     seen = slack.slash("retrying requests")
     shared = slack.click(seen, "Share")

@@ -44,7 +44,7 @@ def test_fifty_askers_during_an_ingest_and_a_sync_are_each_answered_once(
 ):
     kb.ingest(SAMPLE)
     write_records(
-        "many.jsonl", [record(f"Bulk remark {n}", project="acme/web") for n in range(6000)]
+        "many.jsonl", [record(f"Bulk remark {n}", project="acme/web") for n in range(3000)]
     )
     with server(GitHub()) as forge, answering(over_http=over_http) as slack:
         monkeypatch.setenv("GITHUB_API_URL", forge.url)

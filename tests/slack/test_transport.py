@@ -134,7 +134,7 @@ def test_nothing_is_answered_from_a_deleted_file():
         seen = slack.slash("retry requests")
         slack.home()
         Path("precedent.db").unlink()
-        posts = [slack.slash("retry requests"), slack.say("retry requests")]
+        posts = [slack.slash("retry requests"), slack.say("retry requests"), slack.home()]
         posts += [slack.click(seen, "Thread"), slack.click(seen, "Share")]
     assert all(post.text.startswith("I am being stopped") for post in posts)
 
