@@ -1,4 +1,7 @@
-"""Failures that the user can mend. Each message is one line that names the cause."""
+"""Failures that the user can mend. Each message is one line that names the cause.
+
+No message names a command or a flag. The command line adds its own advice, by the error's type.
+"""
 
 from pydantic import ValidationError
 
@@ -9,6 +12,18 @@ class PrecedentError(Exception):
 
 class UsageError(PrecedentError):
     """The request itself is wrong."""
+
+
+class AmbiguousNameError(UsageError):
+    """A name fits several comments or reviews."""
+
+
+class NotFoundError(PrecedentError):
+    """No project, review, comment or person has the name that was given."""
+
+
+class NoKnowledgeBaseError(PrecedentError):
+    """The path leads to no file, or to an empty one."""
 
 
 class FileReplacedError(PrecedentError):

@@ -1,12 +1,15 @@
-"""Files into the knowledge base."""
+"""Reads files and other programs' comments into the knowledge base."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bot.errors import PrecedentError
+from bot.identity import fold
 from bot.knowledge.database import Database
-from bot.knowledge.store import Outcome, storing
+from bot.knowledge.restrictions import check_channel, restrict
+from bot.knowledge.store import Batch, Outcome, storing
 from bot.limits import MEGABYTE
 from bot.models import Comment, Review
 from bot.progress import Progress
@@ -19,55 +22,116 @@ _BATCH_CHARACTERS = 16 * MEGABYTE
 
 @dataclass
 class Report:
-    """What became of everything that was read."""
+    """Says what became of everything that was read."""
 
     source: str = ""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
-    passed: Counter[str] = field(default_factory=Counter)
+    passed: Counter[str] = field(default_factory=Counter)  # What held no comment, by reason.
     unreadable: int = 0
     first_problem: str | None = None
+    refiled: Counter[str] = field(default_factory=Counter)  # By the project that has their review.
+    restricted: list[str] = field(default_factory=list)  # Projects limited to the given channels.
+    error: str | None = None  # Why this source's sync failed.
 
     def summary(self) -> str:
+        """Puts the counts into a few lines."""
         counts = self.outcomes
-        told = [f"{counts['new']:,} new", f"{counts['updated']:,} updated"]
-        told.append(f"{counts['unchanged']:,} already known")
-        told += [f"{counts['removed']:,} removed"] if counts["removed"] else []
-        told += (
-            [f"{counts['kept out']:,} kept out as forgotten or deleted"]
-            if counts["kept out"]
-            else []
-        )
+        told = [
+            f"{counts['new']:,} new",
+            f"{counts['updated']:,} updated",
+            f"{counts['unchanged']:,} already known",
+        ]
+        if counts["removed"]:
+            told.append(f"{counts['removed']:,} removed")
+        if counts["kept out"]:
+            told.append(f"{counts['kept out']:,} kept out as forgotten or deleted")
         lines = [f"Comments: {', '.join(told)}."]
-        lines += [f"Held no review comment: {n:,} ({why})." for why, n in self.passed.most_common()]
+        for project, count in self.refiled.most_common():
+            lines.append(f"Filed under {project}, where their review belongs: {count:,}.")
+        if self.restricted:
+            lines.append(f"Restricted in Slack: {', '.join(self.restricted)}.")
+        for reason, count in self.passed.most_common():
+            lines.append(f"Held no review comment: {count:,} ({reason}).")
         if self.unreadable:
             lines.append(f"Could not be read: {self.unreadable:,}. The first: {self.first_problem}")
         return "\n".join(lines)
 
 
-def ingest(db: Database, paths: Iterable[Path], project: str | None, progress: Progress) -> Report:
-    report = Report()
-    files = {
-        file: file.stat().st_size if file.is_file() else 0
-        for path in paths
-        for file in files_under(path)
-    }
-    total, done = sum(files.values()), 0
-    batch: list[Review] = []
-    size = position = 0
+class _Importer:
+    """Collects records, and stores them a batch at a time."""
+
+    def __init__(self, db: Database, project: str | None, channels: Sequence[str]) -> None:
+        for channel in channels:
+            check_channel(channel)
+        self.report = Report()
+        self._db = db
+        self._project = project
+        self._channels = channels
+        self._records: list[Review] = []
+        self._characters = 0
+        self._last_batch: Batch | None = None
+
+    def collect(self, record: Review) -> bool:
+        """Takes a record, and says whether the batch is full."""
+        self._records.append(record)
+        self._characters += len(record.review_description or "")
+        if isinstance(record, Comment):
+            self._characters += len(record.body) + len(record.code or "")
+        return len(self._records) >= _BATCH_RECORDS or self._characters >= _BATCH_CHARACTERS
+
+    def store(self) -> None:
+        """Stores the collected records. Their projects are restricted in the same transaction."""
+        with storing(self._db, after=self._last_batch) as batch:
+            if self._channels:
+                for project in sorted({record.project or "" for record in self._records}):
+                    self._restrict(batch, project)
+            for record in self._records:
+                batch.add(record)
+        self.report.outcomes += batch.outcomes
+        self.report.refiled += batch.refiled
+        self._records, self._characters, self._last_batch = [], 0, batch
+
+    def _restrict(self, batch: Batch, name: str) -> None:
+        if batch.exclusions.bars_project(name):
+            return
+        project = batch.placement.projects.get(name)
+        wanted = frozenset(self._channels)
+        is_widened = project.channels and not wanted <= project.channels
+        if is_widened and fold(name) != fold(self._project or ""):
+            raise PrecedentError(
+                f"These comments belong to {project.name}, which is for members of "
+                f"{' or '.join(sorted(project.channels))} only. To change that, name the project."
+            )
+        if project.channels != wanted:
+            restrict(self._db, project.name, self._channels)
+            batch.placement.projects.note_channels(project.name, wanted)
+            batch.clear_cache()
+        if project.name not in self.report.restricted:
+            self.report.restricted.append(project.name)
+
+
+def ingest(
+    db: Database,
+    paths: Iterable[Path],
+    project: str | None,
+    progress: Progress,
+    channels: Sequence[str] = (),
+) -> Report:
+    """Stores what the files and folders hold. With `channels`, restricts its projects to them."""
+    importer = _Importer(db, project, channels)
+    report = importer.report
+    sizes = {}
+    for path in paths:
+        for file in files_under(path):
+            sizes[file] = file.stat().st_size if file.is_file() else 0
+    total = sum(sizes.values())
+    done = position = 0
 
     def note_position(offset: int) -> None:
         nonlocal position
         position = offset
 
-    def store() -> None:
-        with storing(db) as writer:
-            for record in batch:
-                writer.add(record)
-        report.outcomes += writer.outcomes
-        batch.clear()
-        progress.step("Reading", done + position, total)
-
-    for file, file_size in files.items():
+    for file, size in sizes.items():
         for finding in read_file(file, project, note_position):
             if isinstance(finding, Passed):
                 report.passed[finding.reason] += 1
@@ -76,16 +140,22 @@ def ingest(db: Database, paths: Iterable[Path], project: str | None, progress: P
                 report.unreadable += 1
                 report.first_problem = report.first_problem or problem
                 progress.warn(problem)
-            else:
-                size = _size(finding) + (size if batch else 0)
-                batch.append(finding)
-                if len(batch) >= _BATCH_RECORDS or size >= _BATCH_CHARACTERS:
-                    store()
-        done, position = done + file_size, 0
-    store()
+            elif importer.collect(finding):
+                importer.store()
+                progress.step("Reading", done + position, total)
+        done, position = done + size, 0
+    importer.store()
+    progress.step("Reading", done, total)
     return report
 
 
-def _size(record: Review) -> int:
-    own = len(record.body) + len(record.code or "") if isinstance(record, Comment) else 0
-    return own + len(record.review_description or "")
+def add(
+    db: Database, comments: Iterable[Comment], project: str | None, channels: Sequence[str] = ()
+) -> Report:
+    """Stores comments that a program made, by the same rules as those from files."""
+    importer = _Importer(db, project, channels)
+    for comment in comments:
+        if importer.collect(comment.model_copy().placed(project)):
+            importer.store()
+    importer.store()
+    return importer.report

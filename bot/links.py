@@ -1,7 +1,9 @@
-"""What a link says about the review that it belongs to."""
+"""Reads from a link which review and repository it belongs to."""
 
 import re
 from typing import NamedTuple
+
+from bot.identity import fold
 
 _SITE = r"https?://(?P<host>[^/\s?#]+)"
 _END = r"(?=$|[/?#])"
@@ -15,47 +17,69 @@ _SHAPES = [
     ]
 ]
 _LINKABLE = re.compile(r"(?:https?://[^\s/]|mailto:|mid:)[^\s\x00-\x1f\x7f-\x9f]+\Z", re.IGNORECASE)
+_REVIEW_SUFFIX = re.compile(r"/(?:pull|(?:-/)?merge_requests)/\d+\Z")
+_GERRIT_KEY = re.compile(r"(?P<site>[^/]+(?:/[^/]+)??)/c/(?P<repository>.+)/\+/\d+")
 _LONGEST_LINK = 2000
 
 
 class ReviewLink(NamedTuple):
+    """A review's own link, its name (such as `#512`) and its repository's path."""
+
     url: str
     name: str
     repository: str | None
 
 
 def review_in(url: str) -> ReviewLink | None:
-    """The review that a GitHub, GitLab, Gerrit or Phabricator link leads into."""
+    """Returns the review that a GitHub, GitLab, Gerrit or Phabricator link leads into."""
     for shape, sign in _SHAPES:
-        if found := shape.match(url[:_LONGEST_LINK]):
+        found = shape.match(url[:_LONGEST_LINK])
+        if found:
             return ReviewLink(found[0], sign + found["number"], found.groupdict().get("repository"))
     return None
 
 
 def host_of(url: str) -> str | None:
+    """Returns a web link's host and port, in lower case."""
     found = re.match(_SITE, url, re.IGNORECASE)
     return found["host"].rpartition("@")[2].lower() if found else None
 
 
 def link_key(url: str) -> str:
-    """One spelling for all links to a review."""
+    """Returns one spelling for all links to a review."""
     review = review_in(url)
-    return re.sub(r"^https?://(www\.)?", "", (review.url if review else url).lower()).rstrip("/")
+    if review:
+        url = review.url
+    return re.sub(r"^https?://(www\.)?", "", url.lower()).rstrip("/")
+
+
+def repository_keys(key: str) -> list[str]:
+    """Returns the link keys of the repositories that a link key may lie under, longest first."""
+    gerrit = _GERRIT_KEY.fullmatch(key)
+    if gerrit:
+        return [f"{gerrit['site']}/{gerrit['repository']}"]
+    repository = _REVIEW_SUFFIX.sub("", key)
+    if repository != key:
+        return [repository]
+    parts = re.split(r"[?#]", key[:_LONGEST_LINK])[0].split("/")
+    return ["/".join(parts[:end]) for end in range(len(parts), 1, -1)]
 
 
 def is_linkable(url: str) -> bool:
-    """Only web and mail addresses are ever shown as links."""
+    """Says whether this may be shown as a link, as only web and mail addresses are."""
     return len(url) <= _LONGEST_LINK and bool(_LINKABLE.match(url))
 
 
 def review_names(name: str) -> tuple[str | None, list[str]]:
-    """The project that a name like `gui#512` carries, and the review names that it may mean."""
+    """Returns the project in a name like `gui#512`, and the review names that it may mean."""
     project, sign, number = name.rpartition("#" if "#" in name else "!")
     if sign:
         return project or None, [sign + number]
-    return None, [name, *(sign + name for sign in "#!D" if name.isdigit())]
+    if name.isdigit():
+        return None, [name, f"#{name}", f"!{name}", f"D{name}"]
+    return None, [name]
 
 
 def names_project(project: str | None, name: str | None) -> bool:
-    """Whether `name` is the project's, in full or its last part. No name fits every project."""
-    return not name or f"/{project}".casefold().endswith(f"/{name}".casefold())
+    """Says whether `name` is the project's, in full or its last part. No name fits them all."""
+    return not name or fold(f"/{project}").endswith(fold(f"/{name}"))

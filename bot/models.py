@@ -1,14 +1,18 @@
 """The records that every layer shares."""
 
-import hashlib
-import re
-import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from bot import limits, links
+from bot import identity, limits, links
+from bot.errors import UsageError
+from bot.identity import digest as digest
+from bot.identity import person_key as person_key
+from bot.identity import wording as wording
+from bot.redaction import redact, redact_link
 
 Moment = Annotated[
     datetime,
@@ -18,28 +22,6 @@ ReviewState = Annotated[
     Literal["open", "merged", "closed"],
     BeforeValidator(lambda state: state.strip().lower() if isinstance(state, str) else state),
 ]
-
-_DERIVED_ID = re.compile(r"m-[0-9a-f]{16}\Z")
-_QUOTED_LINE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256("\x1f".join(map(str, parts)).encode()).hexdigest()[:16]
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
-def person_key(name: str) -> str:
-    """The same for "Quell, Ana", "ana quell" and "Ana  Quell"."""
-    return " ".join(sorted(_folded(name).replace(",", " ").strip("@ ").split()))
-
-
-def wording(body: str) -> str:
-    """A comment's own words, without what wrapping and quoting change."""
-    own = _QUOTED_LINE.sub("", body).strip() or body
-    return " ".join(re.findall(r"\w+|[^\w\s>]", _folded(own)))
 
 
 class Review(BaseModel):
@@ -57,13 +39,30 @@ class Review(BaseModel):
     review_description: str | None = None
 
     def any_link(self) -> str:
+        """Returns the record's own link, or an empty string."""
         return self.review_url or ""
 
+    def with_links(self, change: Callable[[str], str]) -> Self:
+        """Returns a copy in which each link has passed through `change`."""
+        return self._with_changed(["review_url", "url"], change)
+
+    def redacted(self) -> Self:
+        """Returns a copy without passwords and mail recipients' tokens."""
+        texts = ["review_title", "review_description", "body", "code"]
+        return self.with_links(redact_link)._with_changed(texts, redact)
+
+    def _with_changed(self, names: list[str], change: Callable[[str], str]) -> Self:
+        fields = vars(self)
+        return self.model_copy(
+            update={name: change(fields[name]) for name in names if fields.get(name)}
+        )
+
     def review_key(self) -> str:
-        """A review is known by its link; only where it has none, by its name or title."""
+        """Returns what the review is known by: its link, or else its name or title."""
         if self.review_url:
             return links.link_key(self.review_url)
-        if label := self.review or self.review_title:
+        label = self.review or self.review_title
+        if label:
             return "named " + " ".join(label.casefold().split())
         return links.link_key(self.any_link().partition("#")[0])
 
@@ -112,20 +111,25 @@ class Comment(Review):
         return text
 
     def any_link(self) -> str:
+        """Returns the comment's own link."""
         return self.url
 
     @property
     def has_source_id(self) -> bool:
-        """Derived ids are known by their form, so they stay derived through an export."""
-        return self.id is not None and not _DERIVED_ID.match(self.id)
+        """Says whether its source gave the id, so that it was not derived."""
+        return self.id is not None and not identity.is_derived_id(self.id)
 
     def last_code_line(self) -> str:
+        """Returns the line of code that the comment stands under."""
         return (self.code or "").rstrip().rpartition("\n")[2].strip()
 
     def derived_id(self) -> str:
-        place = self.line or self.last_code_line()
-        speaker = person_key(self.author or "")
-        return "m-" + digest(self.review_key(), speaker, wording(self.body), self.path, place)
+        """Makes the id that the comment has if its source gives none. No secret enters it."""
+        clean = self.redacted()
+        place = clean.line or clean.last_code_line()
+        return identity.derive_id(
+            clean.review_key(), clean.author or "", clean.body, clean.path, place
+        )
 
 
 class Question(BaseModel):
@@ -234,6 +238,7 @@ class ProjectStatus(BaseModel):
     last: date | None
     synced_at: Moment | None
     channel: str | None
+    channels: list[str] = []
 
 
 class SetAsideReview(BaseModel):
@@ -260,3 +265,27 @@ class Status(BaseModel):
     sources: list[SourceStatus]
     model: str | None
     awaiting_vectors: int
+    erasure_pending: bool = False
+
+
+@dataclass(frozen=True)
+class ForgetTarget:
+    """Names what to forget. Beside a review or a comment, `project` only says which is meant."""
+
+    project: str | None = None
+    review: str | None = None
+    comment: str | None = None
+    author: str | None = None
+
+    def __post_init__(self) -> None:
+        named = [name for name in (self.review, self.comment, self.author) if name]
+        if len(named) > 1 or not (named or self.project) or (self.author and self.project):
+            raise UsageError("Name one thing to forget: a project, review, comment or author.")
+
+
+class Removal(BaseModel):
+    """What forgetting takes out."""
+
+    label: str
+    comments: int
+    already_forgotten: bool = False

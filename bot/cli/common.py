@@ -1,4 +1,4 @@
-"""What all commands share."""
+"""Holds the options and helpers that all commands share."""
 
 import json
 from collections.abc import Iterator
@@ -26,6 +26,7 @@ Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project t
 
 @contextmanager
 def opened(db: Path | None, *, create: bool = False) -> Iterator[Precedent]:
+    """Opens the knowledge base, with progress and warnings on standard error."""
     with (
         terminal.progress() as progress,
         Precedent(settings=load_settings(db), create=create, progress=progress) as precedent,
@@ -34,5 +35,6 @@ def opened(db: Path | None, *, create: bool = False) -> Iterator[Precedent]:
 
 
 def write_json(record: BaseModel, *, flush: bool = True) -> None:
+    """Prints a record as one line of JSON."""
     # Python's encoder escapes every control character; pydantic's lets some through.
     print(json.dumps(record.model_dump(mode="json")), flush=flush)

@@ -6,16 +6,20 @@ from typing import Annotated
 
 import typer
 
-from bot.answers.wording import counted, in_words
 from bot.cli import terminal
 from bot.cli.common import AsJson, Db, opened, write_json
 from bot.cli.status import show_status
 from bot.errors import PrecedentError, UsageError
-from bot.knowledge import following, forgetting, overview, restrictions
+from bot.models import ForgetTarget
+from bot.text.formatting import counted, in_words
 
-Channel = Annotated[
-    str | None,
-    typer.Option(metavar="ID", help="In Slack, only this channel's members may read it."),
+Channels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--channel",
+        metavar="ID",
+        help="In Slack, only this channel's members may read it. Repeat it for several.",
+    ),
 ]
 Everyone = Annotated[bool, typer.Option("--everyone", help="The whole workspace may read it.")]
 
@@ -33,11 +37,12 @@ def ingest(
         str | None,
         typer.Option(metavar="NAME", help="For comments whose link names no repository."),
     ] = None,
+    channels: Channels = None,
     db: Db = None,
 ) -> None:
     """Read review mail and JSON Lines into the knowledge base."""
     with opened(db, create=True) as precedent:
-        report = precedent.ingest(*paths, project=project)
+        report = precedent.ingest(*paths, project=project, channels=channels or ())
     terminal.say(report.summary())
     raise typer.Exit(1 if report.unreadable else 0)
 
@@ -49,62 +54,42 @@ def sync(
     full: Annotated[
         bool, typer.Option("--full", help="Fetch all again, and drop what was deleted.")
     ] = False,
-    channel: Channel = None,
+    channels: Channels = None,
     everyone: Everyone = False,
     db: Db = None,
 ) -> None:
     """Follow repositories on GitHub, GitLab or Gerrit, and fetch what is new."""
-    from bot import syncing  # Here, so that other commands need not wait for httpx.
-
-    _check_audience(channel, everyone)
-    audience = syncing.Audience((channel,) if channel else ()) if channel or everyone else None
-    if audience and not urls:
+    _check_audience(channels, everyone)
+    if (channels or everyone) and not urls:
         raise UsageError("Name the repository that --channel or --everyone is for.")
-    results, has_failed = [], False
     with opened(db, create=bool(urls)) as precedent:
-        addresses = urls or following.followed(precedent.db)
-        if not addresses:
-            results.append("No repository is followed yet. Start with: precedent sync OWNER/NAME")
-        for address in addresses:
-            try:
-                report = syncing.sync(
-                    precedent.db,
-                    address,
-                    precedent.settings,
-                    precedent.progress,
-                    full=full,
-                    audience=audience,
-                )
-                results.append(f"{report.source}\n{report.summary()}")
-            except PrecedentError as error:
-                if isinstance(error, UsageError) and len(addresses) == 1:
-                    raise
-                precedent.progress.warn(str(error))
-                has_failed = True
-        if results:
-            precedent.embed()
-    for result in results:
-        terminal.say(result)
-    raise typer.Exit(1 if has_failed else 0)
+        reports = precedent.sync(*urls or (), full=full, channels=channels or (), everyone=everyone)
+    if not reports and not urls:
+        terminal.say("No repository is followed yet. Start with: precedent sync OWNER/NAME")
+    for report in reports:
+        if not report.error:
+            terminal.say(f"{report.source}\n{report.summary()}")
+    if any(report.error for report in reports):
+        raise typer.Exit(1)
 
 
-def _check_audience(channel: str | None, everyone: bool) -> None:
-    if channel is not None and everyone:
+def _check_audience(channels: list[str] | None, everyone: bool) -> None:
+    if channels and everyone:
         raise UsageError("Give --channel or --everyone, not both.")
-    if channel is not None:
-        restrictions.check_channel(channel)
 
 
 def restrict(
-    project: str, channel: Channel = None, everyone: Everyone = False, db: Db = None
+    project: str, channels: Channels = None, everyone: Everyone = False, db: Db = None
 ) -> None:
-    """In Slack, limit a project to one channel's members, or lift that."""
-    _check_audience(channel, everyone)
-    if not (channel or everyone):
+    """In Slack, limit a project to the members of some channels, or lift that."""
+    _check_audience(channels, everyone)
+    if not (channels or everyone):
         raise UsageError("Give --channel ID or --everyone.")
     with opened(db) as precedent:
-        precedent.restrict(project, channel)
-    readers = f"members of {channel} only. Invite the bot there" if channel else "everyone"
+        precedent.restrict(project, channels)
+    readers = "everyone"
+    if channels:
+        readers = f"members of {in_words(channels, 'or')} only. Invite the bot there"
     terminal.say(f"In Slack, {project} is now for {readers}.")
 
 
@@ -125,21 +110,28 @@ def forget(
     db: Db = None,
 ) -> None:
     """Remove something for good: no later sync or ingest brings it back."""
-    target = forgetting.Target(project, review, comment, author)
+    target = {"project": project, "review": review, "comment": comment, "author": author}
+    ForgetTarget(**target)  # Wrong usage is refused before the file is opened.
     with opened(db) as precedent:
         if undo:
-            forgetting.undo(precedent.db, target)
+            precedent.undo_forget(**target)
             terminal.say("It may come in again. Sync or ingest its source to bring it back.")
             return
-        with precedent.db.reading():
-            removal = forgetting.plan(precedent.db, target)
-        terminal.say(
-            f"This removes {removal.label}: {counted(len(removal.comment_pks), 'comment')}."
-        )
-        terminal.say(f"{_OUT_OF_REACH} {_OTHER_HANDLES if author else ''}".strip())
-        if not yes and not _is_confirmed():
-            raise PrecedentError("Nothing was removed. Answer y, or add --yes.")
-        terminal.say(f"Removed {counted(forgetting.forget(precedent.db, target), 'comment')}.")
+        planned = precedent.plan_forget(**target)
+        if not planned.already_forgotten:
+            terminal.say(f"This removes {planned.label}: {counted(planned.comments, 'comment')}.")
+            terminal.say(f"{_OUT_OF_REACH} {_OTHER_HANDLES}" if author else _OUT_OF_REACH)
+            if not yes and not _is_confirmed():
+                raise PrecedentError("Nothing was removed. Answer y, or add --yes.")
+        try:
+            removal = precedent.forget(**target)
+        except KeyboardInterrupt:
+            precedent.progress.warn("Interrupted. Run the same command again to finish.")
+            raise
+    if removal.already_forgotten:
+        terminal.say(f"{removal.label} was already removed. Its words are erased from the file.")
+    else:
+        terminal.say(f"Removed {counted(removal.comments, 'comment')}.")
 
 
 def _is_confirmed() -> bool:
@@ -150,7 +142,8 @@ def _is_confirmed() -> bool:
 def export(db: Db = None) -> None:
     """Write every comment as a line of JSON. This is no backup."""
     with opened(db) as precedent:
-        if missing := overview.left_out_of_export(precedent.db):
+        missing = precedent.left_out_of_export()
+        if missing:
             precedent.progress.warn(f"This export is no backup: it leaves out {in_words(missing)}.")
         for comment in precedent.export():
             write_json(comment, flush=False)
@@ -159,7 +152,15 @@ def export(db: Db = None) -> None:
 def status(as_json: AsJson = False, db: Db = None) -> None:
     """Show what the knowledge base holds, and how its sources fare."""
     with opened(db) as precedent:
-        (write_json if as_json else show_status)(precedent.status())
+        current = precedent.status()
+        if current.erasure_pending:
+            precedent.progress.warn(
+                "Removed text is still in the file. The next forget, ingest or sync erases it."
+            )
+    if as_json:
+        write_json(current)
+    else:
+        show_status(current)
 
 
 def reindex(db: Db = None) -> None:

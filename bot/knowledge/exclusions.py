@@ -1,77 +1,127 @@
-"""What must not come back: all that was forgotten, and comments deleted at their source."""
+"""Keeps out what must not come back: all that was forgotten, and comments deleted at the source."""
 
+import itertools
 from collections.abc import Iterable
 
+from bot import links
+from bot.identity import DERIVED_ID_PREFIX, digest, fold, person_digest, wording
 from bot.knowledge.database import Database
-from bot.models import Comment, Review, digest, person_key, wording
+from bot.models import Comment, Review
 
-
-def person_digest(name: str | None) -> str:
-    """A forgotten person is recognised without their name staying in the file."""
-    return digest(person_key(name or ""))
+_RULES = "SELECT kind, value FROM forgotten"
+_HAS_DERIVED_TOMBSTONES = f"""
+    SELECT 1 FROM tombstones WHERE review_key = ? AND id GLOB '{DERIVED_ID_PREFIX}*' LIMIT 1"""
 
 
 def review_mark(review: Review) -> str:
-    key = review.review_key()
-    return key if review.review_url else f"{(review.project or '').casefold()} {key}"
+    """Returns the value under which a review is forgotten. A name counts within its project."""
+    if review.review_url:
+        return review.review_key()
+    return f"{(review.project or '').casefold()} {review.review_key()}"
 
 
-def bury(db: Database, comment: Comment, ids: Iterable[str], *, forgotten: bool) -> None:
-    speaker, words = person_digest(comment.author), digest(wording(comment.body))
-    place = (comment.url, speaker, words, comment.path, comment.line, forgotten)
+def page_mark(url: str) -> str:
+    """Returns a hash of the page that a comment's link leads to."""
+    return digest(links.link_key(url.partition("#")[0]))
+
+
+def add_tombstone(db: Database, comment: Comment, ids: Iterable[str], *, forgotten: bool) -> None:
+    """Keeps enough of a comment to recognise its copies, under each of its ids."""
+    facts = (
+        comment.review_key(),
+        comment.project,
+        comment.url,
+        person_digest(comment.author or comment.author_name),
+        digest(wording(comment.body)),
+        comment.path or None,
+        comment.line or None,
+        forgotten,
+    )
     db.execute_many(
-        "INSERT INTO tombstones VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [(comment.review_key(), comment.project, comment_id, *place) for comment_id in ids],
+        """INSERT INTO tombstones
+           (id, review_key, project, url, speaker, wording, path, line, forgotten)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [(comment_id, *facts) for comment_id in ids],
     )
 
 
 class Exclusions:
+    """Says which records must stay out. It is good for one transaction."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._rules = set(map(tuple, db.execute("SELECT kind, value FROM forgotten")))
+        self._rules = {(kind, fold(value)) for kind, value in db.execute(_RULES)}
         self._has_tombstones = bool(db.value("SELECT 1 FROM tombstones"))
 
     def bars_project(self, name: str | None) -> bool:
-        return ("project", (name or "").casefold()) in self._rules
+        """Says whether the project is forgotten."""
+        return ("project", fold(name or "")) in self._rules
 
     def bars_person(self, name: str | None) -> bool:
+        """Says whether the person with this handle or full name is forgotten."""
         return bool(self._rules and name) and ("author", person_digest(name)) in self._rules
 
     def bars_review(self, review: Review) -> bool:
-        return bool(self._rules) and (
-            self.bars_project(review.project) or ("review", review_mark(review)) in self._rules
-        )
+        """Says whether the review or its project is forgotten."""
+        if not self._rules:
+            return False
+        if (
+            self.bars_project(review.project)
+            or ("review", fold(review_mark(review))) in self._rules
+        ):
+            return True
+        return not review.review_url and ("page", page_mark(review.any_link())) in self._rules
 
-    def bars_comment(self, comment: Comment, *, is_live: bool) -> bool:
-        """A comment that its forge serves right now is not deleted, whatever was thought."""
-        names = (comment.author, comment.author_name)
-        if self.bars_review(comment) or any(map(self.bars_person, names)):
+    def bars_comment(self, comment: Comment, *, is_live: bool, unredacted: str = "") -> bool:
+        """Says whether the comment is forgotten or deleted.
+
+        One that its forge serves right now (`is_live`) is not deleted, and loses that tombstone.
+        `unredacted` is the body as it arrived, by which tombstones of format 1 know it.
+        """
+        if self.bars_review(comment):
+            return True
+        if self.bars_person(comment.author) or self.bars_person(comment.author_name):
             return True
         if not self._has_tombstones:
             return False
-        stones = self._db.execute(
-            """SELECT *, rowid FROM tombstones
-               WHERE review_key = ? OR (id = ? AND project = ? COLLATE NOCASE)""",
-            comment.review_key(),
-            comment.id,
-            comment.project,
-        ).fetchall()
-        for stone in stones:
-            if is_live and not stone["forgotten"]:
-                if stone["id"] == comment.id:
-                    self._db.execute("DELETE FROM tombstones WHERE rowid = ?", stone["rowid"])
+        if self._has_buried_id(comment, is_live):
+            return True
+        bodies = {comment.body, unredacted or comment.body}
+        return any(self._has_buried_words(comment, body, is_live) for body in bodies)
+
+    def _has_buried_id(self, comment: Comment, is_live: bool) -> bool:
+        query = "SELECT rowid, review_key, project, forgotten FROM tombstones WHERE id = ?"
+        for rowid, key, project, forgotten in self._db.execute(query, comment.id).fetchall():
+            if key != comment.review_key() and fold(project) != fold(comment.project or ""):
                 continue
-            if stone["id"] == comment.id:
+            if forgotten or not is_live:
                 return True
-            # Two ids from a source are two comments; any other copy is known by its words.
-            if comment.has_source_id and not stone["id"].startswith("m-"):
-                continue
-            if stone["speaker"] not in [person_digest(name) for name in names if name]:
-                continue
-            places = [(stone["path"], comment.path), (stone["line"], comment.line)]
-            if any(one and two and one != two for one, two in places):
-                continue
-            # The words are gone, so a quotation of a part of them cannot be told from another.
-            if comment.quoted or stone["wording"] == digest(wording(comment.body)):
-                return True
+            self._db.execute("DELETE FROM tombstones WHERE rowid = ?", rowid)
         return False
+
+    def _has_buried_words(self, comment: Comment, body: str, is_live: bool) -> bool:
+        speakers = {person_digest(comment.author)}
+        if comment.author_name:
+            speakers.add(person_digest(comment.author_name))
+        # Each column with the values that fit. Every combination is one look-up in an index.
+        fitting: dict[str, Iterable[object]] = {
+            "review_key": [comment.review_key()],
+            "speaker": speakers,
+        }
+        # The words are gone, so a quotation of a part of them cannot be told from another.
+        if not comment.quoted:
+            fitting["wording"] = [digest(wording(body))]
+        if comment.path:
+            fitting["path"] = [comment.path, None]
+        if comment.line:
+            fitting["line"] = [comment.line, None]
+        conditions = [f"{column} IS ?" for column in fitting]
+        if is_live:
+            conditions.append("forgotten")
+        # Two ids from a source are two comments; any other copy is known by its words.
+        if comment.has_source_id:
+            conditions.append(f"id GLOB '{DERIVED_ID_PREFIX}*'")
+            if not self._db.value(_HAS_DERIVED_TOMBSTONES, comment.review_key()):
+                return False
+        query = f"SELECT 1 FROM tombstones WHERE {' AND '.join(conditions)} LIMIT 1"
+        return any(self._db.value(query, *each) for each in itertools.product(*fitting.values()))

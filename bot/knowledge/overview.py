@@ -1,7 +1,8 @@
-"""What the knowledge base holds."""
+"""Counts what the knowledge base holds, and checks its health."""
 
 import numpy as np
 
+from bot.knowledge import erasure
 from bot.knowledge.database import Database
 from bot.knowledge.following import source_statuses
 from bot.knowledge.restrictions import restrictions
@@ -11,7 +12,7 @@ from bot.models import ProjectStatus, Status
 
 
 def holdings(db: Database, view: View) -> list[ProjectStatus]:
-    """Counted from the cards, which is quick at any size."""
+    """Counts each visible project's comments and reviews from memory, quick at any size."""
     channels, cards = restrictions(db), view.cards
     pks = np.flatnonzero(view.visible)
     pks = pks[np.argsort(cards["project"][pks], kind="stable")]
@@ -28,12 +29,14 @@ def holdings(db: Database, view: View) -> list[ProjectStatus]:
                 last=last,
                 synced_at=view.synced_at([name]),
                 channel=next(iter(channels[name]), None),
+                channels=channels[name],
             )
         )
     return sorted(projects, key=lambda project: project.name.casefold())
 
 
 def status(db: Database, view: View) -> Status:
+    """Returns the counts, the sources and the state of the index."""
     projects = holdings(db, view)
     return Status(
         comments=sum(project.comments for project in projects),
@@ -42,10 +45,12 @@ def status(db: Database, view: View) -> Status:
         sources=source_statuses(db),
         model=db.meta("model"),
         awaiting_vectors=awaiting(db),
+        erasure_pending=bool(erasure.due(db)),
     )
 
 
 def left_out_of_export(db: Database) -> list[str]:
+    """Names what the file holds beside comments, which an export does not carry."""
     checks = {
         "restrictions": "SELECT 1 FROM projects WHERE channel IS NOT NULL",
         "what was forgotten": "SELECT 1 FROM forgotten UNION SELECT 1 FROM tombstones",
@@ -55,5 +60,5 @@ def left_out_of_export(db: Database) -> list[str]:
 
 
 def soundness(db: Database) -> str:
-    """SQLite's word on the file: "ok", or the first damage that it finds."""
+    """Runs SQLite's integrity check, and returns "ok" or the first damage that it finds."""
     return str(db.value("PRAGMA quick_check(1)"))

@@ -1,7 +1,7 @@
-"""Comments as rows, and rows as comments."""
+"""Turns comments into rows, and rows into comments."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 
 from bot.knowledge.database import ANY_OF, Database, listed
@@ -9,6 +9,8 @@ from bot.models import Comment, Review
 
 REVIEW_FIELDS = [name for name in Review.model_fields if name != "project"]
 COMMENT_FIELDS = [name for name in Comment.model_fields if name not in Review.model_fields]
+
+_EXPORTED_AT_ONCE = 200
 
 FROM_COMMENTS = """
     FROM comments JOIN reviews ON reviews.pk = comments.review_pk
@@ -19,7 +21,7 @@ _COLUMNS = "comments.pk, projects.name AS project, " + ", ".join(
 
 
 def to_column(value: object) -> object:
-    """Moments are written at one width, so that they sort as text."""
+    """Returns a value as it is stored. Times have one width, so that they sort as text."""
     if isinstance(value, datetime):
         return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
     return value
@@ -30,19 +32,20 @@ def _comment(row: sqlite3.Row) -> Comment:
 
 
 def comments_where(db: Database, condition: str, *parameters: object) -> dict[int, Comment]:
-    """The matching comments by their keys, without their review's description."""
+    """Returns the matching comments by their keys, without their review's description."""
     rows = db.execute(f"SELECT {_COLUMNS} {FROM_COMMENTS} WHERE {condition}", *parameters)
     return {row["pk"]: _comment(row) for row in rows}
 
 
 def comments_at(db: Database, pks: Iterable[int]) -> dict[int, Comment]:
+    """Returns the comments that have these keys."""
     return comments_where(db, f"comments.pk {ANY_OF}", listed(pks))
 
 
 def comments_with_id(
     db: Database, comment_id: str, project: str | None = None
 ) -> dict[int, Comment]:
-    """The comments that have this id, or had it before a merge. Ids repeat across projects."""
+    """Returns the comments that have this id, or had it before a merge."""
     pks = db.column(
         """SELECT found.pk FROM (
                SELECT pk, review_pk FROM comments WHERE id = ?1 UNION ALL
@@ -56,20 +59,34 @@ def comments_with_id(
     return comments_at(db, pks) if pks else {}
 
 
+def delete_comments(db: Database, pks: Collection[int]) -> None:
+    """Deletes comments with their aliases and provenance. The caller updates the index."""
+    db.execute(f"DELETE FROM comments WHERE pk {ANY_OF}", listed(pks))
+    for table in ("aliases", "supplied"):
+        db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", listed(pks))
+
+
 def every_comment(db: Database) -> Iterator[Comment]:
-    """In an order that does not depend on when dated comments arrived."""
-    reviews = db.column(
-        """SELECT reviews.pk FROM reviews JOIN projects ON projects.pk = project_pk
-           ORDER BY projects.name, length(key), key"""
-    )
-    for review_pk in reviews:
-        rows = db.execute(
-            f"""SELECT {_COLUMNS} {FROM_COMMENTS} WHERE review_pk = ?
-                ORDER BY created_at, iif(created_at IS NOT NULL AND has_source_id, id, NULL),
-                         comments.pk""",
-            review_pk,
+    """Yields all comments, in an order that does not depend on when dated ones arrived.
+
+    No transaction is open while it yields, so a caller that pauses holds nobody up.
+    """
+    with db.reading():
+        pks = db.column(
+            f"""SELECT comments.pk {FROM_COMMENTS}
+                ORDER BY projects.name, length(key), key, created_at,
+                         iif(created_at IS NOT NULL AND has_source_id, id, NULL), comments.pk"""
         )
-        description = db.value("SELECT review_description FROM reviews WHERE pk = ?", review_pk)
-        for comment in map(_comment, rows):
-            comment.review_description, description = description, None
-            yield comment
+    last_review = None
+    for start in range(0, len(pks), _EXPORTED_AT_ONCE):
+        chunk = pks[start : start + _EXPORTED_AT_ONCE]
+        with db.reading():
+            comments = comments_at(db, chunk)
+            for pk in filter(comments.__contains__, chunk):
+                review_pk = db.value("SELECT review_pk FROM comments WHERE pk = ?", pk)
+                # Only a review's first comment carries its description.
+                if review_pk != last_review:
+                    query = "SELECT review_description FROM reviews WHERE pk = ?"
+                    comments[pk].review_description = db.value(query, review_pk)
+                    last_review = review_pk
+        yield from (comments[pk] for pk in chunk if pk in comments)

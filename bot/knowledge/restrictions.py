@@ -1,10 +1,12 @@
-"""Who may read each project in Slack."""
+"""Stores who may read each project in Slack."""
 
 import re
 from collections.abc import Sequence
 
-from bot.errors import PrecedentError, UsageError
+from bot.errors import UsageError
 from bot.knowledge.database import Database
+from bot.knowledge.moves import gather_reviews
+from bot.knowledge.projects import Project, Projects, stored_key
 
 
 def restrictions(db: Database) -> dict[str, list[str]]:
@@ -23,10 +25,17 @@ def check_channel(channel: str) -> None:
 
 
 def restrict(db: Database, project: str, channels: Sequence[str]) -> None:
-    """Limits a project to the members of any of these channels. With none, it opens it."""
+    """Limits a project to the members of any of these channels. With none, it opens it.
+
+    A project that does not exist yet is created, so that its first comment is never open.
+    """
     for channel in channels:
         check_channel(channel)
     stored = " ".join(dict.fromkeys(channels)) or None
-    if not db.execute("UPDATE projects SET channel = ? WHERE name = ?", stored, project).rowcount:
-        raise PrecedentError(f"There is no project {project}. See `precedent status`.")
-    db.execute("UPDATE sources SET audience_given = 1 WHERE project = ? COLLATE NOCASE", project)
+    for spelling in Projects(db).spellings(project) or [Project(project)]:
+        db.table("projects").update(stored_key(db, spelling.name), {"channel": stored})
+        db.execute(
+            "UPDATE sources SET audience_given = 1 WHERE project = ? COLLATE NOCASE", spelling.name
+        )
+    if channels:
+        gather_reviews(db, project)

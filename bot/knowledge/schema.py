@@ -1,4 +1,7 @@
-"""The file's format. A released migration is never edited: add one, and raise FORMAT_VERSION."""
+"""Defines the file's format.
+
+A released migration is never edited: add one, and raise FORMAT_VERSION.
+"""
 
 from sqlite_utils import Database, Migrations
 
@@ -77,6 +80,7 @@ CREATE TABLE sketches (
 
 @migrations()
 def format_1(db: Database) -> None:
+    """Creates the tables of release 0.1.0."""
     for statement in f"{_STORED};{_DERIVED}".split(";"):
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -85,8 +89,47 @@ def format_1(db: Database) -> None:
 
 @migrations()
 def format_2(db: Database) -> None:
+    """Adds tables, columns and indexes. repairs.py then mends the rows that format 1 stored."""
+    _add_sync_state(db)
+    _add_addresses(db)
+    _add_former_homes(db)
+    _add_lookup_indexes(db)
+    db.execute("PRAGMA user_version = 2")
+
+
+def _add_sync_state(db: Database) -> None:
     sources = db.table("sources")
     sources.add_column("repository_id", str)
     sources.add_column("set_aside", str)
     sources.add_column("warning", str)
-    db.execute("PRAGMA user_version = 2")
+
+
+def _add_addresses(db: Database) -> None:
+    """Keeps every address that a followed repository has had, also after it is unfollowed."""
+    db.table("addresses").create({"address": str, "project": str}, pk="address")
+    for name, event in (("followed", "INSERT"), ("moved", "UPDATE OF address")):
+        db.execute(
+            f"""CREATE TRIGGER source_{name} AFTER {event} ON sources WHEN new.project IS NOT NULL
+                BEGIN
+                    DELETE FROM addresses WHERE address = new.address COLLATE NOCASE;
+                    INSERT INTO addresses (address, project) VALUES (new.address, new.project);
+                END"""
+        )
+
+
+def _add_former_homes(db: Database) -> None:
+    """Keeps the project of each forgotten review, under its link key or a hash."""
+    db.table("former_homes").create({"mark": str, "project": str}, pk=("mark", "project"))
+
+
+def _add_lookup_indexes(db: Database) -> None:
+    """Spares each arriving comment a scan of its review."""
+    tombstones = db.table("tombstones")
+    tombstones.create_index(["review_key", "speaker", "wording", "path", "line"])
+    tombstones.create_index(["review_key", "speaker", "path", "line"])
+    tombstones.create_index(["review_key", "id"])
+    db.execute("DROP INDEX tombstones_by_review")
+    db.execute(
+        """CREATE INDEX comments_by_parent ON comments (reply_to, review_pk)
+           WHERE reply_to IS NOT NULL"""
+    )

@@ -151,7 +151,7 @@ def test_a_change_of_model_is_noticed_and_reindex_mends_it(model, kb, run, monke
     assert "precedent reindex" in kb.ask("braces").notice
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", sorted(file.stem for file in FORMATS.glob("*.db")))
 def test_every_format_opens_whole(model, version):
     shutil.copyfile(FORMATS / f"{version}.db", "precedent.db")
     kept = list(map(json.loads, (FORMATS / f"{version}.jsonl").read_text().splitlines()))

@@ -2,6 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError
+from bot.knowledge import erasure
+from bot.knowledge.database import Database
+from bot.knowledge.lookup import find_comment
 from tests.support import exported, fill, record
 
 SECRET = record(
@@ -65,3 +69,62 @@ def test_a_forgotten_author_loses_their_descriptions_too(kb, run):
     run("forget", "--author", "mallory", "--yes")
     fill(kb, change)
     assert b"xylophon" not in b"".join(file.read_bytes() for file in Path().glob("precedent.db*"))
+
+
+def on_disk():
+    return b"".join(file.read_bytes() for file in Path().glob("precedent.db*"))
+
+
+@pytest.mark.parametrize("step", [(erasure, "drop_leftovers"), (Database, "compact")])
+@pytest.mark.parametrize("target", TARGETS)
+def test_an_interrupted_forget_is_finished_by_running_it_again(kb, run, monkeypatch, target, step):
+    def fail(*_, **__):
+        raise PrecedentError("The disk is full.")
+
+    fill(kb, *OTHERS, SECRET)
+    with monkeypatch.context() as patch:
+        patch.setattr(*step, fail)
+        first = run("forget", *target, "--yes")
+    assert (first.status, "It is removed" in first.err) == (1, True)
+    assert b"xylophon" in on_disk()
+    assert "still in the file" in run("status").err
+    again = run("forget", *target)
+    assert (again.status, "already removed" in again.out) == (0, True)
+    assert b"xylophon" not in on_disk()
+    assert not kb.status().erasure_pending
+
+
+def test_the_next_ingest_finishes_an_interrupted_forget(kb, monkeypatch):
+    fill(kb, SECRET)
+    with monkeypatch.context() as patch:
+        patch.setattr(erasure, "finish", lambda db: None)
+        kb.forget(comment="r5")
+    fill(kb, *OTHERS)
+    assert b"xylophon" not in on_disk()
+
+
+@pytest.mark.parametrize("name", ["dee", "Marsh, Dee"])
+def test_an_author_is_forgotten_where_only_the_full_name_is_known(kb, name):
+    fill(kb, *(record("Fine", author=author, author_name="Dee Marsh") for author in ("dee", None)))
+    assert (kb.forget(author=name).comments, exported(kb)) == (2, [])
+
+
+@pytest.mark.parametrize("names", [{"author": None}, {"author": None, "author_name": "Dee Marsh"}])
+def test_a_forgotten_comment_without_a_handle_keeps_its_copies_out(kb, names):
+    fill(kb, SECRET | {"author_name": None} | names)
+    kb.forget(comment="r5")
+    assert fill(kb, SECRET | {"author_name": None, "id": None} | names).outcomes == {"kept out": 1}
+
+
+def test_a_comment_is_found_by_its_exact_project_or_by_any_link(kb):
+    stray = record("Stray", url="https://a.org/x", review_url="https://a.org/a/b/pull/1")
+    twins = [record("Fine", id="r1", project=name) for name in ("acme/api", "a.org/acme/api")]
+    fill(kb, stray, *twins)
+    assert find_comment(kb.db, "r1", "Acme/API")[1].project == "acme/api"
+    assert find_comment(kb.db, "https://a.org/x")[1].body == "Stray"
+    assert find_comment(kb.db, "r1", None, lambda pk: pk == 3)[0] == 3
+    with pytest.raises(AmbiguousNameError):
+        find_comment(kb.db, "r1", "api")
+    with pytest.raises(NotFoundError):
+        find_comment(kb.db, "https://a.org/x", None, lambda pk: False)
+    assert kb.forget(comment="r1", project="acme/api").comments == 1

@@ -1,0 +1,49 @@
+"""The keys and hashes by which people, words and comments are recognised again.
+
+They are stored, also for what was forgotten, so a change to any of them needs a migration.
+"""
+
+import hashlib
+import re
+import unicodedata
+
+DERIVED_ID_PREFIX = "m-"
+
+_DERIVED_ID = re.compile(DERIVED_ID_PREFIX + r"[0-9a-f]{16}")
+_QUOTED_LINE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
+
+
+def digest(*parts: object) -> str:
+    """Returns a hash of the parts, as 16 hexadecimal digits."""
+    return hashlib.sha256("\x1f".join(map(str, parts)).encode()).hexdigest()[:16]
+
+
+def fold(text: str) -> str:
+    """Returns one spelling for all letter cases and encodings of accents."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def person_key(name: str) -> str:
+    """Returns the same key for "Quell, Ana", "ana quell" and "Ana  Quell"."""
+    return " ".join(sorted(fold(name).replace(",", " ").strip("@ ").split()))
+
+
+def person_digest(name: str | None) -> str:
+    """Returns a hash that recognises a forgotten person without keeping their name."""
+    return digest(person_key(name or ""))
+
+
+def wording(body: str) -> str:
+    """Returns a comment's own words, without what wrapping and quoting change."""
+    own = _QUOTED_LINE.sub("", body).strip() or body
+    return " ".join(re.findall(r"\w+|[^\w\s>]", fold(own)))
+
+
+def derive_id(review_key: str, author: str, body: str, path: str | None, place: int | str) -> str:
+    """Makes an id for a comment whose source gave none. `place` is its line or that line's code."""
+    return DERIVED_ID_PREFIX + digest(review_key, person_key(author), wording(body), path, place)
+
+
+def is_derived_id(comment_id: str) -> bool:
+    """Tells a derived id by its form, so that it stays derived through an export."""
+    return bool(_DERIVED_ID.fullmatch(comment_id))
