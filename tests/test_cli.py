@@ -113,7 +113,7 @@ def test_env_as_people_save_it():
 )
 def test_a_bad_env_is_one_line(run, content, said):
     Path(".env").write_bytes(content)
-    result = run("status")
+    result = run("serve")
     assert (result.status, result.err.count("\n"), said in result.err) == (1, 1, True)
 
 
