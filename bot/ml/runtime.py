@@ -1,6 +1,10 @@
 """Runs ONNX models on the CPU. Only this module imports the runtime, with its telemetry off."""
 
+import atexit
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -9,24 +13,60 @@ import numpy as np
 from bot.ml.arrays import Floats, Keys
 
 
+class _ExitGuard:
+    """Keeps daemon threads out of the runtime while Python exits, which would abort the process."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._calls = 0
+        self._is_exiting = False
+
+    @contextmanager
+    def call(self) -> Iterator[None]:
+        """Surrounds a call into the runtime. Once Python exits, a daemon thread stops here."""
+        with self._changed:
+            while self._is_exiting and threading.current_thread().daemon:
+                self._changed.wait()
+            self._calls += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._calls -= 1
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        """Waits for the calls that are under way."""
+        with self._changed:
+            self._is_exiting = True
+            self._changed.wait_for(lambda: self._calls == 0)
+
+
+_guard = _ExitGuard()
+atexit.register(_guard.close)
+
+
 class Session:
     """Holds one loaded transformer. Threads may run it side by side."""
 
     def __init__(self, model: Path | bytes) -> None:
-        onnxruntime = _import_runtime()
+        with _guard.call():
+            onnxruntime = _import_runtime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         # Idle threads that spin would take a core from whoever is answering.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            model, options, providers=["CPUExecutionProvider"]
-        )
+        with _guard.call():
+            self._session = onnxruntime.InferenceSession(
+                model, options, providers=["CPUExecutionProvider"]
+            )
         self._inputs = [node.name for node in self._session.get_inputs()]
 
     def run(self, ids: Keys, mask: Keys, type_ids: Keys) -> Floats:
         """Returns the model's first output. Each argument has a row of tokens for each text."""
         offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": type_ids}
-        outputs = self._session.run(None, {name: offered[name] for name in self._inputs})
+        with _guard.call():
+            outputs = self._session.run(None, {name: offered[name] for name in self._inputs})
         return np.asarray(outputs[0], np.float32)
 
 

@@ -78,3 +78,36 @@ def test_the_runtime_is_imported_late_and_with_telemetry_off(folder, request):
     command = [sys.executable, "-c", WATCH_IMPORTS, str(folder)]
     output = subprocess.check_output(command, env=environment, text=True)
     assert output.splitlines() == ["loaded early: set()", "telemetry disabled: 1"]
+
+
+EXIT_WHILE_LOADING = """
+import sys, threading, time
+from pathlib import Path
+from bot.ml.loader import LazyModel
+from bot.ml.runtime import Session
+
+class SlowExit:
+    # Gives the loading thread time to come back into an interpreter that is shutting down.
+    def __del__(self, sleep=time.sleep):
+        sleep(0.5)
+
+sys.modules["slow_exit"] = SlowExit()
+busy = threading.Event()
+
+def load_slowly():
+    while True:
+        Session(Path(sys.argv[1], "model_quantized.onnx"))
+        busy.set()
+
+LazyModel(load_slowly, print).get(0)
+assert busy.wait(60)
+time.sleep(0.02)
+"""
+
+
+@pytest.mark.slow
+def test_a_process_ends_cleanly_while_a_model_is_loading(folder, request):
+    environment = dict(os.environ, PYTHONPATH=str(request.config.rootpath))
+    command = [sys.executable, "-c", EXIT_WHILE_LOADING, str(folder)]
+    ended = subprocess.run(command, env=environment, capture_output=True, timeout=90)
+    assert (ended.returncode, ended.stderr) == (0, b"")
