@@ -68,7 +68,7 @@ def _knowledge_base_checks(
     yield database
     if not database.is_well:
         return
-    for source in precedent.status().sources:
+    for source in precedent.sources():
         yield _run(source.address, partial(_check_source, source, precedent.settings))
     if installation is None:
         return

@@ -109,7 +109,7 @@ class _Service:
         """Logs each source's problem once when it appears, and once when it is gone."""
         self._next_source_check = time.monotonic() + _SOURCE_CHECK_SECONDS
         try:
-            sources = self._precedent.status().sources
+            sources = self._precedent.sources()
         except PrecedentError as error:
             self._precedent.check_file()
             if "" not in self._source_problems:

@@ -10,7 +10,6 @@ import sys
 import threading
 from pathlib import Path
 
-from bot import syncing
 from bot.errors import FileReplacedError, PrecedentError
 from bot.jobs.seeds import read_seeds
 from bot.knowledge import following
@@ -28,27 +27,19 @@ def take_seeds(precedent: Precedent) -> bool:
 
 def sync_followed(precedent: Precedent) -> bool:
     """Syncs every followed repository. A failure is stored with its source, and stops no other."""
-    db = precedent.db
-    with db.reading():
-        addresses = following.followed(db)
-    for address in addresses:
-        try:
-            syncing.sync(
-                db,
-                address,
-                precedent.settings,
-                precedent.progress,
-                longest_wait=_LONGEST_RATE_LIMIT_WAIT,
-            )
-        except syncing.AlreadySyncingError:
+    for source in precedent.sources():
+        if not source.project:
             continue
+        try:
+            precedent.sync(
+                source.address, longest_wait=_LONGEST_RATE_LIMIT_WAIT, embed=False, skip_busy=True
+            )
         except FileReplacedError:
             raise
         except Exception as error:
-            log_failure("A sync failed", error)
-            with db.writing():
-                problem = describe_failure(error).removeprefix(f"{address}: ")
-                following.note_result(db, address, problem)
+            log_failure(f"Cannot sync {source.address}", error)
+            with precedent.db.writing():
+                following.note_result(precedent.db, source.address, describe_failure(error))
     return True
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from bot.knowledge.restrictions import restrict
 from tests.support import fill, record
 from tests.support.slack import Slack, answering
 
@@ -53,8 +52,7 @@ def test_a_setting_lets_guests_in_and_a_failed_look_up_hides_a_project(kb):
 
 
 def test_a_project_is_open_to_the_members_of_any_of_its_channels(kb):
-    with kb.db.writing():
-        restrict(kb.db, "a/b", ["CUNKNOWN", "CSECRET", "CAUDIT"])
+    kb.restrict("a/b", ["CUNKNOWN", "CSECRET", "CAUDIT"])
     with answering() as slack:
         assert "Hidden" in slack.slash("caching", "UMIA").text
         assert "Hidden" in slack.slash("caching", "UIDA").text

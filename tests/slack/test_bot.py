@@ -51,6 +51,13 @@ def knowledge_base(tmp_path_factory):
 
 
 @pytest.fixture
+def alone(knowledge_base):
+    """A bot of this test's own, which it may stop."""
+    with answering(knowledge_base) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
 def slack(knowledge_base):
     with answering(knowledge_base) as running:
         yield running
@@ -100,25 +107,25 @@ def test_huge_comments_and_threads_fit_in_a_message(slack):
         assert all(0 < len(node["text"]) <= 3000 for node in post.of_type("text", "plain_text"))
 
 
-def test_itself_other_bots_edits_and_redeliveries_get_no_answer(slack):
-    asked = slack.event("money in a float")
-    slack.exchange("events_api", asked)
-    mention = slack.event("cache", channel="CGENERAL", ts=str(time.time()))
-    slack.exchange("events_api", mention)
+def test_itself_other_bots_edits_and_redeliveries_get_no_answer(alone):
+    asked = alone.event("money in a float")
+    alone.exchange("events_api", asked)
+    mention = alone.event("cache", channel="CGENERAL", ts=str(time.time()))
+    alone.exchange("events_api", mention)
     ignored = [
         asked,
-        slack.event("caches", channel="CGENERAL", ts=mention["event"]["ts"], edited={"ts": "2"}),
-        slack.event("cache", "UBOT"),
-        slack.event("cache", bot_id="B2"),
-        slack.event("cache", subtype="message_changed"),
-        slack.event("cache", channel="CGENERAL", edited={"ts": "2"}),
-        slack.event("cache", type="reaction_added"),
+        alone.event("caches", channel="CGENERAL", ts=mention["event"]["ts"], edited={"ts": "2"}),
+        alone.event("cache", "UBOT"),
+        alone.event("cache", bot_id="B2"),
+        alone.event("cache", subtype="message_changed"),
+        alone.event("cache", channel="CGENERAL", edited={"ts": "2"}),
+        alone.event("cache", type="reaction_added"),
     ]
-    numbers = {slack.send("events_api", event) for event in ignored}
-    until(lambda: numbers <= slack.acks)
+    numbers = {alone.send("events_api", event) for event in ignored}
+    until(lambda: numbers <= alone.acks)
     # Work is queued before its acknowledgement, so no answer can come after the queue has ended.
-    assert slack.bot.stop()
-    assert len(slack.posts) == 2
+    assert alone.bot.stop()
+    assert len(alone.posts) == 2
 
 
 def test_a_mention_added_by_an_edit_is_answered(slack):
@@ -197,12 +204,12 @@ def test_an_unreadable_button_says_so(slack, action_id):
         assert "cannot read that button" in slack.exchange("interactive", slack.action(button)).text
 
 
-def test_an_unknown_action_is_acknowledged_and_shares_nothing(slack):
-    button = slack.slash("cache").buttons("Share")[0] | {"action_id": "share_later"}
-    number = slack.send("interactive", slack.action(button))
-    until(lambda: number in slack.acks)
-    assert slack.bot.stop()
-    assert len(slack.posts) == 1
+def test_an_unknown_action_is_acknowledged_and_shares_nothing(alone):
+    button = alone.slash("cache").buttons("Share")[0] | {"action_id": "share_later"}
+    number = alone.send("interactive", alone.action(button))
+    until(lambda: number in alone.acks)
+    assert alone.bot.stop()
+    assert len(alone.posts) == 1
 
 
 def test_share_posts_what_the_asker_saw(slack):

@@ -268,6 +268,7 @@ def answering(path="precedent.db", *, slack=None, over_http=False, **settings):
     handler = logging.Handler()
     handler.emit = lambda record: lines.append(record.getMessage())
     slack.log = lambda: "\n".join(lines)
+    level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
@@ -282,7 +283,7 @@ def answering(path="precedent.db", *, slack=None, over_http=False, **settings):
                 slack.bot.stop()
     finally:
         log.removeHandler(handler)
-        log.setLevel(logging.NOTSET)
+        log.setLevel(level)
 
 
 @contextmanager
