@@ -146,19 +146,21 @@ def _plan_review(db: Database, name: str, project: str | None) -> _Plan:
 def _plan_project(db: Database, name: str) -> _Plan:
     projects = Projects(db)
     spellings = [project.name for project in projects.spellings(name)]
+    names = listed(spellings)
     own_pks = db.column(
         f"""SELECT reviews.pk FROM reviews JOIN projects ON projects.pk = project_pk
             WHERE name {ANY_OF}""",
-        listed(spellings),
+        names,
     )
     if not spellings or (not own_pks and Exclusions(db).bars_project(name)):
         raise NotFoundError(f"There is no project {name}.")
     planned = _Plan(f"the project {spellings[0]}", [("project", fold(name))], project=spellings[0])
-    # A renamed repository would be followed afresh under its new name.
-    for key in Repositories(db).keys_of(name):
-        other_name = key.partition("/")[2]
-        if not projects.spellings(other_name):
-            planned.rules.append(("project", fold(other_name)))
+    # Without its forge's id, a renamed repository would be followed afresh under its new name.
+    if db.value(f"SELECT 1 FROM sources WHERE project {ANY_OF} AND repository_id IS NULL", names):
+        for key in Repositories(db).keys_of(name):
+            other_name = key.partition("/")[2]
+            if not projects.spellings(other_name):
+                planned.rules.append(("project", fold(other_name)))
     elsewhere = reviews_elsewhere(db, name)
     if elsewhere:
         holders = sorted({holder for _, _, holder in elsewhere})

@@ -63,6 +63,17 @@ def gather_reviews(db: Database, name: str) -> None:
             move_review(db, pk, project.name, key)
 
 
+def return_reviews(db: Database, name: str) -> None:
+    """Moves reviews out of a project, back to their own repository's, if fewer may read that."""
+    projects, repositories = Projects(db), Repositories(db)
+    project = projects.get(name)
+    query = "SELECT pk, key FROM reviews WHERE project_pk = ?"
+    for pk, key in db.execute(query, stored_key(db, project.name)).fetchall():
+        owner = repositories.project_of(key)
+        if owner and projects.get(owner).is_narrower_than(project):
+            move_review(db, pk, projects.get(owner).name, key)
+
+
 def _join(db: Database, review_pk: int, twin_pk: int) -> list[int]:
     """Empties a review into its twin. Returns the keys of the doubled comments that gave way."""
     pairs = db.execute(

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bot import links
-from bot.identity import digest
+from bot.identity import digest, fold
 from bot.knowledge.database import ANY_OF, Database, listed
 from bot.knowledge.exclusions import Exclusions, page_mark
 from bot.knowledge.projects import Project, Projects, Repositories
@@ -64,8 +64,9 @@ class Placement:
         return [self.projects.get(name)] if name else []
 
     def _former_homes(self, record: Review, is_held: bool) -> list[Project]:
-        marks = [record.review_key()]
-        if not record.review_url:
+        if record.review_url:
+            marks = self.repositories.spellings_of(record.review_key())
+        else:
             marks = [page_mark(record.any_link())]
             if not record.review and not is_held:
                 marks.append(digest(record.review_key()))
@@ -120,11 +121,14 @@ def remember_homes(db: Database, review_pks: Collection[int], project: str | Non
             JOIN projects ON projects.pk = project_pk WHERE reviews.pk {ANY_OF}""",
         listed(review_pks),
     )
+    repositories = Repositories(db)
     homes = set()
     for key, review, review_url, holder in rows:
         marks = []
         if review_url:
-            marks.append(key)
+            # A repository's address stands for its reviews, until another repository takes it.
+            if fold(repositories.project_of(key) or "") != fold(project or holder):
+                marks.append(key)
         elif not review:
             marks.append(digest(key))
         for mark in marks:

@@ -73,10 +73,14 @@ class Repositories:
     """The repositories that are or were followed, under every address that they have had."""
 
     def __init__(self, db: Database) -> None:
-        rows = db.execute("SELECT address, project FROM addresses")
-        self._projects = {links.link_key(address): project for address, project in rows}
-        rows = db.execute("SELECT address, project FROM sources WHERE project IS NOT NULL")
-        self._current: dict[str, str] = {fold(project): address for address, project in rows}
+        self._projects: dict[str, str] = {}
+        self._keys: dict[str, list[str]] = {}
+        self._current: dict[str, str] = {}
+        # A project's latest address comes last.
+        for address, project in db.execute("SELECT address, project FROM addresses ORDER BY rowid"):
+            self._projects[links.link_key(address)] = project
+            self._keys.setdefault(fold(project), []).append(links.link_key(address))
+            self._current[fold(project)] = address
 
     def project_of(self, link_key: str) -> str | None:
         """Returns the project of the repository that a link lies under, if there is one."""
@@ -84,16 +88,24 @@ class Repositories:
 
     def keys_of(self, project: str) -> list[str]:
         """Returns the link keys of all addresses that a project's repository has had."""
-        return [key for key, owner in self._projects.items() if fold(owner) == fold(project)]
+        return self._keys.get(fold(project), [])
+
+    def spellings_of(self, link_key: str) -> list[str]:
+        """Returns a link key under every address that its repository has had."""
+        repository = self._repository_of(link_key)
+        if not repository or not link_key.startswith(repository):
+            return [link_key]
+        rest = link_key.removeprefix(repository)
+        return [key + rest for key in self._keys[fold(self._projects[repository])]]
 
     def current_link(self, url: str) -> str:
         """Returns a link as it is spelled since its repository was last renamed."""
         old = self._repository_of(links.link_key(url))
         if not old:
             return url
-        address = self._current.get(fold(self._projects[old]))
+        address = self._current[fold(self._projects[old])]
         start = url.lower().find(old)
-        if not address or links.link_key(address) == old or start < 0:
+        if links.link_key(address) == old or start < 0:
             return url
         return address.rstrip("/") + url[start + len(old) :]
 

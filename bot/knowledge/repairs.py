@@ -84,13 +84,13 @@ def _note_addresses(db: Database) -> None:
     addresses = db.table("addresses")
     sources = db.execute("SELECT address, project FROM sources WHERE project > ''").fetchall()
     for address, project in sources:
-        addresses.insert({"address": address, "project": project}, replace=True)
-    for address, project in sources:
         host = links.host_of(address)
         first_name = project.removeprefix(f"{host}/")
         if not links.names_project(address, first_name):
             earlier = {"address": f"https://{host}/{first_name}", "project": project}
             addresses.insert(earlier, ignore=True)
+    for address, project in sources:
+        addresses.insert({"address": address, "project": project}, replace=True)
 
 
 def _join_spellings(db: Database) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.errors import UsageError
 from bot.knowledge.database import Database
-from bot.knowledge.moves import gather_reviews
+from bot.knowledge.moves import gather_reviews, return_reviews
 from bot.knowledge.projects import Project, Projects, stored_key
 
 
@@ -37,5 +37,6 @@ def restrict(db: Database, project: str, channels: Sequence[str]) -> None:
         db.execute(
             "UPDATE sources SET audience_given = 1 WHERE project = ? COLLATE NOCASE", spelling.name
         )
+    return_reviews(db, project)
     if channels:
         gather_reviews(db, project)

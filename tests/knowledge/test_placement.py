@@ -161,3 +161,20 @@ def test_undo_starts_over_only_the_source_that_had_it(kb, target):
     kb.forget(**target)
     kb.undo_forget(**target)
     assert kb.db.column("SELECT project FROM sources WHERE cursor IS NULL") == ["acme/api"]
+
+
+def test_a_review_returns_to_its_repository_when_its_project_is_opened(kb):
+    follow(kb, "https://example.org/acme/api", "acme/api")
+    kb.restrict("notes", "C01")
+    fill(kb, record("Hide the keys") | {"project": "notes"})
+    kb.restrict("acme/api", "C01")
+    kb.restrict("notes", None)
+    assert projects(kb) == {"acme/api": 1}
+
+
+def test_a_new_repository_at_a_forgotten_ones_address_loses_no_review(kb):
+    follow(kb, "https://example.org/acme/api", "acme/api")
+    fill(kb, record("Old", review=1))
+    kb.forget(project="acme/api")
+    follow(kb, "https://example.org/acme/api", "second")
+    assert fill(kb, record("New", review=1) | {"project": "second"}).outcomes == {"new": 1}
