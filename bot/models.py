@@ -1,4 +1,4 @@
-"""The records that every layer shares."""
+"""Defines the records that every layer shares."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,14 +29,22 @@ class Review(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    project: str | None = None
-    review: str | None = None
-    review_url: str | None = None
-    review_title: str | None = None
-    review_author: str | None = None
-    review_state: ReviewState | None = None
-    review_closed_at: Moment | None = None
-    review_description: str | None = None
+    project: str | None = Field(
+        default=None, description="The project, such as a repository's OWNER/NAME."
+    )
+    review: str | None = Field(default=None, description="The review's short name, such as #512.")
+    review_url: str | None = Field(default=None, description="The review's link.")
+    review_title: str | None = Field(default=None, description="The review's title.")
+    review_author: str | None = Field(
+        default=None, description="The handle of the change's author."
+    )
+    review_state: ReviewState | None = Field(
+        default=None, description="Whether the change is open, merged or closed."
+    )
+    review_closed_at: Moment | None = Field(
+        default=None, description="When the change was merged or closed."
+    )
+    review_description: str | None = Field(default=None, description="The change's description.")
 
     def any_link(self) -> str:
         """Returns the record's own link, or an empty string."""
@@ -89,19 +97,29 @@ class Review(BaseModel):
 class Comment(Review):
     """One person's remark on a change. docs/files.md explains the fields."""
 
-    id: str | None = None
-    author: str | None = None
-    author_name: str | None = None
-    is_bot: bool = False
-    quoted: bool = False
-    created_at: Moment | None = None
-    updated_at: Moment | None = None
-    path: str | None = None
-    line: Annotated[int, Field(ge=0, lt=2**31)] | None = None
-    code: str | None = None
-    reply_to: str | None = None
-    body: str = Field(max_length=limits.BODY_CHARACTERS)
-    url: str
+    id: str | None = Field(
+        default=None, description="Its source's id. Without one, an id is derived."
+    )
+    author: str | None = Field(default=None, description="The handle of the comment's author.")
+    author_name: str | None = Field(default=None, description="The author's full name.")
+    is_bot: bool = Field(default=False, description="Whether a program wrote it.")
+    quoted: bool = Field(
+        default=False, description="Whether it is known only from a quotation in a later mail."
+    )
+    created_at: Moment | None = Field(default=None, description="When it was written.")
+    updated_at: Moment | None = Field(default=None, description="When it was last edited.")
+    path: str | None = Field(default=None, description="The file that it is about.")
+    line: Annotated[int, Field(ge=0, lt=2**31)] | None = Field(
+        default=None, description="The line that it is about."
+    )
+    code: str | None = Field(
+        default=None, description="The diff hunk that ends at the commented line."
+    )
+    reply_to: str | None = Field(default=None, description="The id of the comment that it answers.")
+    body: str = Field(
+        max_length=limits.BODY_CHARACTERS, description="The comment as written, in Markdown."
+    )
+    url: str = Field(description="The comment's link.")
 
     @field_validator("body", "url")
     @classmethod
@@ -133,139 +151,187 @@ class Comment(Review):
 
 
 class Question(BaseModel):
-    """What was asked, with the framing gone and the filters apart."""
+    """A parsed question: its subject, and the filters that were typed with it."""
 
-    intent: Literal["search", "who", "recurring"] = "search"
-    topic: str = ""
-    phrases: list[str] = []
-    authors: list[str] = []
-    paths: list[str] = []
-    projects: list[str] = []
-    reviews: list[str] = []
-    since: date | None = None
-    before: date | None = None
+    intent: Literal["search", "who", "recurring"] = Field(
+        default="search", description="Remarks, people to ask, or recurring advice."
+    )
+    topic: str = Field(default="", description="The subject, without question words and filters.")
+    phrases: list[str] = Field(default=[], description="Phrases that must appear as typed.")
+    authors: list[str] = Field(default=[], description="Only remarks by these people.")
+    paths: list[str] = Field(default=[], description="Only remarks on these files or folders.")
+    projects: list[str] = Field(default=[], description="Only remarks in these projects.")
+    reviews: list[str] = Field(default=[], description="Only remarks in these reviews.")
+    since: date | None = Field(default=None, description="Only remarks from this day on.")
+    before: date | None = Field(default=None, description="Only remarks before this day.")
 
 
 class Citation(BaseModel):
-    """Where a comment stands."""
+    """A reference to a comment: who wrote it, when and where."""
 
-    id: str
-    project: str
-    review: str | None = None
-    url: str
-    author: str | None = None
-    created_at: Moment | None = None
+    id: str = Field(description="The comment's id, unique within its project.")
+    project: str = Field(description="The project, such as a repository's OWNER/NAME.")
+    review: str | None = Field(default=None, description="The review's short name, such as #512.")
+    url: str = Field(description="The comment's link.")
+    author: str | None = Field(default=None, description="The handle of the comment's author.")
+    created_at: Moment | None = Field(default=None, description="When it was written.")
 
 
 class Reply(Citation):
-    """Another voice in an excerpt's thread."""
+    """Another comment in an excerpt's thread."""
 
-    text: str
-    by_review_author: bool = False
+    text: str = Field(description="A slice of its body, in Markdown.")
+    by_review_author: bool = Field(
+        default=False, description="Whether its author also wrote the change."
+    )
 
 
 class Excerpt(Citation):
     """A reviewer's own words, with what the reader needs to judge them."""
 
-    review_title: str | None = None
-    review_url: str | None = None
-    review_state: ReviewState | None = None
-    author_name: str | None = None
-    by_review_author: bool = False
-    quoted: bool = False
-    path: str | None = None
-    line: int | None = None
-    text: str
-    code: str | None = None
-    newest: bool = False
-    repeats: list[Citation] = []
-    other_reviews: int = 0
-    repeated_by: int = 0
-    in_reply_to: Reply | None = None
-    reply: Reply | None = None
-    last_word: Reply | None = None
-    replies_between: int = 0
-    theme: str | None = None
-    signals: dict[str, float] | None = None
+    review_title: str | None = Field(default=None, description="The review's title.")
+    review_url: str | None = Field(default=None, description="The review's link.")
+    review_state: ReviewState | None = Field(
+        default=None, description="Whether the change is open, merged or closed."
+    )
+    author_name: str | None = Field(default=None, description="The author's full name.")
+    by_review_author: bool = Field(
+        default=False, description="Whether its author also wrote the change."
+    )
+    quoted: bool = Field(
+        default=False, description="Whether it is known only from a quotation in a later mail."
+    )
+    path: str | None = Field(default=None, description="The file that it is about.")
+    line: int | None = Field(default=None, description="The line that it is about.")
+    text: str = Field(description="Verbatim slices of the body, joined by an ellipsis.")
+    code: str | None = Field(default=None, description="The commented lines.")
+    newest: bool = Field(default=False, description="Whether it is the newest good match.")
+    repeats: list[Citation] = Field(
+        default=[], description="Other comments that make the same remark."
+    )
+    other_reviews: int = Field(default=0, description="How many other reviews the repeats are in.")
+    repeated_by: int = Field(default=0, description="How many people wrote the repeats.")
+    in_reply_to: Reply | None = Field(default=None, description="The comment that it answers.")
+    reply: Reply | None = Field(
+        default=None, description="The change author's reply, or else the first."
+    )
+    last_word: Reply | None = Field(default=None, description="The thread's last comment.")
+    replies_between: int = Field(
+        default=0, description="How many comments lie between reply and last word."
+    )
+    theme: str | None = Field(
+        default=None, description="In recurring advice, the words that the remarks share."
+    )
+    signals: dict[str, float] | None = Field(
+        default=None, description="The ranking's features for it, by name."
+    )
 
 
 class Change(BaseModel):
     """A change whose own title or description is on the subject."""
 
-    project: str
-    review: str | None
-    title: str | None
-    url: str | None
-    state: ReviewState | None
-    closed_at: Moment | None
+    project: str = Field(description="The project, such as a repository's OWNER/NAME.")
+    review: str | None = Field(description="The review's short name, such as #512.")
+    title: str | None = Field(description="The review's title.")
+    url: str | None = Field(description="The review's link.")
+    state: ReviewState | None = Field(description="Whether the change is open, merged or closed.")
+    closed_at: Moment | None = Field(description="When the change was merged or closed.")
 
 
 class Person(BaseModel):
     """A reviewer who spoke on the subject."""
 
-    author: str
-    reviews: int
-    last_seen: date | None
-    url: str
+    author: str = Field(description="The reviewer's handle.")
+    reviews: int = Field(description="In how many reviews they spoke on the subject.")
+    last_seen: date | None = Field(description="When they last did.")
+    url: str = Field(description="The link of one of those remarks.")
 
 
 class Answer(BaseModel):
     """Everything that the terminal, the JSON and Slack show for one question."""
 
-    question: str
-    kind: Literal["search", "author", "path", "review", "who", "recurring", "thread"] = "search"
-    subject: str = ""
-    summary: str = ""
-    excerpts: list[Excerpt] = []
-    changes: list[Change] = []
-    people: list[Person] = []
-    choices: list[str] = []
-    notice: str | None = None
-    projects: list[str] = []
-    synced_at: Moment | None = None
-    more: bool = False
-    focus: str | None = None
+    question: str = Field(description="The question as it was typed.")
+    kind: Literal["search", "author", "path", "review", "who", "recurring", "thread"] = Field(
+        default="search", description="How the question was understood."
+    )
+    subject: str = Field(default="", description="What was searched for.")
+    summary: str = Field(
+        default="", description="The opening line. It says so if nothing was found."
+    )
+    excerpts: list[Excerpt] = Field(default=[], description="The remarks found, best first.")
+    changes: list[Change] = Field(
+        default=[], description="Changes that are themselves on the subject."
+    )
+    people: list[Person] = Field(default=[], description="Whom to ask.")
+    choices: list[str] = Field(
+        default=[], description="The reviews that an ambiguous number could mean."
+    )
+    notice: str | None = Field(
+        default=None, description="A corrected spelling, or a filter that matched nothing."
+    )
+    projects: list[str] = Field(default=[], description="The projects that the remarks come from.")
+    synced_at: Moment | None = Field(
+        default=None, description="When the stalest of those projects was synced."
+    )
+    more: bool = Field(default=False, description="Whether more excerpts follow.")
+    focus: str | None = Field(default=None, description="In a thread, the id that was asked for.")
     # For the views: the terms to mark, and what it takes to give the same answer again.
-    marks: list[str] = Field(default=[], exclude=True)
-    as_of: int = Field(default=0, exclude=True)
+    marks: list[str] = Field(default=[], exclude=True, description="The terms to highlight.")
+    as_of: int = Field(
+        default=0, exclude=True, description="Pass it back to leave out newer comments."
+    )
 
 
 class ProjectStatus(BaseModel):
-    name: str
-    comments: int
-    reviews: int
-    first: date | None
-    last: date | None
-    synced_at: Moment | None
-    channel: str | None
-    channels: list[str] = []
+    """What one project holds, and who may read it."""
+
+    name: str = Field(description="The project's name.")
+    comments: int = Field(description="How many comments it has.")
+    reviews: int = Field(description="How many reviews they are in.")
+    first: date | None = Field(description="The day of its oldest comment.")
+    last: date | None = Field(description="The day of its newest comment.")
+    synced_at: Moment | None = Field(description="When its repository was last synced.")
+    channel: str | None = Field(description="The first of its channels, if it is restricted.")
+    channels: list[str] = Field(
+        default=[], description="The Slack channels whose members may read it."
+    )
 
 
 class SetAsideReview(BaseModel):
     """A review that its forge could not serve. Each sync tries it again."""
 
-    url: str
-    reason: str
+    url: str = Field(description="The review's link.")
+    reason: str = Field(description="Why it could not be read.")
 
 
 class SourceStatus(BaseModel):
-    address: str
-    project: str | None
-    comments: int
-    last_success: Moment | None
-    last_error: str | None
-    set_aside: list[SetAsideReview] = []
-    warning: str | None = None
+    """How one followed repository or dropped file fares."""
+
+    address: str = Field(description="A repository's link, or a dropped file's path.")
+    project: str | None = Field(description="The repository's project. A file has none.")
+    comments: int = Field(description="How many comments it supplied.")
+    last_success: Moment | None = Field(description="When it was last read to its end.")
+    last_error: str | None = Field(description="Why the last attempt failed, if it did.")
+    set_aside: list[SetAsideReview] = Field(
+        default=[], description="The reviews that could not be read."
+    )
+    warning: str | None = Field(default=None, description="What its operator should know.")
 
 
 class Status(BaseModel):
-    comments: int
-    reviews: int
-    projects: list[ProjectStatus]
-    sources: list[SourceStatus]
-    model: str | None
-    awaiting_vectors: int
-    erasure_pending: bool = False
+    """What the knowledge base holds, and how its sources fare."""
+
+    comments: int = Field(description="How many comments are stored.")
+    reviews: int = Field(description="How many reviews they are in.")
+    projects: list[ProjectStatus] = Field(description="The projects that have comments.")
+    sources: list[SourceStatus] = Field(
+        description="The followed repositories and the dropped files."
+    )
+    model: str | None = Field(description="The model that made the stored vectors.")
+    awaiting_vectors: int = Field(description="How many remarks are not yet embedded.")
+    erasure_pending: bool = Field(
+        default=False, description="Whether removed text is still in the file."
+    )
 
 
 @dataclass(frozen=True)
@@ -286,6 +352,6 @@ class ForgetTarget:
 class Removal(BaseModel):
     """What forgetting takes out."""
 
-    label: str
-    comments: int
-    already_forgotten: bool = False
+    label: str = Field(description="What is meant, in words.")
+    comments: int = Field(description="How many comments go.")
+    already_forgotten: bool = Field(default=False, description="Whether an earlier run removed it.")

@@ -2,10 +2,12 @@ import json
 import os
 import re
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import bot
 from bot.cli import app
 from bot.settings import Settings, load_settings
 from tests.support import COMMAND, ROOT, SAMPLE, fill, record
@@ -124,3 +126,15 @@ def test_a_closed_pipe_is_no_traceback(kb):
     ended = subprocess.run([*COMMAND, "export"], stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert ended.stderr == ""
+
+
+def test_the_version_is_shown(run):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert run("--version").out == f"precedent {declared}\n"
+
+
+def test_only_the_command_line_names_commands_and_flags(run):
+    with pytest.raises(bot.NoKnowledgeBaseError) as raised:
+        bot.Precedent()
+    assert "--db" not in str(raised.value)
+    assert run("status").err.startswith(f"{raised.value} Check --db")
