@@ -20,7 +20,7 @@ from bot.models import digest
 from bot.progress import Progress
 from bot.settings import Settings
 from bot.sources.forges import forge_for
-from bot.sources.forges.forge import Forge, Page, Repository
+from bot.sources.forges.base import Forge, Page, Repository
 
 
 class AlreadySyncingError(PrecedentError):

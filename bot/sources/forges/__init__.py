@@ -5,10 +5,10 @@ import re
 from bot import links
 from bot.errors import PrecedentError, UsageError
 from bot.settings import Settings
-from bot.sources.forges.forge import Forge
-from bot.sources.forges.gerrit import Gerrit
-from bot.sources.forges.github import GitHub
-from bot.sources.forges.gitlab import GitLab
+from bot.sources.forges.base import Forge
+from bot.sources.forges.gerrit.forge import Gerrit
+from bot.sources.forges.github.forge import GitHub
+from bot.sources.forges.gitlab.forge import GitLab
 
 FORGES: list[type[Forge]] = [Gerrit, GitHub, GitLab]
 

@@ -11,8 +11,7 @@ from pydantic import BaseModel
 
 from bot.models import Comment, Moment, Review
 from bot.settings import Settings
-from bot.sources.forges.api import Api, RefusedError, bearer
-from bot.sources.forges.forge import (
+from bot.sources.forges.base import (
     CONTEXT_LINES,
     OVERLAP,
     Cursor,
@@ -22,7 +21,8 @@ from bot.sources.forges.forge import (
     as_hunk,
     path_under,
 )
-from bot.sources.forges.listing import Dated, Item, Listing, by_rising_time, moment, timestamp
+from bot.sources.forges.http import Api, RefusedError, bearer
+from bot.sources.forges.paging import Dated, Item, Listing, by_rising_time, moment, timestamp
 
 _TOKEN_ACCOUNT = re.compile(r"(?:project|group)_\d+_bot")
 # A note touches its merge request at most once a minute, so a later one may not show.

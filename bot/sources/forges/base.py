@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from bot.models import Review
 from bot.settings import Settings
-from bot.sources.forges.api import Api
+from bot.sources.forges.http import Api
 
 Cursor = dict[str, Any]
 

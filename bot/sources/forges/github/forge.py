@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from bot import links
 from bot.models import Comment, Moment, Review, ReviewState
 from bot.settings import Settings
-from bot.sources.forges.api import Api, RefusedError, bearer
-from bot.sources.forges.forge import OVERLAP, Cursor, Forge, Page, Repository, path_under
-from bot.sources.forges.listing import Dated, Item, Listing, by_rising_time, moment, timestamp
+from bot.sources.forges.base import OVERLAP, Cursor, Forge, Page, Repository, path_under
+from bot.sources.forges.http import Api, RefusedError, bearer
+from bot.sources.forges.paging import Dated, Item, Listing, by_rising_time, moment, timestamp
 
 _PUBLIC_SITE = "https://github.com"
 _TOO_DEEP = 422

@@ -11,8 +11,7 @@ from pydantic import BaseModel, Field
 
 from bot.models import Comment, Moment, Review
 from bot.settings import Settings
-from bot.sources.forges.api import Api, RefusedError, Shape
-from bot.sources.forges.forge import (
+from bot.sources.forges.base import (
     CONTEXT_LINES,
     OVERLAP,
     Cursor,
@@ -22,6 +21,7 @@ from bot.sources.forges.forge import (
     as_hunk,
     path_under,
 )
+from bot.sources.forges.http import Api, RefusedError, Shape
 
 _PAGE = 100
 _STATES = {"MERGED": "merged", "ABANDONED": "closed"}

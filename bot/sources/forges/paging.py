@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel
 
 from bot.models import Moment
-from bot.sources.forges.api import Api, RefusedError
+from bot.sources.forges.http import Api, RefusedError
 
 _SMALLEST_PAGE, _LARGEST_PAGE = 3, 100
 _GOOD_PAGES_TO_GROW = 50

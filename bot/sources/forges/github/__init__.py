@@ -1,0 +1,1 @@
+"""Reads GitHub and GitHub Enterprise."""
