@@ -1,37 +1,44 @@
-"""Forges into the knowledge base."""
+"""Fetches a repository's review comments from its forge into the knowledge base."""
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 import filelock
+from pydantic import ValidationError
 
-from bot import links
-from bot.errors import PrecedentError
+from bot import links, registration
+from bot.errors import FileReplacedError, PrecedentError, describe_invalid
+from bot.identity import digest
 from bot.ingesting import Report
-from bot.knowledge import following, restrictions
+from bot.knowledge import provenance, sources
 from bot.knowledge.database import Database
 from bot.knowledge.exclusions import Exclusions
-from bot.knowledge.following import Source
-from bot.knowledge.store import project_key, storing
-from bot.models import digest
+from bot.knowledge.sources import Source
+from bot.knowledge.store import Batch, storing
+from bot.models import Comment, Review, SetAsideReview
 from bot.progress import Progress
+from bot.registration import Audience
 from bot.settings import Settings
 from bot.sources.forges import forge_for
-from bot.sources.forges.base import Forge, Page, Repository
+from bot.sources.forges.base import Forge, Page
+
+__all__ = ["AlreadySyncingError", "Audience", "SourceChangedError", "sync"]
+
+_LONGEST_SLEEP_SECONDS = 1e6
+# A review that fails costs seconds of retries, so the rest wait for the next sync.
+_MOST_FAILED_REREADS = 20
+_MOST_WARNINGS = 20
 
 
 class AlreadySyncingError(PrecedentError):
-    pass
+    """Another process is syncing the same repository."""
 
 
-@dataclass(frozen=True)
-class Audience:
-    """Who may read a repository in Slack: these channels' members, or with none everyone."""
-
-    channels: tuple[str, ...]
+class SourceChangedError(PrecedentError):
+    """The source was forgotten, moved or reset while its sync ran, so the sync stopped."""
 
 
 def sync(
@@ -44,110 +51,210 @@ def sync(
     audience: Audience | None = None,
     longest_wait: float | None = None,
 ) -> Report:
-    """Past `longest_wait` seconds a rate limit ends the run, and the next goes on from there."""
-    forge = forge_for(address, settings)
-    known_as = forge.address
+    """Follows the repository at this address, and stores what changed since its last sync.
 
-    def wait(seconds: float) -> None:
-        until = f"{datetime.now().astimezone() + timedelta(seconds=min(seconds, 1e6)):%H:%M:%S %Z}"
-        if longest_wait is not None and seconds > longest_wait:
-            raise PrecedentError(
-                f"The rate limit holds until {until}. The sync goes on after that."
-            )
-        progress.warn(f"{forge.address}: rate limit reached; waiting until {until}.")
-        time.sleep(min(seconds, 1e6))
+    `full` reads everything again, and removes what was deleted. A rate limit of more than
+    `longest_wait` seconds ends the run, and the next goes on from there. Any failure is recorded
+    as the source's last error, and raised as a PrecedentError.
+    """
+    try:
+        forge = forge_for(address, settings)
+    except PrecedentError as error:
+        _record_failure(db, address, str(error))
+        raise
+    forge.api.progress = progress
+    forge.api.wait = partial(_wait_out_rate_limit, forge, longest_wait)
+    try:
+        with closing(forge.api), _sync_lock(db, forge, forge.address.casefold()):
+            progress.step(f"Syncing {forge.name}: comments", 0)
+            identity = registration.identify(db, forge, audience)
+            # Another process may have come to the same repository by another name.
+            with _sync_lock(db, forge, identity.repository.id):
+                return _Run(db, forge, _begin(db, forge, identity, audience, full)).fetch()
+    except (AlreadySyncingError, SourceChangedError, FileReplacedError):
+        raise
+    except Exception as error:
+        message = forge.api.redact(_describe(error))
+        _record_failure(db, forge.address, message)
+        raise PrecedentError(f"{forge.address}: {message}") from None
 
-    forge.api.wait = wait
-    with closing(forge.api), _alone(db, forge.address):
-        try:
-            repository = forge.describe()
-            if repository.address.casefold() != forge.address.casefold():
-                progress.warn(f"{forge.address} has moved to {repository.address}; following that.")
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, PrecedentError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        return f"The forge sent what cannot be stored ({describe_invalid(error)})."
+    return f"The sync failed unexpectedly ({type(error).__name__}: {error})."
+
+
+def _record_failure(db: Database, address: str, message: str) -> None:
+    # If the file cannot be written either, the first failure is the one to tell.
+    with suppress(Exception):
+        if sources.source_at(db, address):
             with db.writing():
-                source = _admit(db, forge.address, repository, audience)
-                known_as = source.address
-                if full and not source.cursor.get("is_full"):
-                    source.cursor, source.round = {"is_full": True}, source.round + 1
-                following.save(db, source)
-            return _fetch(db, forge, source, progress)
-        except PrecedentError as error:
-            with db.writing():
-                following.note_result(db, known_as, str(error))
-            raise PrecedentError(f"{known_as}: {error}") from None
+                sources.note_result(db, address, message)
+
+
+def _wait_out_rate_limit(forge: Forge, longest_wait: float | None, seconds: float) -> None:
+    seconds = min(seconds, _LONGEST_SLEEP_SECONDS)
+    until = f"{datetime.now().astimezone() + timedelta(seconds=seconds):%H:%M:%S %Z}"
+    if longest_wait is not None and seconds > longest_wait:
+        raise PrecedentError(f"The rate limit holds until {until}. The sync goes on after that.")
+    forge.api.progress.warn(f"{forge.address}: rate limit reached; waiting until {until}.")
+    time.sleep(seconds)
 
 
 @contextmanager
-def _alone(db: Database, address: str) -> Iterator[None]:
+def _sync_lock(db: Database, forge: Forge, key: str) -> Iterator[None]:
     try:
-        held = db.lock(f"sync-{digest(address.casefold())[:8]}").acquire(blocking=False)
+        held = db.lock(f"sync-{digest(key)[:8]}").acquire(blocking=False)
     except filelock.Timeout:
         raise AlreadySyncingError(
-            f"{address} is already being synced by another process."
+            f"{forge.address} is already being synced by another process."
         ) from None
     with held:
         yield
 
 
-def _admit(db: Database, asked: str, repository: Repository, audience: Audience | None) -> Source:
-    """Follows the repository, once it is settled who may read it."""
-    source = following.source_at(db, repository.address)
-    if source and asked.casefold() != repository.address.casefold():
-        following.unfollow(db, asked)
-    if source is None:
-        source = following.source_at(db, asked)
-    if source is None:
-        name = following.free_project_name(db, repository.name, links.host_of(asked) or "")
-        source = following.follow(db, repository.address, name)
-    if source.address.casefold() != repository.address.casefold():
-        # Every link has changed. The project keeps its name, and with it its restrictions.
-        following.move_reviews(db, source.address, repository.address)
-        source.address, source.cursor = repository.address, {}
-    if Exclusions(db).bars_project(source.project):
-        raise PrecedentError(
-            f"It was forgotten. First run `precedent forget --undo --project {source.project}`."
-        )
-    project_key(db, source.project)
-    if audience:
-        restrictions.restrict(db, source.project, audience.channels)
-    is_restricted = any(
-        channel and name.casefold() == source.project.casefold()
-        for name, channel in restrictions.restrictions(db).items()
-    )
-    source.audience_given = source.audience_given or bool(audience) or is_restricted
-    if repository.is_private and not source.audience_given:
-        raise PrecedentError(
-            "It is private. Say who may read it in Slack: sync it with --channel ID or --everyone."
-        )
+def _begin(
+    db: Database,
+    forge: Forge,
+    identity: registration.Identity,
+    audience: Audience | None,
+    full: bool,
+) -> Source:
+    """Registers the source and stores a cursor, so that a later reset of it can be noticed."""
+    with db.writing():
+        source = registration.register(db, forge, identity, audience)
+        forge.resume(identity.repository, source.cursor, has_audience=source.audience_given)
+        if full and not forge.cursor.is_full:
+            forge.cursor = type(forge.cursor)(is_full=True)
+            sources.update(db, source, round=source.round + 1)
+        sources.update(db, source, cursor=forge.cursor.model_dump_json())
+    if source.warning and not source.audience_given:
+        forge.api.progress.warn(f"{source.address}: {source.warning}")
     return source
 
 
-def _fetch(db: Database, forge: Forge, source: Source, progress: Progress) -> Report:
-    report = Report(source.address)
+class _Run:
+    """Stores one sync's pages. It removes a comment only on proof that the comment is gone."""
 
-    def knows_review(url: str) -> bool:
-        return following.knows_review(db, links.link_key(url))
+    def __init__(self, db: Database, forge: Forge, source: Source) -> None:
+        self._db = db
+        self._forge = forge
+        self._source = source
+        self._progress = forge.api.progress
+        self._label = f"Syncing {source.project}: comments"
+        self._report = Report(source.address)
+        self._set_aside = {links.link_key(review.url): review for review in source.set_aside}
 
-    for page in forge.pages(source.cursor, knows_review):
-        _store(db, source, page, report)
-        progress.step(f"Syncing {source.project}: comments", report.outcomes.total())
-    with storing(db, is_live=True) as batch:
-        # Only a full listing that ended well shows what is no longer there.
-        if source.cursor.pop("is_full", False):
-            batch.remove(following.not_seen_this_round(db, source), buried_as="deleted")
-        following.save(db, source)
-        following.note_result(db, source.address, None)
-    report.outcomes += batch.outcomes
-    return report
+    def fetch(self) -> Report:
+        """Stores what changed, and then reads again each review that is in doubt."""
+        for page in self._forge.pages(partial(provenance.knows_review, self._db)):
+            with self._transaction() as batch:
+                pks = self._store(batch, page)
+                for url, prefix in page.complete:
+                    provenance.note_missing(self._db, self._left_out(page, pks, url, prefix))
+        self._reread_doubtful_reviews()
+        self._forge.cursor.is_full = False
+        with self._transaction():
+            sources.note_result(self._db, self._source.address, None)
+        self._warn_of_set_aside()
+        return self._report
 
+    def _reread_doubtful_reviews(self) -> None:
+        """Reads whole each review that is set aside or has a missing comment."""
+        with self._transaction():
+            missing = provenance.reviews_with_missing(self._db, self._source)
+            self._drop_forgotten_from_set_aside()
+        urls = [url for url in missing if links.link_key(url) not in self._set_aside]
+        urls += [review.url for review in self._set_aside.values()]
+        failures = 0
+        for url in urls:
+            stored = provenance.supplied_in_review(self._db, self._source, url)
+            page = self._forge.read_review(url, stored.values())
+            with self._transaction() as batch:
+                # One that fails again goes to the end, so that all get their turn.
+                self._set_aside.pop(links.link_key(url), None)
+                pks = self._store(batch, page)
+                if not page.unreadable:
+                    batch.remove(self._left_out(page, pks, url, ""), buried_as="deleted")
+            failures += bool(page.unreadable)
+            if failures == _MOST_FAILED_REREADS:
+                return
 
-def _store(db: Database, source: Source, page: Page, report: Report) -> None:
-    with storing(db, is_live=True) as batch:
+    @contextmanager
+    def _transaction(self) -> Iterator[Batch]:
+        """Checks that the source is as this run left it, and ends by storing the cursor."""
+        with storing(self._db, is_live=True) as batch:
+            self._check_source()
+            yield batch
+            cursor = self._forge.cursor.model_dump_json()
+            set_aside = list(self._set_aside.values())
+            sources.update(self._db, self._source, cursor=cursor, set_aside=set_aside)
+        self._report.outcomes += batch.outcomes
+        self._progress.step(self._label, self._report.outcomes.total())
+
+    def _check_source(self) -> None:
+        ours = self._source
+        row = sources.source_at(self._db, ours.address)
+        if not row or (row.pk, row.repository_id) != (ours.pk, ours.repository_id):
+            raise SourceChangedError(
+                f"{ours.address}: The sync stopped, because it is no longer followed there."
+            )
+        if (row.cursor, row.project) != (ours.cursor, ours.project):
+            raise SourceChangedError(
+                f"{ours.address}: The sync stopped, because something was let in again "
+                "meanwhile. The next sync starts over."
+            )
+
+    def _store(self, batch: Batch, page: Page) -> set[int]:
+        """Stores a page, and returns the keys of its comments."""
+        pks = set()
         for record in page.records:
-            record.project = source.project
-        pks = [pk for record in page.records if (pk := batch.add(record.placed()))]
-        following.note_supplied(db, source, pks)
-        for url, id_start in page.complete:
-            before = following.supplied_in_review(db, source, links.link_key(url), id_start)
-            batch.remove(set(before).difference(pks), buried_as="deleted")
-        following.save(db, source)
-    report.outcomes += batch.outcomes
+            pk = batch.add(self._in_project(record))
+            if pk:
+                pks.add(pk)
+        provenance.note_supplied(self._db, self._source, pks)
+        for comment in page.hidden:
+            self._remove_hidden(batch, comment)
+        for url, reason in page.unreadable.items():
+            self._set_aside[links.link_key(url)] = SetAsideReview(url=url, reason=reason)
+        return pks
+
+    def _remove_hidden(self, batch: Batch, comment: Comment) -> None:
+        """Stores and then removes it, which also finds a mailed copy and keeps later ones out."""
+        outcomes = batch.outcomes.copy()
+        pk = batch.add(self._in_project(comment))
+        was_stored = pk is not None and batch.outcomes["new"] == outcomes["new"]
+        if pk:
+            batch.remove([pk], buried_as="deleted")
+        outcomes["removed" if was_stored else "kept out"] += 1
+        batch.outcomes = outcomes
+
+    def _in_project(self, record: Review) -> Review:
+        record.project = self._source.project
+        return record.placed()
+
+    def _left_out(self, page: Page, pks: set[int], url: str, prefix: str) -> list[int]:
+        """Returns a review's stored comments with this id prefix that the page does not have."""
+        # A comment that the store kept out has no key in `pks`, and is not gone for all that.
+        served = {record.id for record in page.records if isinstance(record, Comment)}
+        left_out = []
+        for pk, comment_id in provenance.supplied_in_review(self._db, self._source, url).items():
+            if comment_id.startswith(prefix) and pk not in pks and comment_id not in served:
+                left_out.append(pk)
+        return left_out
+
+    def _drop_forgotten_from_set_aside(self) -> None:
+        exclusions = Exclusions(self._db)
+        for key, review in list(self._set_aside.items()):
+            if exclusions.bars_review(Review(project=self._source.project, review_url=review.url)):
+                del self._set_aside[key]
+
+    def _warn_of_set_aside(self) -> None:
+        reviews = list(self._set_aside.values())
+        for review in reviews[:_MOST_WARNINGS]:
+            self._progress.warn(f"Set aside {review.url} until the next sync: {review.reason}")
+        if len(reviews) > _MOST_WARNINGS:
+            self._progress.warn(f"Set aside {len(reviews) - _MOST_WARNINGS:,} more reviews.")

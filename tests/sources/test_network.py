@@ -3,6 +3,7 @@ import shutil
 import ssl
 import subprocess
 import sys
+import time
 
 import httpx
 import pytest
@@ -101,3 +102,13 @@ def test_a_company_certificate_is_trusted_once_it_is_named(company_tls, monkeypa
         monkeypatch.setenv("SSL_CERT_FILE", "company.pem")
         with network.http_client(forge.url) as client:
             assert client.get(forge.url).status_code == 200
+
+
+@pytest.mark.slow
+def test_a_sync_does_not_retry_an_untrusted_certificate(company_tls, monkeypatch, run):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    with server(lambda request: {}, tls=company_tls) as forge:
+        monkeypatch.setenv("GITHUB_API_URL", forge.url)
+        result = run("sync", "acme/api")
+    assert (result.status, waits, "SSL_CERT_FILE" in result.err) == (1, [], True)

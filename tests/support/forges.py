@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 CUT = object()
+NOT_FOUND = (404, {"message": "Not Found"}, {})
 
 
 @contextmanager
@@ -62,7 +63,7 @@ def paged(items, query):
 
 class GitHub:
     def __init__(self, pulls=3, comments=250):
-        self.name, self.private = "acme/api", False
+        self.id, self.name, self.private = 1, "acme/api", False
         self.interfere = lambda request: None
         self.pulls = {
             n: {"updated_at": stamp(n), "title": f"Change {n}"} for n in range(1, pulls + 1)
@@ -104,15 +105,56 @@ class GitHub:
     def __call__(self, request):
         if reply := self.interfere(request):
             return reply
-        rest, query = re.sub(r"^/repos/[^/]+/[^/]+", "", request.path), request.query
+        if request.path == "/user":
+            return {"login": "ana"}
+        rest = re.sub(r"^/repos/[^/]+/[^/]+|^/repositories/\d+", "", request.path)
+        query = request.query
         if not rest:
-            return {"full_name": self.name, "private": self.private}
+            return {"id": self.id, "full_name": self.name, "private": self.private}
         if rest == "/pulls":
             order = "number" if query["sort"] == "created" else "updated_at"
             pulls = sorted(map(self._pull, self.pulls), key=lambda pull: pull[order], reverse=True)
             return paged(pulls, query)
-        kind, number, listing = re.fullmatch(r"/(\w+)(?:/(\d+))?(?:/(\w+))?", rest).groups()
+        route = re.fullmatch(r"/(\w+)(?:/(\d+))?(?:/(\w+))?(?:/(\d+))?", rest)
+        kind, number, listing, summary = route.groups()
+        if number and int(number) not in self.pulls:
+            return NOT_FOUND
+        if summary:
+            return {"id": int(summary)} if f"v{summary}" in self.comments else NOT_FOUND
         if not listing:
-            return self._pull(int(number))
+            inline, discussion = (len(self._listed(letter, int(number))) for letter in "rc")
+            return self._pull(int(number)) | {"review_comments": inline, "comments": discussion}
         letter = "v" if listing == "reviews" else "r" if kind == "pulls" else "c"
         return paged(self._listed(letter, number and int(number), query.get("since", "")), query)
+
+
+class GitHubSite:
+    """Serves several repositories, and redirects an old name until another repository takes it."""
+
+    def __init__(self):
+        self.repositories, self.old_names, self.created = [], {}, 0
+
+    def create(self, name, private=False):
+        self.created += 1
+        repository = GitHub(comments=0)
+        repository.id, repository.name, repository.private = self.created, name, private
+        repository.comments = {}
+        for pull in repository.pulls:
+            key = f"r{100 * repository.id + pull}"
+            repository.write(key, pull, f"Remark {pull} in repository {repository.id}", stamp(pull))
+        self.repositories.append(repository)
+        return repository
+
+    def rename(self, repository, name):
+        self.old_names[repository.name] = repository
+        repository.name = name
+
+    def __call__(self, request):
+        path = f"{request.path}/"
+        for repository in self.repositories:
+            if path.startswith((f"/repos/{repository.name}/", f"/repositories/{repository.id}/")):
+                return repository(request)
+        for name, repository in self.old_names.items():
+            if path.startswith(f"/repos/{name}/") and repository in self.repositories:
+                return repository(request)
+        return NOT_FOUND

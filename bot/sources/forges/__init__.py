@@ -1,8 +1,8 @@
-"""Forges, each a module that yields pages of comments."""
+"""Reads review comments from forges, and finds the forge that an address belongs to."""
 
 import re
+from urllib.parse import urlsplit
 
-from bot import links
 from bot.errors import PrecedentError, UsageError
 from bot.settings import Settings
 from bot.sources.forges.base import Forge
@@ -12,22 +12,64 @@ from bot.sources.forges.gitlab.forge import GitLab
 
 FORGES: list[type[Forge]] = [Gerrit, GitHub, GitLab]
 
+_GERRIT_SSH_PORT = "29418"
+_SSH_URL = re.compile(
+    r"(?:git\+)?ssh://(?:[^/]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?/(?P<path>.+)"
+)
+_SCP_STYLE = re.compile(r"[\w.+-]+@(?P<host>[\w.-]+)[:/](?P<path>[^@]+)")
+_WEB_URL = re.compile(
+    r"(?P<scheme>https?://)(?:[^/]*@)?(?:www\.(?=git))?"
+    r"(?P<host>[\w.-]+|\[[\da-f:]+\])(?P<rest>(?::\d+)?(?:/.*)?)",
+    re.IGNORECASE,
+)
+
 
 def forge_for(address: str, settings: Settings) -> Forge:
-    """The forge whose setting covers this address. No other host is ever contacted."""
-    url = re.sub(r"^(?:ssh://)?git@([^:/]+)[:/]", r"https://\1/", address.strip())
-    if re.fullmatch(r"[\w-]+/[\w.-]+", url):
-        url = f"{GitHub.site(settings)}/{url}"
-    elif "://" not in url and re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?/", url):
-        url = f"https://{url}"
-    host = links.host_of(url)
-    if not host:
+    """Returns the forge whose setting covers this address. No other host is ever contacted."""
+    address = address.strip()
+    ssh = _SSH_URL.fullmatch(address) or _SCP_STYLE.fullmatch(address)
+    if ssh:
+        return _forge_for_ssh(ssh["host"], ssh.groupdict().get("port"), ssh["path"], settings)
+    if re.fullmatch(r"[\w-]+/[\w.-]+", address):
+        address = f"{GitHub.sites(settings)[0]}/{address}"
+    elif re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?/", address):
+        address = f"https://{address}"
+    web = _WEB_URL.fullmatch(address)
+    if not web:
+        # The address is not quoted, because it may hold a password.
         raise UsageError("Name a repository by its web address, or as OWNER/NAME on GitHub.")
-    url = re.sub(r"^(\w+://)(?:[^/]*@)?(?:www\.(?=git))?", r"\1", url)
-    for forge in FORGES:
-        if found := forge.at(url, settings):
-            return found
-    raise PrecedentError(
-        f"No repository is known at that address on {host}. If the address is right, set "
-        "GITHUB_API_URL, GITLAB_URL or GERRIT_URL to that server, with its token."
-    )
+    for kind in FORGES:
+        for site in kind.sites(settings):
+            path = kind.path_under(site, web["scheme"] + web["host"] + web["rest"])
+            forge = kind.at(site, path, settings)
+            if forge:
+                return forge
+    raise _unknown_server(web["host"], settings)
+
+
+def _forge_for_ssh(host: str, port: str | None, path: str, settings: Settings) -> Forge:
+    """Matches by host alone, since an SSH address has neither the site's port nor its path."""
+    hosts = {host.lower(), re.sub(r"^(?:alt)?ssh\.", "", host.lower())}
+    kinds: list[type[Forge]] = [GitHub, GitLab, Gerrit]
+    if port == _GERRIT_SSH_PORT:
+        kinds = [Gerrit]
+    for kind in kinds:
+        for site in kind.sites(settings):
+            if urlsplit(site).hostname not in hosts:
+                continue
+            forge = kind.at(site, kind.path_under(site, f"{site}/{path}"), settings)
+            if forge:
+                return forge
+    raise _unknown_server(host, settings)
+
+
+def _unknown_server(host: str, settings: Settings) -> PrecedentError:
+    api = urlsplit(settings.github_api_url)
+    if api.hostname == host.lower() and not api.path:
+        remedy = "For GitHub Enterprise Server, GITHUB_API_URL must end in /api/v3."
+    else:
+        remedy = (
+            "If the address is right, set GITHUB_API_URL (https://HOST/api/v3), GITLAB_URL or "
+            "GERRIT_URL to that server, with its token."
+        )
+    return PrecedentError(f"No repository is known at that address on {host}. {remedy}")

@@ -1,138 +1,247 @@
-"""GET requests to one forge: retries, rate limits, and a token that goes nowhere else."""
+"""Sends GET requests to one forge, with retries, rate limits and a token that goes nowhere else."""
 
+import base64
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import httpx
 import tenacity
 from pydantic import SecretStr, TypeAdapter, ValidationError
 
+from bot import network
 from bot.errors import PrecedentError, describe_invalid
+from bot.progress import Progress
+from bot.text.spans import printable
 
 Shape = TypeVar("Shape")
+Query = Mapping[str, str | int | list[str]]
+
+LONGEST_BACKOFF_SECONDS = 900
 
 _ATTEMPTS = 6
-_LIMIT_WAITS = 20
+_FAIL_FAST_ATTEMPTS = 2
+_RATE_LIMIT_WAITS = 20
 _REDIRECTS = 5
+_WARN_AFTER_SECONDS = 3
+_QUOTED_CHARACTERS = 200
 
 
-class RefusedError(PrecedentError):
-    """The server answered with an error."""
+class RequestError(PrecedentError):
+    """One request failed. `status` is 0 if no reply came, or none that could be used."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
-        self.is_gone = status in (404, 410)
+        self.is_not_found = status in (404, 410)
+        self.is_server_error = status >= 500
+        self.is_unauthorized = status == 401
 
 
-def bearer(token: SecretStr | None) -> str | None:
-    return f"Bearer {token.get_secret_value()}" if token else None
+@dataclass(frozen=True)
+class Credentials:
+    """Holds an Authorization header, the secrets in it, and the setting that they came from."""
+
+    setting: str
+    header: str | None = field(default=None, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def bearer(cls, setting: str, token: SecretStr | None) -> Self:
+        """Returns credentials that send a token, or anonymous ones if there is none."""
+        if not token:
+            return cls(setting)
+        secret = token.get_secret_value()
+        return cls(setting, f"Bearer {secret}", (secret,))
+
+    @classmethod
+    def basic(cls, setting: str, user: str | None, password: SecretStr | None) -> Self:
+        """Returns credentials that send a user and password, or anonymous ones without both."""
+        if not user or not password:
+            return cls(setting)
+        secret = password.get_secret_value()
+        encoded = base64.b64encode(f"{user}:{secret}".encode()).decode()
+        return cls(setting, f"Basic {encoded}", (encoded, secret))
 
 
 class Api:
-    def __init__(self, root: str, authorization: str | None, setting: str) -> None:
-        """`setting` is the name under which the user gives this forge's token."""
+    """Talks to one forge's API. Callers may replace `wait`, which sits out a rate limit."""
+
+    def __init__(self, root: str, credentials: Credentials) -> None:
         self.root = root
-        self.setting = setting
+        self.host = httpx.URL(root).host
+        self.has_credentials = credentials.header is not None
         self.wait: Callable[[float], None] = time.sleep
+        self.progress = Progress()
         self.now = datetime.now(UTC)  # By the server's clock, at its last reply.
-        self._host = httpx.URL(root).host
-        self._headers = {"Authorization": authorization} if authorization else {}
-        self._client = httpx.Client(headers={"User-Agent": "precedent"}, timeout=60)
+        self._credentials = credentials
+        self._client: httpx.Client | None = None
 
     def close(self) -> None:
-        self._client.close()
+        """Closes the open connections."""
+        if self._client:
+            self._client.close()
 
     def get(
         self,
         path: str,
-        query: Mapping[str, str | int | list[str]] | None = None,
+        query: Query | None = None,
         *,
-        is_brief: bool = False,
-        signed: bool = True,
+        fail_fast: bool = False,
+        anonymous: bool = False,
     ) -> httpx.Response:
-        """`is_brief` gives up early on a 5xx, for a caller who has something else to try."""
+        """Returns a reply with status 200, after any retries and waits, or raises RequestError.
 
+        `fail_fast` gives up early on a 5xx, for a caller who has something else to try.
+        """
+        url = httpx.URL(self.root + path, params=query)
+        for waits in range(_RATE_LIMIT_WAITS):
+            reply = self._send_with_retries(url, fail_fast, anonymous)
+            if reply.status_code == 200:
+                return reply
+            seconds = self.rate_limit_seconds(reply, waits)
+            if seconds is None:
+                raise RequestError(self.explain(reply), reply.status_code)
+            self.wait(seconds)
+        raise PrecedentError(f"The rate limit of {self.host} does not lift. Sync again later.")
+
+    def get_if_found(self, path: str) -> httpx.Response | None:
+        """Returns the reply to a request, or None if the server says that nothing is there."""
+        try:
+            return self.get(path)
+        except RequestError as error:
+            if not error.is_not_found:
+                raise
+            return None
+
+    def get_json(self, path: str, shape: type[Shape], query: Query | None = None) -> Shape:
+        """Returns the reply to a request, parsed into this shape."""
+        return self.parse(self.get(path, query).content, shape)
+
+    def parse(self, body: bytes, shape: type[Shape]) -> Shape:
+        """Parses JSON into this shape, or raises RequestError."""
+        try:
+            return TypeAdapter(shape).validate_json(body)
+        except ValidationError as error:
+            raise RequestError(
+                f"{self.host} did not answer as its API should ({describe_invalid(error)}). "
+                "Check the server's address."
+            ) from None
+
+    def rate_limit_seconds(self, reply: httpx.Response, waits: int) -> float | None:
+        """Returns how long to wait if this refusal is a rate limit, after `waits` earlier waits."""
+        if reply.status_code not in (403, 429):
+            return None
+        retry_after = reply.headers.get("retry-after", "")
+        if retry_after.isdecimal():
+            return int(retry_after)
+        until = _http_date(retry_after)
+        if until:
+            return max(1, (until - self.now).total_seconds())
+        if reply.status_code == 429:
+            return float(min(LONGEST_BACKOFF_SECONDS, 2**waits))
+        return None
+
+    def explain(self, reply: httpx.Response) -> str:
+        """Says in one line why the server refused, in our words and then in its own."""
+        sentences = [self._explain_status(reply.status_code)]
+        reason = self.redact(_server_message(reply))[:_QUOTED_CHARACTERS]
+        if reason:
+            sentences.append(f'It says: "{reason}"')
+        proxy = network.proxy_for(self.root)
+        if proxy:
+            sentences.append(f"The request went through {proxy}.")
+        return " ".join(sentences)
+
+    def redact(self, text: str) -> str:
+        """Returns the text as one printable line, without any token or password."""
+        for secret in self._credentials.secrets:
+            text = text.replace(secret, "***")
+        return " ".join(printable(network.without_credentials(text)).split())
+
+    def _explain_status(self, status: int) -> str:
+        setting = self._credentials.setting
+        if status == 401 and not self.has_credentials:
+            return f"{self.host} needs a token. Set {setting}."
+        if status == 401:
+            return f"{self.host} refused the token. Check {setting}."
+        if status == 403:
+            return f"{self.host} forbids reading this. Check what {setting} may read."
+        if status == 404:
+            return (
+                f"Not found on {self.host}: it does not exist, or it is private and "
+                f"{setting} cannot see it."
+            )
+        return f"{self.host} keeps answering {status}."
+
+    def _send_with_retries(
+        self, url: httpx.URL, fail_fast: bool, anonymous: bool
+    ) -> httpx.Response:
         def gives_up(state: tenacity.RetryCallState) -> bool:
             was_answered = state.outcome is not None and not state.outcome.failed
-            return state.attempt_number >= (2 if is_brief and was_answered else _ATTEMPTS)
+            if fail_fast and was_answered:
+                return state.attempt_number >= _FAIL_FAST_ATTEMPTS
+            return state.attempt_number >= _ATTEMPTS
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(httpx.RequestError)
             | tenacity.retry_if_result(lambda reply: reply.status_code >= 500),
             wait=tenacity.wait_exponential(multiplier=0.25),
             stop=gives_up,
+            before_sleep=self._announce_retry,
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        url = httpx.URL(self.root + path, params=query)
-        for waits in range(_LIMIT_WAITS):
-            try:
-                reply = retrying(self._send, url, signed)
-            except httpx.RequestError as error:
-                cause = str(error) or type(error).__name__
-                raise PrecedentError(f"Cannot reach {self._host}: {cause}") from None
-            seconds = self._limited_for(reply, waits)
-            if seconds is None:
-                break
-            self.wait(seconds)
-        if reply.status_code != 200:
-            raise RefusedError(self._explain(reply.status_code), reply.status_code)
-        return reply
-
-    def parse(self, body: bytes, shape: type[Shape]) -> Shape:
         try:
-            return TypeAdapter(shape).validate_json(body)
-        except ValidationError as error:
-            raise PrecedentError(
-                f"{self._host} did not answer as its API should ({describe_invalid(error)}). "
-                "Check the server's address."
-            ) from None
+            return retrying(self._send, url, anonymous)
+        except httpx.RequestError as error:
+            raise RequestError(self.redact(network.describe_failure(self.root, error))) from None
 
-    def _send(self, url: httpx.URL, signed: bool) -> httpx.Response:
+    def _announce_retry(self, state: tenacity.RetryCallState) -> None:
+        seconds = (state.seconds_since_start or 0) + state.upcoming_sleep
+        if seconds > _WARN_AFTER_SECONDS:
+            self.progress.warn(f"{self.host} is not answering as it should; trying again.")
+
+    def _send(self, url: httpx.URL, anonymous: bool) -> httpx.Response:
+        if self._client is None:
+            self._client = network.http_client(self.root)
+        headers = {}
+        if self._credentials.header and not anonymous:
+            headers["Authorization"] = self._credentials.header
         origin = (url.scheme, url.host, url.port)
         for _ in range(_REDIRECTS):
-            reply = self._client.get(url, headers=self._headers if signed else {})
+            try:
+                reply = self._client.get(url, headers=headers)
+            except httpx.ConnectError as error:
+                if network.is_certificate_error(error):
+                    raise PrecedentError(network.describe_failure(self.root, error)) from None
+                raise
             if reply.next_request is None:
                 break
             url = reply.next_request.url
             if (url.scheme, url.host, url.port) != origin:
-                message = f"{self._host} redirects to {url.host}, where no token is sent."
-                raise RefusedError(message, reply.status_code)
-        self.now = _moment(reply.headers.get("date", "")) or datetime.now(UTC)
+                message = f"{self.host} redirects to {url.host}, where no token is sent."
+                raise RequestError(message, reply.status_code)
+        self.now = _http_date(reply.headers.get("date", "")) or datetime.now(UTC)
         return reply
 
-    def _limited_for(self, reply: httpx.Response, waits: int) -> float | None:
-        if reply.status_code not in (403, 429):
-            return None
-        after, reset = (
-            reply.headers.get("retry-after", ""),
-            reply.headers.get("x-ratelimit-reset", ""),
-        )
-        if after.isdecimal():
-            return int(after)
-        if until := _moment(after):
-            return max(1, (until - self.now).total_seconds())
-        if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-            return max(0, int(reset) - self.now.timestamp()) + 1
-        if "secondary rate limit" in reply.text.lower():
-            return float(min(900, 60 * 2**waits))
-        return float(min(900, 2**waits)) if reply.status_code == 429 else None
 
-    def _explain(self, status: int) -> str:
-        if status == 401 and not self._headers:
-            return f"{self._host} needs a token. Set {self.setting}."
-        return {
-            401: f"{self._host} refused the token. Check {self.setting}.",
-            403: f"{self._host} forbids reading this. Give {self.setting} read access to it.",
-            404: f"Not found on {self._host}: it does not exist, or it is private and "
-            f"{self.setting} cannot see it.",
-        }.get(status, f"{self._host} keeps answering {status}. The next sync goes on from here.")
+def _server_message(reply: httpx.Response) -> str:
+    """Returns the reason that a refusal gives as JSON or plain text. A web page gives none."""
+    try:
+        body = reply.json()
+    except ValueError:
+        if reply.text.lstrip().startswith("<"):
+            return ""
+        return reply.text
+    if not isinstance(body, dict):
+        return ""
+    return str(body.get("message") or body.get("error_description") or body.get("error") or "")
 
 
-def _moment(header: str) -> datetime | None:
+def _http_date(header: str) -> datetime | None:
     try:
         return parsedate_to_datetime(header).astimezone(UTC)
     except ValueError:

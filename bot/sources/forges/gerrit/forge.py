@@ -1,282 +1,270 @@
-"""Gerrit: the comments and messages on a project's changes."""
+"""Walks a Gerrit project: the messages and comments on its changes."""
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterator
 from datetime import datetime
+from functools import cache, partial
 from typing import Self
 from urllib.parse import quote
 
+import httpx
 from pydantic import BaseModel, Field
 
-from bot.models import Comment, Moment, Review
+from bot.models import Moment
 from bot.settings import Settings
-from bot.sources.forges.base import (
-    CONTEXT_LINES,
-    OVERLAP,
-    Cursor,
-    Forge,
-    Page,
-    Repository,
-    as_hunk,
-    path_under,
+from bot.sources.forges.base import NOT_LISTED, OVERLAP, Cursor, Forge, Page, Repository
+from bot.sources.forges.gerrit.models import Change, InlineComment
+from bot.sources.forges.http import Api, Credentials, Query, RequestError, Shape
+from bot.sources.forges.hunks import CONTEXT_LINES, split_lines
+from bot.sources.forges.paging import EmptyPageError
+
+_CHANGES_PER_PAGE = 100
+_CHANGE_DETAILS = ["MESSAGES", "DETAILED_ACCOUNTS", "CURRENT_REVISION", "CURRENT_COMMIT"]
+_JSON_PREFIX = b")]}'"
+_PROJECT = re.compile(
+    r"(?:#/)?(?:c/|(?:a/)?plugins/gitiles/|a/|admin/(?:repos|projects)/|q/project:)?"
+    r"\"?([^,+?#\" ]+)"
 )
-from bot.sources.forges.http import Api, RefusedError, Shape
-
-_PAGE = 100
-_STATES = {"MERGED": "merged", "ABANDONED": "closed"}
-_PROJECT = re.compile(r"(?:#/)?(?:c/|a/|admin/(?:repos|projects)/|q/project:)?\"?([^,+?#\" ]+)")
-# What Gerrit itself writes at the head of a message, or as the whole of an old, untagged one.
-_MESSAGE_FRAME = re.compile(
-    r"\A(?:Patch Set \d+:.*|Abandoned|Restored)\s*(?:\(\d+ (?:inline )?comments?\))?"
-)
-_NOTICE = re.compile(
-    r"Uploaded patch set \d|Change has been successfully|Patch Set \d+: (?:Cherry Picked|Reverted)"
-    r"|Topic (?:set|changed|\S+ removed)|Removed (?:reviewer|the following votes|\S+[+-]\d by)"
-    r"|Hashtags? (?:added|removed)|Assignee (?:added|changed|deleted)|Change message removed by"
-    r"|Created a revert of this change"
-)
+_CHANGE_WITHOUT_PROJECT = re.compile(r"(?:#/)?[cq]/(\d+)(?:[/?#][^+]*)?|(\d+)/\d+")
 
 
-class _Account(BaseModel):
-    account_id: int | None = Field(default=None, alias="_account_id")
-    name: str | None = None
-    username: str | None = None
-    tags: list[str] = []
+class Walk(BaseModel):
+    """Marks the place in an unfinished pass over the changes, newest first."""
 
-    @property
-    def handle(self) -> str:
-        return self.username or self.name or f"account {self.account_id}"
+    began: Moment
+    before: Moment | None = None
 
 
-class _Written(BaseModel):
-    id: str
-    author: _Account | None = None
-    message: str = ""
-    tag: str = ""
+class GerritCursor(Cursor):
+    """Marks the place in the changes. They come newest first, so `after` moves when a pass ends."""
+
+    after: Moment | None = None
+    walk: Walk | None = None
+    # The changes from `after` on that are stored already, each as "TIME COMMENTS MESSAGES".
+    read: dict[int, str] = Field(default_factory=dict)
+    was_anonymous: bool = False
 
 
-class _Message(_Written):
-    date: Moment
-    accounts_in_message: list[_Account] = []
-
-
-class _Commit(BaseModel):
-    message: str = ""
-
-
-class _Revision(BaseModel):
-    commit: _Commit | None = None
-
-
-class _Change(BaseModel):
-    number: int = Field(alias="_number")
-    subject: str
-    status: str
-    owner: _Account | None = None
-    updated: Moment
-    submitted: Moment | None = None
-    is_private: bool = False
-    total_comment_count: int | None = None
-    messages: list[_Message] = []
-    revisions: dict[str, _Revision] = {}
-    has_more: bool = Field(default=False, alias="_more_changes")
-
-
-class _Range(BaseModel):
-    start_line: int
-
-
-class _ContextLine(BaseModel):
-    line_number: int
-    context_line: str = ""
-
-
-class _Comment(_Written):
-    updated: Moment
-    patch_set: int = 1
-    side: str = "REVISION"
-    line: int | None = None
-    range: _Range | None = None
-    in_reply_to: str | None = None
-    context_lines: list[_ContextLine] | None = None
+class _ChangeInProject(BaseModel):
+    project: str
 
 
 class Gerrit(Forge):
-    def __init__(self, site: str, name: str, api: Api, *, is_signed_in: bool) -> None:
+    """Reads one project on Gerrit, as a stranger unless its audience has been stated."""
+
+    cursor: GerritCursor
+    has_restricted_branches = True
+
+    def __init__(self, site: str, name: str, api: Api) -> None:
         super().__init__(site, name, api)
-        self._prefix = "/a" if is_signed_in else ""
+        self.cursor = GerritCursor()
 
     @classmethod
-    def at(cls, url: str, settings: Settings) -> Self | None:
-        site = settings.gerrit_url
-        project = _PROJECT.match(path_under(url, site) or "") if site else None
-        if not site or not project:
+    def sites(cls, settings: Settings) -> list[str]:
+        """Returns GERRIT_URL, if it is set."""
+        return [settings.gerrit_url] if settings.gerrit_url else []
+
+    @classmethod
+    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
+        """Takes the project from the path. A change's number stands in for it until `describe`."""
+        found = _CHANGE_WITHOUT_PROJECT.fullmatch(path) or _PROJECT.match(path)
+        if not found:
             return None
-        authorization = None
-        if settings.gerrit_user and settings.gerrit_password:
-            pair = f"{settings.gerrit_user}:{settings.gerrit_password.get_secret_value()}"
-            authorization = f"Basic {base64.b64encode(pair.encode()).decode()}"
-        api = Api(site, authorization, "GERRIT_PASSWORD (with GERRIT_USER)")
-        name = project[1].rstrip("/").removesuffix(".git")
-        return cls(site, name, api, is_signed_in=bool(authorization))
+        name = (found[1] or found[2]).rstrip("/").removesuffix(".git")
+        credentials = Credentials.basic(
+            "GERRIT_PASSWORD (with GERRIT_USER)", settings.gerrit_user, settings.gerrit_password
+        )
+        return cls(site, name, Api(site, credentials))
 
     def describe(self) -> Repository:
-        """No field says that a project is private: it is, if a stranger cannot see it."""
-        path = f"/projects/{quote(self._name, safe='')}"
-        self._get(path, dict[str, object])
+        """Asks for the project. No field says that it is private: it is if strangers miss it."""
+        signed_in = self.api.has_credentials
         try:
-            if self._prefix and not self.api.get(path, signed=False).content.startswith(b")]}'"):
-                return Repository(self.address, self._name, is_private=True)
-        except RefusedError:
-            return Repository(self.address, self._name, is_private=True)
-        return Repository(self.address, self._name, is_private=False)
+            self._parse(self._get(self._project_path, signed_in=signed_in), dict[str, object])
+        except RequestError as error:
+            if not error.is_not_found or not self.name.isdecimal():
+                raise
+            reply = self._get(f"/changes/{self.name}", signed_in=signed_in)
+            self.name = self._parse(reply, _ChangeInProject).project
+            self.address = f"{self.site}/{self.name}"
+        is_private = signed_in and not self._is_open_to_strangers()
+        return self._repository(self.name.casefold(), self.name, is_private=is_private)
 
-    def pages(self, cursor: Cursor, knows_review: Callable[[str], bool]) -> Iterator[Page]:
-        """Changes come newest first only, so `after` moves on when a walk has ended."""
-        is_resumed = "walk" in cursor
-        walk = cursor.setdefault("walk", {"began": _time(self.api.now - OVERLAP)})
-        read: dict[str, str] = cursor.setdefault("read", {})
-        skip, done = 0, set[int]()
-        while True:
-            before = walk.get("before")
-            bounds = [
-                f'{k}:"{v}"' for k, v in (("after", cursor.get("after")), ("before", before)) if v
-            ]
-            query: dict[str, str | int | list[str]] = {
-                "q": " ".join([f'project:"{self._name}"', *bounds]),
-                "n": _PAGE,
-                "o": ["MESSAGES", "DETAILED_ACCOUNTS", "CURRENT_REVISION", "CURRENT_COMMIT"],
-            }
-            changes = self._get("/changes/", list[_Change], query | ({"S": skip} if skip else {}))
-            for change in changes:
-                updated = _time(change.updated)
-                state = f"{updated} {change.total_comment_count} {len(change.messages)}"
-                if change.number in done or read.get(str(change.number)) == state:
-                    continue
-                page = self._page(change)
-                done.add(change.number)
-                walk["before"] = updated
-                if updated >= walk["began"]:
-                    read[str(change.number)] = state
-                yield page
-            if not changes or not changes[-1].has_more:
-                break
-            walk["before"] = _time(changes[-1].updated)
-            skip = skip + len(changes) if walk["before"] == before else 0
-        cursor["after"] = cursor.pop("walk")["began"]
-        cursor["read"] = {
-            number: state for number, state in read.items() if state >= cursor["after"]
-        }
-        if is_resumed or len(done) > _PAGE:
-            yield from self.pages(cursor, knows_review)  # What changed meanwhile jumped ahead.
+    def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
+        """Yields a page for each changed change."""
+        if self._signs_in and self.cursor.was_anonymous:
+            # Older changes on restricted branches have only now come into view.
+            self.cursor = GerritCursor(is_full=self.cursor.is_full)
+        self.cursor.was_anonymous = not self._signs_in
+        is_behind = True
+        while is_behind:
+            # What changed during a long or interrupted pass has jumped ahead of it.
+            was_interrupted = self.cursor.walk is not None
+            changes_read = yield from self._walk_changes()
+            is_behind = was_interrupted or changes_read > _CHANGES_PER_PAGE
+
+    def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
+        for change in self._search([f"change:{number}"]):
+            if change.number == number:
+                self._add_change(page, change)
+                return
+        raise RequestError(NOT_LISTED)
+
+    @property
+    def _signs_in(self) -> bool:
+        return self.api.has_credentials and self._has_audience
+
+    @property
+    def _project_path(self) -> str:
+        return f"/projects/{quote(self.name, safe='')}"
+
+    def _link(self, change: Change) -> str:
+        return f"{self.site}/c/{quote(self.name)}/+/{change.number}"
 
     def _get(
-        self,
-        path: str,
-        shape: type[Shape],
-        query: Mapping[str, str | int | list[str]] | None = None,
-    ) -> Shape:
-        body = self.api.get(self._prefix + path, query).content
-        return self.api.parse(body.removeprefix(b")]}'"), shape)
+        self, path: str, query: Query | None = None, *, signed_in: bool, fail_fast: bool = False
+    ) -> httpx.Response:
+        if signed_in:
+            path = f"/a{path}"
+        return self.api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
 
-    def _page(self, change: _Change) -> Page:
-        url = f"{self._site}/c/{quote(self._name)}/+/{change.number}"
-        page = Page(complete=[(url, "")])
-        if change.is_private:
-            return page
-        commits = [
-            revision.commit.message for revision in change.revisions.values() if revision.commit
-        ]
-        description = re.sub(r"(?m)^[\w-]+: \S.*\n?", "", "".join(commits).partition("\n")[2])
-        review = {
-            "review": f"#{change.number}",
-            "review_url": url,
-            "review_title": change.subject,
-            "review_author": change.owner.handle if change.owner else None,
-            "review_state": _STATES.get(change.status, "open"),
-            "review_closed_at": change.submitted,
-            "review_description": description.strip() or None,
+    def _parse(self, reply: httpx.Response, shape: type[Shape]) -> Shape:
+        return self.api.parse(reply.content.removeprefix(_JSON_PREFIX), shape)
+
+    def _is_open_to_strangers(self) -> bool:
+        try:
+            return self._get(self._project_path, signed_in=False).content.startswith(_JSON_PREFIX)
+        except RequestError as error:
+            if error.is_server_error or not error.status:
+                raise
+            return False
+
+    def _search(self, conditions: list[str], skip: int = 0) -> list[Change]:
+        query: dict[str, str | int | list[str]] = {
+            "q": " ".join([f'project:"{self.name}"', *conditions]),
+            "n": _CHANGES_PER_PAGE,
+            "o": _CHANGE_DETAILS,
         }
-        page.records.append(Review.model_validate(review))
-        for message in change.messages:
-            text = "" if _NOTICE.match(message.message) else _MESSAGE_FRAME.sub("", message.message)
-            for account in message.accounts_in_message:
-                text = text.replace(f"<GERRIT_ACCOUNT_{account.account_id}>", account.handle)
-            if comment := _comment(message, text, url, f"{url}#message-{message.id}"):
-                comment.created_at = message.date
-                page.records.append(comment)
-        if change.total_comment_count != 0:
-            page.records += self._inline_comments(change, url)
+        if skip:
+            query["S"] = skip
+        return self._parse(self._get("/changes/", query, signed_in=self._signs_in), list[Change])
+
+    def _walk_changes(self) -> Generator[Page, None, int]:
+        """Makes one pass down to the cursor, and returns how many changes it read."""
+        cursor = self.cursor
+        walk = cursor.walk or Walk(began=self.api.now - OVERLAP)
+        changes = self._search(_between(cursor.after, walk.before))
+        if not changes:
+            cursor.walk = None  # An empty page proves nothing, so `after` stays.
+            return 0
+        cursor.walk = walk
+        done: set[int] = set()
+        skip = 0
+        while True:
+            asked_before = walk.before
+            for change in changes:
+                if change.number not in done and cursor.read.get(change.number) != _version(change):
+                    done.add(change.number)
+                    yield self._change_page(change, walk)
+            if not changes[-1].has_more:
+                break
+            walk.before = _whole_second(changes[-1].updated)
+            # Only a page full of ties needs an offset, on which servers have a cap.
+            skip = skip + len(changes) if walk.before == asked_before else 0
+            changes = self._search(_between(cursor.after, walk.before), skip)
+            if not changes:
+                raise EmptyPageError(self.api)
+        cursor.after = walk.began
+        cursor.walk = None
+        oldest = _time(walk.began)
+        cursor.read = {number: at for number, at in cursor.read.items() if at >= oldest}
+        return len(done)
+
+    def _change_page(self, change: Change, walk: Walk) -> Page:
+        page = Page()
+        with self._setting_aside(page, self._link(change)):
+            self._add_change(page, change)
+            page.complete.append((self._link(change), ""))
+        walk.before = _whole_second(change.updated)
+        if change.updated >= _whole_second(walk.began):
+            self.cursor.read[change.number] = _version(change)
         return page
 
-    def _inline_comments(self, change: _Change, url: str) -> Iterator[Comment]:
-        address = f"/changes/{quote(self._name, safe='')}~{change.number}"
-        shape = dict[str, list[_Comment]]
-        try:
-            query = {"enable-context": "true", "context-padding": str(CONTEXT_LINES)}
-            by_path = self._get(f"{address}/comments", shape, query)
-        except RefusedError as error:
-            if error.is_gone:
-                return
-            if error.status != 400:
-                raise
-            by_path = self._get(f"{address}/comments", shape)  # Older servers give no context.
-        for path, items in by_path.items():
-            files: dict[tuple[int, str], list[str]] = {}
+    def _add_change(self, page: Page, change: Change) -> None:
+        if change.is_private:
+            return
+        url = self._link(change)
+        page.records.append(change.to_review(url))
+        for message in change.messages:
+            comment = message.to_comment(url)
+            if comment:
+                page.records.append(comment)
+        if change.total_comment_count == 0:
+            return
+        change_path = f"/changes/{quote(self.name, safe='')}~{change.number}"
+        by_file = self._inline_comments(change_path)
+        if change.total_comment_count and not by_file and not self._has_robot_comments(change_path):
+            raise EmptyPageError(self.api)
+        for path, items in by_file.items():
+            read_file = cache(partial(self._fetch_file, change_path))
             for item in items:
-                comment = _comment(item, item.message, url, f"{url}/comment/{item.id}/")
-                if not comment or item.message.startswith("Comment removed by: "):
-                    continue
-                comment.created_at = comment.updated_at = item.updated
-                comment.reply_to = item.in_reply_to
-                if not path.startswith("/"):
-                    comment.path = path
-                    comment.line = (item.range.start_line if item.range else item.line) or None
-                if item.line and item.context_lines:
-                    lines = [c for c in item.context_lines if c.line_number <= item.line]
-                    comment.code = as_hunk(
-                        item.line - len(lines) + 1, [c.context_line for c in lines]
-                    )
-                elif item.line and comment.path and item.context_lines is None:
-                    version = (item.patch_set, item.side)
-                    if version not in files:
-                        files[version] = self._file(address, path, item)
-                    first = max(1, item.line - CONTEXT_LINES)
-                    comment.code = as_hunk(first, files[version][first - 1 : item.line])
-                yield comment
+                comment = item.to_comment(url, path, read_file)
+                if comment:
+                    page.records.append(comment)
 
-    def _file(self, change_address: str, path: str, item: _Comment) -> list[str]:
-        address = (
-            f"{change_address}/revisions/{item.patch_set}/files/{quote(path, safe='')}/content"
-        )
+    def _inline_comments(self, change_path: str) -> dict[str, list[InlineComment]]:
+        path = f"{change_path}/comments"
+        context = {"enable-context": "true", "context-padding": str(CONTEXT_LINES)}
         try:
-            reply = self.api.get(
-                self._prefix + address, {"parent": 1} if item.side == "PARENT" else None
-            )
-            return re.split(r"\r?\n", base64.b64decode(reply.content).decode(errors="replace"))
-        except RefusedError as error:
-            if not error.is_gone and error.status != 400:
+            reply = self._get(path, context, signed_in=self._signs_in, fail_fast=True)
+        except RequestError as error:
+            # Old servers refuse the option, and one unreadable commit fails the whole context.
+            if error.status != 400 and not error.is_server_error:
+                raise
+            reply = self._get(path, signed_in=self._signs_in)
+        return self._parse(reply, dict[str, list[InlineComment]])
+
+    def _has_robot_comments(self, change_path: str) -> bool:
+        """A change's count of comments may include these, which are listed apart."""
+        try:
+            reply = self._get(f"{change_path}/robotcomments", signed_in=self._signs_in)
+        except RequestError as error:
+            if not error.is_not_found:
+                raise
+            return False
+        return bool(self._parse(reply, dict[str, object]))
+
+    def _fetch_file(self, change_path: str, path: str, patch_set: int, side: str) -> list[str]:
+        address = f"{change_path}/revisions/{patch_set}/files/{quote(path, safe='')}/content"
+        query = {"parent": 1} if side == "PARENT" else None
+        try:
+            reply = self._get(address, query, signed_in=self._signs_in, fail_fast=True)
+            return split_lines(base64.b64decode(reply.content).decode(errors="replace"))
+        except RequestError as error:
+            if error.is_unauthorized or not error.status:
                 raise
         except ValueError:
-            pass  # Not base64: the remark is still worth having without its code.
-        return []
+            pass  # It is not base64.
+        return []  # The comment is still worth having without its code.
 
 
 def _time(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M:%S}"
 
 
-def _comment(item: _Written, text: str, review_url: str, url: str) -> Comment | None:
-    author = item.author
-    is_noise = item.tag.startswith("autogenerated:") or (author and "SERVICE_USER" in author.tags)
-    if not author or is_noise or not text.strip():
-        return None
-    return Comment(
-        id=item.id,
-        review_url=review_url,
-        author=author.handle,
-        author_name=author.name,
-        body=text.strip(),
-        url=url,
-    )
+def _whole_second(at: datetime) -> datetime:
+    return at.replace(microsecond=0)
+
+
+def _version(change: Change) -> str:
+    return f"{_time(change.updated)} {change.total_comment_count} {len(change.messages)}"
+
+
+def _between(after: datetime | None, before: datetime | None) -> list[str]:
+    conditions = []
+    if after:
+        conditions.append(f'after:"{_time(after)}"')
+    if before:
+        conditions.append(f'before:"{_time(before)}"')
+    return conditions

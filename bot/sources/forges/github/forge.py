@@ -1,262 +1,340 @@
-"""GitHub and GitHub Enterprise: inline comments, discussion and review summaries."""
+"""Walks a GitHub repository: pull requests, inline comments, discussion and review summaries."""
 
 import re
 import time
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+from collections.abc import Callable, Collection, Generator, Iterator
+from datetime import datetime
 from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel
-
-from bot import links
-from bot.models import Comment, Moment, Review, ReviewState
+from bot.errors import PrecedentError
 from bot.settings import Settings
-from bot.sources.forges.base import OVERLAP, Cursor, Forge, Page, Repository, path_under
-from bot.sources.forges.http import Api, RefusedError, bearer
-from bot.sources.forges.paging import Dated, Item, Listing, by_rising_time, moment, timestamp
+from bot.sources.forges.base import OVERLAP, Forge, Page, Repository, forge_key, review_number
+from bot.sources.forges.github.api import GitHubApi
+from bot.sources.forges.github.cursor import CommentCursor, GitHubCursor, NumberWalk, PullWalk
+from bot.sources.forges.github.drafts import Drafts
+from bot.sources.forges.github.models import (
+    DISCUSSION,
+    INLINE,
+    SUMMARY,
+    PullComment,
+    PullRequest,
+    Repo,
+    ReviewSummary,
+)
+from bot.sources.forges.http import Api, Credentials, RequestError
+from bot.sources.forges.paging import (
+    LARGEST_PAGE,
+    MARGIN,
+    EmptyPageError,
+    Listing,
+    iter_updated_since,
+)
 
 _PUBLIC_SITE = "https://github.com"
+_ENTERPRISE_PATH = "/api/v3"
 _TOO_DEEP = 422
-_REVIEWS_A_PAGE = 10
-# The letter that begins an id, since GitHub numbers each kind apart, and where each is listed.
-_KINDS = {"r": "pulls", "c": "issues"}
-
-
-class _User(BaseModel):
-    login: str
-    type: str = "User"
-
-
-class _Repository(BaseModel):
-    full_name: str
-    private: bool
-    visibility: str = "public"
-
-
-class _Pull(Dated):
-    number: int
-    html_url: str
-    title: str
-    body: str | None = None
-    user: _User | None = None
-    state: ReviewState
-    merged_at: Moment | None = None
-    closed_at: Moment | None = None
-
-
-class _Written(Item):
-    html_url: str
-    body: str | None = None
-    user: _User | None = None
-
-
-class _Summary(_Written):
-    submitted_at: Moment | None = None
-
-
-class _Comment(_Written, Dated):
-    created_at: Moment
-    path: str | None = None
-    original_start_line: int | None = None
-    original_line: int | None = None
-    diff_hunk: str | None = None
-    in_reply_to_id: int | None = None
+_REVIEWS_PER_PAGE = 10
+_LISTED_UNDER = {INLINE: "pulls", DISCUSSION: "issues"}
 
 
 class GitHub(Forge):
-    @property
-    def _path(self) -> str:
-        return f"/repos/{self._name}"
+    """Reads one repository on GitHub or GitHub Enterprise."""
 
-    @staticmethod
-    def site(settings: Settings) -> str:
-        """The web address of the server whose API is configured."""
-        api = urlsplit(settings.github_api_url)
-        if api.hostname in ("127.0.0.1", "localhost", "::1"):
-            return _PUBLIC_SITE
-        if api.path.endswith("/api/v3"):
-            return f"{api.scheme}://{api.netloc}"
-        is_own_host = api.netloc.startswith("api.")
-        return f"{api.scheme}://{api.netloc[4:]}" if is_own_host else _PUBLIC_SITE
+    cursor: GitHubCursor
+
+    def __init__(self, site: str, name: str, api: Api) -> None:
+        super().__init__(site, name, api)
+        self.cursor = GitHubCursor()
+        self._drafts = Drafts(api, self._summaries_of)
 
     @classmethod
-    def at(cls, url: str, settings: Settings) -> Self | None:
-        root = settings.github_api_url
-        sites = [cls.site(settings), *([root[:-7]] if root.endswith("/api/v3") else [])]
-        for site in sites:
-            if name := re.match(r"[\w.-]+/[\w.-]+", path_under(url, site) or "", re.ASCII):
-                api = Api(root, bearer(settings.github_token), "GITHUB_TOKEN")
-                return cls(site, name[0].removesuffix(".git"), api)
-        return None
+    def sites(cls, settings: Settings) -> list[str]:
+        """Derives the web address from the API's. An API on loopback is a proxy for github.com."""
+        api = urlsplit(settings.github_api_url)
+        sites = []
+        if api.hostname in ("127.0.0.1", "localhost", "::1"):
+            sites.append(_PUBLIC_SITE)
+        if api.path.endswith(_ENTERPRISE_PATH):
+            sites.append(f"{api.scheme}://{api.netloc}")
+            sites.append(settings.github_api_url.removesuffix(_ENTERPRISE_PATH))
+        elif api.netloc.startswith("api."):
+            sites.append(f"{api.scheme}://{api.netloc.removeprefix('api.')}")
+        return sites or [_PUBLIC_SITE]
+
+    @classmethod
+    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
+        """Takes the first two parts of the path as owner and name."""
+        name = re.match(r"[\w.-]+/[\w.-]+", path, re.ASCII)
+        if not name:
+            return None
+        credentials = Credentials.bearer("GITHUB_TOKEN", settings.github_token)
+        api = GitHubApi(settings.github_api_url, credentials)
+        return cls(site, name[0].removesuffix(".git"), api)
 
     def describe(self) -> Repository:
-        found = self.api.parse(self.api.get(self._path).content, _Repository)
-        self._name = found.full_name
-        is_private = found.private or found.visibility != "public"
-        return Repository(f"{self._site}/{found.full_name}", found.full_name, is_private)
+        """Asks for the repository by name, which GitHub redirects after a rename."""
+        repo = self.api.get_json(self._path, Repo)
+        if not repo.has_pull_requests:
+            raise PrecedentError("Pull requests are turned off in this repository.")
+        return self._convert(repo)
 
-    def pages(self, cursor: Cursor, knows_review: Callable[[str], bool]) -> Iterator[Page]:
-        yield from self._pulls(cursor)
-        for letter in _KINDS:
-            yield from self._comments(letter, cursor, knows_review)
+    def find(self, repository_id: str) -> Repository | None:
+        """Asks for a repository by id, at the address that GitHub's own redirects use."""
+        return self._find(f"/repositories/{forge_key(repository_id)}")
+
+    def find_by_name(self, name: str) -> Repository | None:
+        """Asks for a repository by a name that it has or had."""
+        return self._find(f"/repos/{name}")
+
+    def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
+        """Yields the pull requests, then their comments, then their summaries."""
+        is_first_pass = self.cursor.pulls is None
+        pages = yield from self._pull_pages()
+        if is_first_pass and pages > 1:
+            # A pull request that was edited meanwhile has moved to a page already read.
+            yield from self._pull_pages()
+        yield from self._comment_pages(INLINE, self.cursor.inline, knows_review)
+        yield from self._comment_pages(DISCUSSION, self.cursor.discussion, knows_review)
         # Last, because they cost a request for each pull request.
-        yield from self._summaries(cursor)
+        yield from self._summary_pages()
 
-    def _pulls(self, cursor: Cursor) -> Iterator[Page]:
-        """Newest first: an edit then moves a pull request up, and pushes none out of sight."""
-        listing = Listing(
-            self.api,
-            f"{self._path}/pulls",
-            list[_Pull],
-            state="all",
-            sort="updated",
-            direction="desc",
-        )
-        is_long = True
-        while is_long:
-            since = moment(cursor.get("pulls"))
-            walk = cursor.setdefault(
-                "walk", {"offset": 0, "began": timestamp(self.api.now - OVERLAP)}
-            )
-            is_long = False
-            while walk["offset"] is not None:
-                is_long = is_long or walk["offset"] > 0
-                try:
-                    pulls, following = listing.page(walk["offset"])
-                except RefusedError as error:
-                    if error.status != _TOO_DEEP:
-                        raise
-                    yield from self._pulls_by_number(cursor)
-                    pulls, following = [], None
-                changed = [pull for pull in pulls if not since or pull.updated_at >= since]
-                walk["offset"] = following if len(changed) == len(pulls) else None
-                yield self._pull_page(changed, cursor)
-            cursor["pulls"] = cursor.pop("walk")["began"]
-            cursor["seen"] = {
-                n: at for n, at in cursor.get("seen", {}).items() if at >= cursor["pulls"]
-            }
-            # One that was edited during a long walk has moved to a page already read.
-            is_long = is_long and since is None
+    def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
+        pull = self._pull(number)
+        self._check_not_renamed(pull.html_url)
+        page.records.append(pull.to_review())
+        for kind, count in ((INLINE, pull.review_comments), (DISCUSSION, pull.comments)):
+            items = self._comments_of(kind, number)
+            self._add_comments(page, kind, items)
+            if count and not items and any(key.startswith(kind) for key in stored_ids):
+                raise EmptyPageError(self.api)
+        if self._add_summaries(page, number):
+            return
+        # No count vouches for an empty list of summaries, so ask for the stored ones themselves.
+        for key in stored_ids:
+            path = f"{self._path}/pulls/{number}/reviews/{key.removeprefix(SUMMARY)}"
+            if key.startswith(SUMMARY) and self.api.get_if_found(path):
+                raise EmptyPageError(self.api)
 
-    def _pulls_by_number(self, cursor: Cursor) -> Iterator[Page]:
-        """The slow way round a cap on the depth of the listing."""
-        walk, listed = cursor["walk"], set(cursor.get("unread", []))
-        for number in range(walk.get("number") or self._highest_number(), 0, -1):
-            walk["number"] = number
-            if number not in listed and (pull := self._pull(number)):
-                yield self._pull_page([pull], cursor)
+    @property
+    def _path(self) -> str:
+        return f"/repos/{self.name}"
+
+    def _link(self, number: int) -> str:
+        return f"{self.site}/{self.name}/pull/{number}"
+
+    def _find(self, path: str) -> Repository | None:
+        reply = self.api.get_if_found(path)
+        if reply is None:
+            return None
+        return self._convert(self.api.parse(reply.content, Repo))
+
+    def _convert(self, repo: Repo) -> Repository:
+        is_private = repo.private or repo.visibility != "public"
+        return self._repository(repo.id, repo.full_name, is_private=is_private)
+
+    def _pull(self, number: int) -> PullRequest:
+        return self.api.get_json(f"{self._path}/pulls/{number}", PullRequest)
+
+    def _pulls_by(self, order: str) -> Listing[PullRequest]:
+        path = f"{self._path}/pulls"
+        return Listing(self.api, path, list[PullRequest], state="all", sort=order, direction="desc")
 
     def _highest_number(self) -> int:
-        query = {"state": "all", "sort": "created", "direction": "desc", "per_page": "1"}
-        newest = self.api.parse(self.api.get(f"{self._path}/pulls", query).content, list[_Pull])
-        return newest[0].number if newest else 0
+        newest, _ = self._pulls_by("created").page(0)
+        if not newest:
+            raise EmptyPageError(self.api)
+        return newest[0].number
 
-    def _pull(self, number: int) -> _Pull | None:
-        try:
-            return self.api.parse(self.api.get(f"{self._path}/pulls/{number}").content, _Pull)
-        except RefusedError as error:
-            if not error.is_gone:
-                raise
-            return None
+    def _comments_of(self, kind: str, number: int) -> list[PullComment]:
+        path = f"{self._path}/{_LISTED_UNDER[kind]}/{number}/comments"
+        return Listing(self.api, path, list[PullComment]).read_all()
 
-    def _pull_page(self, pulls: list[_Pull], cursor: Cursor) -> Page:
-        """Also queues their summaries, unless this very state of them has been queued before."""
-        seen, unread = cursor.setdefault("seen", {}), cursor.setdefault("unread", [])
-        for pull in pulls:
-            updated = timestamp(pull.updated_at)
-            if seen.get(str(pull.number)) != updated:
-                unread.append(pull.number)
-            if pull.updated_at >= self.api.now - 2 * OVERLAP:
-                seen[str(pull.number)] = updated
-        return Page([_review(pull) for pull in pulls])
+    def _summaries_of(self, number: int) -> list[ReviewSummary]:
+        path = f"{self._path}/pulls/{number}/reviews"
+        return Listing(self.api, path, list[ReviewSummary]).read_all()
 
-    def _comments(
-        self, letter: str, cursor: Cursor, knows_review: Callable[[str], bool]
-    ) -> Iterator[Page]:
-        path = f"{self._path}/{_KINDS[letter]}/comments"
-        listing = Listing(self.api, path, list[_Comment], sort="updated", direction="asc")
-        settled = self.api.now - OVERLAP
-        if f"{letter} by review" not in cursor:
+    def _pull_pages(self) -> Generator[Page, None, int]:
+        """Yields changed pull requests, and returns how many pages of the list lie behind it.
+
+        They come newest first: an edit then moves one up, and pushes none out of sight.
+        """
+        cursor = self.cursor
+        walk = cursor.walk or PullWalk(began=self.api.now - OVERLAP)
+        listing = self._pulls_by("updated")
+        pages = 1
+        while walk.offset is not None:
+            if walk.offset:
+                pages += 1
             try:
-                for items in by_rising_time(listing, "since", moment(cursor.get(letter))):
-                    page = Page(list(_comments(letter, items)))
-                    for url in {record.review_url or "" for record in page.records}:
-                        if not knows_review(url) and (
-                            pull := self._pull(int(url.rpartition("/")[2]))
-                        ):
-                            page.records += self._pull_page([pull], cursor).records
-                    cursor[letter] = timestamp(min(items[0].updated_at, settled))
-                    yield page
-            except RefusedError as error:
-                if error.status != _TOO_DEEP and error.status < 500:
+                pulls, next_offset = listing.page(walk.offset)
+            except RequestError as error:
+                if error.status != _TOO_DEEP:
                     raise
-                cursor[f"{letter} by review"] = [self._highest_number(), timestamp(settled)]
-            else:
-                cursor[letter] = timestamp(settled)
+                cursor.walk = walk
+                yield from self._pull_pages_by_number(walk)
+                break
+            if not pulls and not walk.offset:
+                return 0
+            cursor.walk = walk
+            if not pulls:
+                # The next sync steps back a page, in case the list has really become shorter.
+                walk.offset = max(0, walk.offset - LARGEST_PAGE)
+                yield Page()
+                raise EmptyPageError(self.api)
+            changed = _updated_since(pulls, cursor.pulls)
+            walk.offset = next_offset if len(changed) == len(pulls) else None
+            page = Page()
+            for pull in changed:
+                self._add_pull(page, pull)
+            yield page
+        cursor.pulls = walk.began
+        cursor.walk = None
+        cursor.seen = {number: at for number, at in cursor.seen.items() if at >= walk.began}
+        return pages
+
+    def _pull_pages_by_number(self, walk: PullWalk) -> Iterator[Page]:
+        self._announce_slow_way("pull requests")
+        listed = set(self.cursor.unread)
+        for number in range(walk.number or self._highest_number(), 0, -1):
+            walk.number = number
+            if number in listed:
+                continue
+            page = Page()
+            with self._setting_aside(page, self._link(number)):
+                pull = self._pull_unless_issue(number)
+                if pull:
+                    self._add_pull(page, pull)
+            yield page
+
+    def _pull_unless_issue(self, number: int) -> PullRequest | None:
+        """Takes a number for an issue's only after two 404s, with the repository there between."""
+        for _ in range(2):
+            reply = self.api.get_if_found(f"{self._path}/pulls/{number}")
+            if reply:
+                return self.api.parse(reply.content, PullRequest)
+            self.describe()
+        return None
+
+    def _add_pull(self, page: Page, pull: PullRequest) -> None:
+        """Adds a pull request, and queues its summaries unless this change was queued before."""
+        self._check_not_renamed(pull.html_url)
+        page.records.append(pull.to_review())
+        if self.cursor.seen.get(pull.number) != pull.updated_at:
+            self.cursor.unread.append(pull.number)
+        if pull.updated_at >= self.api.now - 2 * OVERLAP:
+            self.cursor.seen[pull.number] = pull.updated_at
+
+    def _comment_pages(
+        self, kind: str, place: CommentCursor, knows_review: Callable[[str], bool]
+    ) -> Iterator[Page]:
+        """Yields changed comments from the repository's list, or by pull request if that fails."""
+        if place.walk is None:
+            began = self.api.now - OVERLAP
+            try:
+                yield from self._listed_comment_pages(kind, place, knows_review)
                 return
-        yield from self._comments_by_review(letter, cursor)
+            except RequestError as error:
+                if error.status != _TOO_DEEP and not error.is_server_error:
+                    raise
+            if place.has_caught_up:
+                yield from self._recent_comment_pages(kind, place.since)
+                return
+            place.walk = NumberWalk(began=began, number=self._highest_number())
+        self._announce_slow_way("comments")
+        for number in range(place.walk.number, 0, -1):
+            page = Page()
+            with self._setting_aside(page, self._link(number)):
+                try:
+                    self._add_comments(page, kind, self._comments_of(kind, number))
+                except RequestError as error:
+                    is_issue = error.is_not_found and not knows_review(self._link(number))
+                    if not is_issue:
+                        raise
+            place.walk.number = number - 1
+            yield page
+        place.since = place.walk.began
+        place.walk = None
+        place.has_caught_up = True
 
-    def _comments_by_review(self, letter: str, cursor: Cursor) -> Iterator[Page]:
-        """The slow way, for when the repository's own listing cannot be got through."""
-        walk = cursor[f"{letter} by review"]
-        for number in range(walk[0], 0, -1):
-            path = f"{self._path}/{_KINDS[letter]}/{number}/comments"
-            items = Listing(self.api, path, list[_Comment]).everything()
-            walk[0] = number - 1
-            yield Page(list(_comments(letter, items)))
-        cursor[letter] = cursor.pop(f"{letter} by review")[1]
+    def _listed_comment_pages(
+        self, kind: str, place: CommentCursor, knows_review: Callable[[str], bool]
+    ) -> Iterator[Page]:
+        """Moves the cursor only to comments that it has seen, so an empty page skips nothing."""
+        path = f"{self._path}/{_LISTED_UNDER[kind]}/comments"
+        listing = Listing(self.api, path, list[PullComment], sort="updated", direction="asc")
+        settled = self.api.now - OVERLAP
+        for items in iter_updated_since(listing, "since", place.since):
+            changed = [item for item in items if place.seen.get(str(item.id)) != item.updated_at]
+            page = Page()
+            self._add_comments(page, kind, changed)
+            for url in {record.review_url for record in page.records}:
+                if url and not knows_review(url):
+                    with self._setting_aside(page, url):
+                        self._add_pull(page, self._pull(review_number(url)))
+            since = place.since = min(items[-1].updated_at, settled)
+            seen = place.seen | {str(item.id): item.updated_at for item in items}
+            place.seen = {key: at for key, at in seen.items() if since - MARGIN <= at <= settled}
+            yield page
+        place.has_caught_up = True
 
-    def _summaries(self, cursor: Cursor) -> Iterator[Page]:
-        cursor["unread"] = unread = sorted(set(cursor.get("unread", [])))
-        latest = moment(max(cursor["seen"].values(), default=None))
-        if unread and latest and latest >= self.api.now - timedelta(seconds=1):
+    def _recent_comment_pages(self, kind: str, since: datetime | None) -> Iterator[Page]:
+        """Reads the pull requests changed since then. The cursor stays, as edits may be missed."""
+        self._announce_slow_way("recent comments")
+        listing = self._pulls_by("updated")
+        offset: int | None = 0
+        while offset is not None:
+            pulls, offset = listing.page(offset)
+            changed = _updated_since(pulls, since)
+            for pull in changed:
+                page = Page()
+                with self._setting_aside(page, pull.html_url):
+                    self._add_comments(page, kind, self._comments_of(kind, pull.number))
+                yield page
+            if len(changed) < len(pulls):
+                return
+
+    def _announce_slow_way(self, what: str) -> None:
+        self.api.progress.warn(
+            f"{self.address}: GitHub cannot list the {what}, so they are read one pull request "
+            "at a time, which is slower."
+        )
+
+    def _add_comments(self, page: Page, kind: str, items: list[PullComment]) -> None:
+        for item in items:
+            comment = item.to_comment(kind)
+            if not comment or not comment.review_url or comment.review_url in page.unreadable:
+                continue
+            self._check_not_renamed(comment.review_url)
+            with self._setting_aside(page, comment.review_url):
+                if item.is_hidden:
+                    page.hidden.append(comment)
+                elif not self._drafts.is_draft(item, review_number(comment.review_url)):
+                    page.records.append(comment)
+
+    def _summary_pages(self) -> Iterator[Page]:
+        unread = self.cursor.unread = sorted(set(self.cursor.unread))
+        if unread and any(at >= self.api.now - MARGIN for at in self.cursor.seen.values()):
             time.sleep(1)  # Times are whole seconds: a second change within one would not show.
         while unread:
             page = Page()
-            for number in unread[-_REVIEWS_A_PAGE:]:
-                path = f"{self._path}/pulls/{number}/reviews"
-                page.complete.append((f"{self._site}/{self._name}/pull/{number}", "v"))
-                for summary in Listing(self.api, path, list[_Summary]).everything():
-                    if summary.submitted_at and (comment := _comment("v", summary)):
-                        comment.created_at = summary.submitted_at
-                        page.records.append(comment)
-            del unread[-_REVIEWS_A_PAGE:]
+            for number in unread[-_REVIEWS_PER_PAGE:]:
+                with self._setting_aside(page, self._link(number)):
+                    self._add_summaries(page, number)
+                    page.complete.append((self._link(number), SUMMARY))
+            del unread[-_REVIEWS_PER_PAGE:]
             yield page
 
-
-def _review(pull: _Pull) -> Review:
-    return Review(
-        review=f"#{pull.number}",
-        review_url=pull.html_url,
-        review_title=pull.title,
-        review_author=pull.user.login if pull.user else None,
-        review_state="merged" if pull.merged_at else pull.state,
-        review_closed_at=pull.merged_at or pull.closed_at,
-        review_description=pull.body or None,
-    )
+    def _add_summaries(self, page: Page, number: int) -> bool:
+        """Adds a pull request's summaries, and tells whether GitHub listed any at all."""
+        summaries = self._summaries_of(number)
+        for summary in summaries:
+            comment = summary.to_comment()
+            if comment:
+                self._check_not_renamed(comment.url)
+                page.records.append(comment)
+        return bool(summaries)
 
 
-def _comment(letter: str, item: _Written) -> Comment | None:
-    link = links.review_in(item.html_url)
-    if not link or not (item.body or "").strip():
-        return None  # On a plain issue, or an approval without words.
-    return Comment(
-        id=f"{letter}{item.id}",
-        review=link.name,
-        review_url=link.url,
-        author=item.user.login if item.user else None,
-        is_bot=bool(item.user and item.user.type == "Bot"),
-        body=item.body or "",
-        url=item.html_url,
-    )
-
-
-def _comments(letter: str, items: list[_Comment]) -> Iterator[Comment]:
-    for item in items:
-        if comment := _comment(letter, item):
-            comment.created_at, comment.updated_at = item.created_at, item.updated_at
-            comment.path, comment.code = item.path, item.diff_hunk or None
-            comment.line = item.original_start_line or item.original_line
-            comment.reply_to = f"r{item.in_reply_to_id}" if item.in_reply_to_id else None
-            yield comment
+def _updated_since(pulls: list[PullRequest], since: datetime | None) -> list[PullRequest]:
+    return [pull for pull in pulls if since is None or pull.updated_at >= since]

@@ -1,197 +1,143 @@
-"""GitLab: the discussions on a project's merge requests."""
+"""Walks a GitLab project: its merge requests and their discussions."""
 
 import re
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+from collections.abc import Callable, Collection, Iterator
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Self
 from urllib.parse import quote
 
-from pydantic import BaseModel
+from pydantic import Field
 
-from bot.models import Comment, Moment, Review
+from bot.errors import PrecedentError
+from bot.models import Moment
 from bot.settings import Settings
-from bot.sources.forges.base import (
-    CONTEXT_LINES,
-    OVERLAP,
-    Cursor,
-    Forge,
-    Page,
-    Repository,
-    as_hunk,
-    path_under,
-)
-from bot.sources.forges.http import Api, RefusedError, bearer
-from bot.sources.forges.paging import Dated, Item, Listing, by_rising_time, moment, timestamp
+from bot.sources.forges.base import NOT_LISTED, OVERLAP, Cursor, Forge, Page, Repository, forge_key
+from bot.sources.forges.gitlab.models import Discussion, MergeRequest, Project
+from bot.sources.forges.http import Api, Credentials, RequestError
+from bot.sources.forges.hunks import split_lines
+from bot.sources.forges.paging import MARGIN, EmptyPageError, Listing, iter_updated_since, timestamp
 
-_TOKEN_ACCOUNT = re.compile(r"(?:project|group)_\d+_bot")
 # A note touches its merge request at most once a minute, so a later one may not show.
 _TOUCH_THROTTLE = timedelta(seconds=61)
 
 
-class _User(BaseModel):
-    username: str
-    name: str | None = None
-    bot: bool = False
+class GitLabCursor(Cursor):
+    """Marks the place in the merge requests, which come oldest first."""
 
+    since: Moment | None = None
+    # The merge requests from `since` on that are stored already, each as "TIME NOTES".
+    read: dict[int, str] = Field(default_factory=dict)
 
-class _Project(BaseModel):
-    id: int
-    path_with_namespace: str
-    visibility: str = "private"
-    merge_requests_access_level: str = "enabled"
-
-
-class _MergeRequest(Dated):
-    iid: int
-    web_url: str
-    title: str
-    description: str | None = None
-    author: _User | None = None
-    state: str
-    merged_at: Moment | None = None
-    closed_at: Moment | None = None
-    user_notes_count: int | None = None
-
-
-class _Lines(BaseModel):
-    new_line: int | None = None
-    old_line: int | None = None
-
-
-class _Range(BaseModel):
-    start: _Lines | None = None
-
-
-class _Position(_Lines):
-    base_sha: str | None = None
-    head_sha: str | None = None
-    new_path: str | None = None
-    old_path: str | None = None
-    line_range: _Range | None = None
-
-
-class _Note(Dated):
-    body: str | None = None
-    author: _User | None = None
-    created_at: Moment
-    system: bool = False
-    internal: bool | None = None
-    confidential: bool | None = None
-    position: _Position | None = None
-
-
-class _Discussion(Item):
-    notes: list[_Note]
+    def advance(self, since: datetime) -> None:
+        """Moves on to this time, and drops the merge requests that will not be listed again."""
+        self.since = since
+        for number, version in list(self.read.items()):
+            if datetime.fromisoformat(version.split()[0]) < since - MARGIN:
+                del self.read[number]
 
 
 class GitLab(Forge):
+    """Reads one project on GitLab."""
+
+    cursor: GitLabCursor
+
     def __init__(self, site: str, name: str, api: Api) -> None:
         super().__init__(site, name, api)
-        self._path = f"/projects/{quote(name, safe='')}"
-        self._file = lru_cache(maxsize=32)(self._fetch_file)
+        self.cursor = GitLabCursor()
+        self._read_file = lru_cache(maxsize=32)(self._fetch_file)
 
     @classmethod
-    def at(cls, url: str, settings: Settings) -> Self | None:
-        site = settings.gitlab_url.removesuffix("/api/v4")
-        name = re.split(r"/-/|/merge_requests\b|[?#]", path_under(url, site) or "")[0]
+    def sites(cls, settings: Settings) -> list[str]:
+        """Returns GITLAB_URL, which may also be given as the API's address."""
+        return [settings.gitlab_url.removesuffix("/api/v4")]
+
+    @classmethod
+    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
+        """Takes the path, with any subgroups, up to where a page of the project begins."""
+        name = re.split(r"/-/|/merge_requests\b|[?#]", path)[0]
         if "/" not in name:
             return None
-        api = Api(f"{site}/api/v4", bearer(settings.gitlab_token), "GITLAB_TOKEN")
+        api = Api(f"{site}/api/v4", Credentials.bearer("GITLAB_TOKEN", settings.gitlab_token))
         return cls(site, name.removesuffix(".git"), api)
 
     def describe(self) -> Repository:
-        project = self.api.parse(self.api.get(self._path).content, _Project)
-        self._path = f"/projects/{project.id}"
-        is_open = (
-            project.visibility == "public" and project.merge_requests_access_level == "enabled"
-        )
-        name = project.path_with_namespace
-        return Repository(f"{self._site}/{name}", name, not is_open)
+        """Asks for the project by its path, which GitLab redirects after a rename."""
+        project = self.api.get_json(f"/projects/{quote(self.name, safe='')}", Project)
+        if project.merge_requests_access_level == "disabled":
+            raise PrecedentError("Merge requests are turned off in this project.")
+        return self._convert(project)
 
-    def pages(self, cursor: Cursor, knows_review: Callable[[str], bool]) -> Iterator[Page]:
-        listing = Listing(
-            self.api,
-            f"{self._path}/merge_requests",
-            list[_MergeRequest],
-            state="all",
-            order_by="updated_at",
-            sort="asc",
-        )
+    def find(self, repository_id: str) -> Repository | None:
+        """Asks for a project by its id."""
+        return self._find(f"/projects/{forge_key(repository_id)}")
+
+    def find_by_name(self, name: str) -> Repository | None:
+        """Asks for a repository by a name that it has or had."""
+        return self._find(f"/projects/{quote(name, safe='')}")
+
+    def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
+        """Yields a page for each changed merge request, and moves the cursor only to those."""
+        listing = self._merge_requests(order_by="updated_at", sort="asc")
         settled = self.api.now - OVERLAP
-        read: dict[str, str] = cursor.setdefault("read", {})
-        for requests in by_rising_time(listing, "updated_after", moment(cursor.get("since"))):
+        for requests in iter_updated_since(listing, "updated_after", self.cursor.since):
             for request in requests:
-                state = f"{timestamp(request.updated_at)} {request.user_notes_count}"
-                if read.get(str(request.iid)) == state:
+                version = f"{timestamp(request.updated_at)} {request.user_notes_count}"
+                self.cursor.advance(min(request.updated_at, settled))
+                if self.cursor.read.get(request.iid) == version:
                     continue
                 is_quiet = self.api.now > request.updated_at + _TOUCH_THROTTLE
-                page = self._page(request)
-                if is_quiet and request.updated_at >= settled:
-                    read[str(request.iid)] = state
-                cursor["since"] = timestamp(min(request.updated_at, settled))
+                self._check_not_renamed(request.web_url)
+                page = Page([request.to_review()])
+                with self._setting_aside(page, request.web_url):
+                    if request.user_notes_count != 0:
+                        self._add_comments(page, request)
+                    page.complete.append((request.web_url, ""))
+                if is_quiet:
+                    self.cursor.read[request.iid] = version
                 yield page
-        cursor["since"] = timestamp(settled)
-        cursor["read"] = {iid: state for iid, state in read.items() if state >= cursor["since"]}
 
-    def _page(self, request: _MergeRequest) -> Page:
-        ended = {"merged": request.merged_at, "closed": request.closed_at}
-        review = Review.model_validate(
-            {
-                "review": f"!{request.iid}",
-                "review_url": request.web_url,
-                "review_title": request.title,
-                "review_author": request.author.username if request.author else None,
-                "review_state": request.state if request.state in ended else "open",
-                "review_closed_at": ended.get(request.state),
-                "review_description": request.description or None,
-            }
-        )
-        page = Page([review], complete=[(request.web_url, "")])
-        if request.user_notes_count == 0:
-            return page
+    def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
+        for request in self._merge_requests(**{"iids[]": str(number)}).read_all():
+            if request.iid == number:
+                self._check_not_renamed(request.web_url)
+                page.records.append(request.to_review())
+                self._add_comments(page, request)
+                return
+        raise RequestError(NOT_LISTED)
+
+    @property
+    def _path(self) -> str:
+        return f"/projects/{self._key}"
+
+    def _find(self, path: str) -> Repository | None:
+        reply = self.api.get_if_found(path)
+        if reply is None:
+            return None
+        return self._convert(self.api.parse(reply.content, Project))
+
+    def _convert(self, project: Project) -> Repository:
+        is_open = project.visibility == "public"
+        is_open = is_open and project.merge_requests_access_level == "enabled"
+        return self._repository(project.id, project.path_with_namespace, is_private=not is_open)
+
+    def _merge_requests(self, **query: str) -> Listing[MergeRequest]:
+        path = f"{self._path}/merge_requests"
+        return Listing(self.api, path, list[MergeRequest], state="all", **query)
+
+    def _add_comments(self, page: Page, request: MergeRequest) -> None:
         path = f"{self._path}/merge_requests/{request.iid}/discussions"
-        for discussion in Listing(self.api, path, list[_Discussion]).everything():
-            notes = [
-                note
-                for note in discussion.notes
-                if (note.body or "").strip()
-                and not (note.system or note.internal or note.confidential)
-            ]
-            page.records += [self._comment(request, note, notes[0]) for note in notes]
-        return page
-
-    def _comment(self, request: _MergeRequest, note: _Note, first: _Note) -> Comment:
-        author = note.author
-        comment = Comment(
-            id=f"n{note.id}",
-            review_url=request.web_url,
-            author=author.username if author else None,
-            author_name=author.name if author else None,
-            is_bot=bool(author and (author.bot or _TOKEN_ACCOUNT.match(author.username))),
-            created_at=note.created_at,
-            updated_at=note.updated_at,
-            reply_to=None if note is first else f"n{first.id}",
-            body=note.body or "",
-            url=f"{request.web_url}#note_{note.id}",
-        )
-        if at := note.position:
-            is_removed = at.new_line is None and at.old_line is not None
-            path, commit = (at.old_path, at.base_sha) if is_removed else (at.new_path, at.head_sha)
-            last = at.old_line if is_removed else at.new_line
-            start = (at.line_range and at.line_range.start) or at
-            comment.path = path
-            comment.line = (start.old_line if is_removed else start.new_line) or last
-            if path and commit and last:
-                first_line = max(1, min(comment.line or last, last - CONTEXT_LINES))
-                comment.code = as_hunk(first_line, self._file(path, commit)[first_line - 1 : last])
-        return comment
+        discussions = Listing(self.api, path, list[Discussion]).read_all()
+        if request.user_notes_count and not discussions:
+            raise EmptyPageError(self.api)
+        for discussion in discussions:
+            page.records += discussion.to_comments(request.web_url, self._read_file)
 
     def _fetch_file(self, path: str, commit: str) -> list[str]:
         address = f"{self._path}/repository/files/{quote(path, safe='')}/raw"
         try:
-            return re.split(r"\r?\n", self.api.get(address, {"ref": commit}).text)
-        except RefusedError as error:
-            if not error.is_gone and error.status not in (400, 403):
+            return split_lines(self.api.get(address, {"ref": commit}, fail_fast=True).text)
+        except RequestError as error:
+            if error.is_unauthorized or not error.status:
                 raise
-            return []
+            return []  # The comment is still worth having without its code.

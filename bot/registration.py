@@ -1,0 +1,254 @@
+"""Decides which source and project a repository is, and who may read it, before it is synced.
+
+A repository is known by its forge's id for it, since names are changed and then taken by others.
+"""
+
+import itertools
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from bot import links
+from bot.errors import PrecedentError
+from bot.knowledge import renames, restrictions, sources
+from bot.knowledge.database import Database
+from bot.knowledge.exclusions import Exclusions
+from bot.knowledge.sources import Source
+from bot.knowledge.store import project_key
+from bot.sources.forges.base import Forge, Repository
+from bot.sources.forges.http import RequestError
+
+_SIGNED_IN_BEFORE = (
+    "Earlier syncs may have signed in, so reviews on restricted branches may be open to everyone "
+    "in Slack. Say who may read it: sync it with --channel ID or --everyone."
+)
+_NOT_SIGNED_IN = (
+    "It is read without signing in, so restricted branches are left out. To include them, "
+    "sync it with --channel ID or --everyone."
+)
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Says who may read a repository in Slack: these channels' members, or with none everyone."""
+
+    channels: tuple[str, ...]
+
+
+@dataclass
+class Identity:
+    """Holds what the forge says of the repository to be synced."""
+
+    repository: Repository
+    # Addresses that the forge redirects to it.
+    old_addresses: list[str] = field(default_factory=list)
+    # Other followed repositories, which have left an address that is now needed.
+    displaced: list[Repository] = field(default_factory=list)
+
+
+def identify(db: Database, forge: Forge, audience: Audience | None) -> Identity:
+    """Asks the forge which repository is meant, and where others in its way have gone."""
+    repository = forge.describe()
+    identity = Identity(repository)
+    asked = sources.source_at(db, forge.address)
+    is_redirected = not _is_same(forge.address, repository.address)
+    if asked and asked.repository_id not in (None, repository.id):
+        original = forge.find(asked.repository_id or "")
+        if original:
+            forge.api.progress.warn(f"Another repository has taken the name of {asked.address}.")
+            is_redirected = False
+        # An audience is stated for what is at the address now. Without one, follow the original.
+        if original and not audience:
+            identity = Identity(original)
+    if is_redirected:
+        identity.old_addresses.append(forge.address)
+    if not sources.source_of(db, identity.repository.id):
+        identity.old_addresses += _older_sources_of(db, forge, identity.repository)
+    identity.displaced = _find_displaced(db, forge, identity.repository)
+    return identity
+
+
+def _older_sources_of(db: Database, forge: Forge, repository: Repository) -> list[str]:
+    """Returns the addresses of earlier sources that have no id yet, and are this repository."""
+    found = []
+    for source in sources.all_sources(db):
+        if _is_same(source.address, forge.address):
+            break
+        name = forge.path_under(forge.site, source.address)
+        if source.repository_id or not name:
+            continue
+        # That source's failure is its own, and its next good sync joins the two.
+        with suppress(RequestError):
+            former = forge.find_by_name(name)
+            if former and former.id == repository.id:
+                found.append(source.address)
+    return found
+
+
+def _find_displaced(db: Database, forge: Forge, repository: Repository) -> list[Repository]:
+    """Follows the chain of sources whose address another repository has taken."""
+    chain = [repository]
+    while True:
+        holder = sources.source_at(db, chain[-1].address)
+        if not holder or holder.repository_id in [each.id for each in chain]:
+            return chain[1:]
+        if not holder.repository_id:
+            if len(chain) > 1:
+                raise PrecedentError(
+                    f"Repositories have swapped names. Sync {holder.address} first."
+                )
+            return []
+        moved = forge.find(holder.repository_id)
+        if not moved:
+            raise PrecedentError(
+                f"The repository at {holder.address} is not the one that was followed there, which "
+                "cannot be found. Its comments are kept. To follow the new one, first forget the "
+                f"project {holder.project}."
+            )
+        chain.append(moved)
+
+
+def register(db: Database, forge: Forge, identity: Identity, audience: Audience | None) -> Source:
+    """Returns the repository's source, followed at its present address and with its audience.
+
+    Call it inside a write transaction: if it refuses the repository, nothing has changed.
+    """
+    repository = identity.repository
+    duplicates = _sources_of(db, identity)
+    source = duplicates.pop(0) if duplicates else None
+    is_from_old_release = source is not None and source.repository_id is None
+    if source is None or not _is_same(source.address, repository.address):
+        _check_names_not_forgotten(db, forge, identity)
+        if Exclusions(db).bars_project(repository.name):
+            # That was another repository. Its mail stays out, since its links name the project.
+            renames.release_links(db, repository.address, repository.name)
+    for duplicate in duplicates:
+        sources.unfollow(db, duplicate)
+    _move_sources(db, forge, identity, source)
+    source = _follow(db, repository, source)
+    for duplicate in duplicates:
+        if not sources.source_at(db, duplicate.address):
+            renames.move_links(db, duplicate.address, source.address)
+        _share_restriction(db, source.project, duplicate.project)
+    _settle_audience(db, source, repository, audience)
+    if forge.has_restricted_branches and forge.api.has_credentials and not source.audience_given:
+        if is_from_old_release:
+            sources.update(db, source, warning=_SIGNED_IN_BEFORE)
+        elif not source.last_success:
+            forge.api.progress.warn(f"{source.address}: {_NOT_SIGNED_IN}")
+    return source
+
+
+def _follow(db: Database, repository: Repository, source: Source | None) -> Source:
+    """Ties the source, or a new one, to the repository's id."""
+    if source is None:
+        source = sources.follow(db, repository.address, _project_for(db, repository))
+    elif source.repository_id not in (None, repository.id):
+        # The forge redirects to a copy. What it lacks is not deleted, and its audience is its own.
+        sources.unfollow(db, source)
+        source = sources.follow(db, repository.address, source.project)
+    _check_not_forgotten(db, source.project)
+    project_key(db, source.project)
+    if source.repository_id is None:
+        _check_not_forgotten(db, sources.remembered_projects(db).get(repository.id, source.project))
+        sources.update(db, source, repository_id=repository.id)
+        sources.remember_project(db, repository.id, source.project)
+    return source
+
+
+def _sources_of(db: Database, identity: Identity) -> list[Source]:
+    """Returns the sources that follow this repository, oldest first. Old files may have several."""
+    repository = identity.repository
+    displaced = [each.id for each in identity.displaced]
+    addresses = [repository.address, *identity.old_addresses]
+    found = []
+    for source in sources.all_sources(db):
+        is_at_address = any(_is_same(source.address, address) for address in addresses)
+        if source.repository_id == repository.id or (
+            is_at_address and source.repository_id not in displaced
+        ):
+            found.append(source)
+    return found
+
+
+def _move_sources(db: Database, forge: Forge, identity: Identity, source: Source | None) -> None:
+    moves = []
+    if source and not _is_same(source.address, identity.repository.address):
+        moves.append((source, identity.repository.address))
+    for repository in identity.displaced:
+        other = sources.source_of(db, repository.id)
+        if other and not _is_same(other.address, repository.address):
+            moves.append((other, repository.address))
+    for moving, address in moves:
+        forge.api.progress.warn(f"{moving.address} has moved to {address}; following that.")
+    renames.move_sources(db, moves)
+
+
+def _project_for(db: Database, repository: Repository) -> str:
+    """Returns the project that the repository had before, or a name that no other one has had."""
+    remembered = sources.remembered_projects(db)
+    if repository.id in remembered:
+        return remembered[repository.id]
+    taken = {source.project.casefold() for source in sources.all_sources(db)}
+    taken.update(project.casefold() for project in remembered.values())
+    name = repository.name
+    with_host = f"{links.host_of(repository.address)}/{name}"
+    alternatives = itertools.chain([with_host], (f"{with_host}-{n}" for n in itertools.count(2)))
+    while name.casefold() in taken:
+        name = next(alternatives)
+    return name
+
+
+def _check_names_not_forgotten(db: Database, forge: Forge, identity: Identity) -> None:
+    """Refuses a repository that has or had a forgotten project's name, unless that was another."""
+    repository = identity.repository
+    of_others = set()
+    for repository_id, project in sources.remembered_projects(db).items():
+        if repository_id != repository.id:
+            of_others.add(project.casefold())
+    for address in [repository.address, *identity.old_addresses]:
+        name = forge.path_under(forge.site, address)
+        for project in (name, f"{links.host_of(address)}/{name}"):
+            if project.casefold() not in of_others:
+                _check_not_forgotten(db, project)
+
+
+def _check_not_forgotten(db: Database, project: str) -> None:
+    if Exclusions(db).bars_project(project):
+        raise PrecedentError(
+            f"It was forgotten. First run `precedent forget --undo --project {project}`."
+        )
+
+
+def _channels_of(db: Database, project: str) -> list[str]:
+    for name, channels in restrictions.restrictions(db).items():
+        if name.casefold() == project.casefold():
+            return channels
+    return []
+
+
+def _share_restriction(db: Database, one: str, other: str) -> None:
+    """Limits two projects of one repository to the channels that both allow."""
+    first, second = _channels_of(db, one), _channels_of(db, other)
+    shared = [channel for channel in first if channel in second]
+    channels = shared or first or second
+    if channels:
+        restrictions.restrict(db, one, channels)
+    if channels and (shared or not second):
+        restrictions.restrict(db, other, channels)
+
+
+def _settle_audience(
+    db: Database, source: Source, repository: Repository, audience: Audience | None
+) -> None:
+    if audience:
+        restrictions.restrict(db, source.project, audience.channels)
+    if audience or _channels_of(db, source.project):
+        sources.update(db, source, audience_given=True, warning=None)
+    if repository.is_private and not source.audience_given:
+        raise PrecedentError(
+            "It is private. Say who may read it in Slack: sync it with --channel ID or --everyone."
+        )
+
+
+def _is_same(one_address: str, other_address: str) -> bool:
+    return one_address.casefold() == other_address.casefold()

@@ -1,0 +1,55 @@
+"""Parses addresses. No request is sent."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.errors import PrecedentError
+from bot.settings import Settings
+from bot.sources.forges import forge_for
+
+HUB, LAB, GERRIT = "https://acme.ghe.test", "https://lab.test:8443/git", "https://review.test/r"
+
+
+def settings(github="https://api.acme.ghe.test"):
+    return Settings(github_api_url=github, gitlab_url=LAB, gerrit_url=GERRIT)
+
+
+@pytest.mark.parametrize(
+    ("given_as", "address"),
+    [
+        ("team/app", f"{HUB}/team/app"),
+        ("org-123@acme.ghe.test:team/app.git", f"{HUB}/team/app"),
+        ("ssh://git@ssh.acme.ghe.test:443/team/app.git", f"{HUB}/team/app"),
+        ("https://ana:s3cret@acme.ghe.test/team/app.git", f"{HUB}/team/app"),
+        ("ssh://git@lab.test:2222/team/app.git", f"{LAB}/team/app"),
+        ("git@lab.test:org/team/app.git", f"{LAB}/org/team/app"),
+        (f"{LAB}/team/app?private_token=s3cret", f"{LAB}/team/app"),
+        ("ssh://ana@review.test:29418/tools", f"{GERRIT}/tools"),
+        ("ssh://ana@example.test@review.test:29418/tools/build.git", f"{GERRIT}/tools/build"),
+        (f"{GERRIT}/plugins/gitiles/tools/+/refs/heads/main", f"{GERRIT}/tools"),
+        (f"{GERRIT}/plugins/replication", f"{GERRIT}/plugins/replication"),
+        (f"{GERRIT}/c/2048/game/+/7/1/@types/a.ts", f"{GERRIT}/2048/game"),
+    ],
+)
+def test_clone_addresses_and_links_name_their_repository(given_as, address):
+    assert forge_for(given_as, settings()).address == address
+
+
+def test_an_enterprise_server_without_its_api_path_is_told_so():
+    with pytest.raises(PrecedentError, match="must end in /api/v3"):
+        forge_for("https://ghe.test/team/app", settings("https://ghe.test"))
+
+
+@given(
+    st.sampled_from(["https://", "ssh://", ""]),
+    st.text("/:@#?%[ ", max_size=2),
+    st.sampled_from(["acme.ghe.test", "lab.test", "review.test", "other.test"]),
+    st.sampled_from(["/team/app", ":team/app", "/r/tools", ""]),
+)
+def test_a_password_is_never_repeated(scheme, odd, host, path):
+    try:
+        said = forge_for(f"{scheme}ana:s3cret{odd}s3cret@{host}{path}", settings()).address
+    except PrecedentError as error:
+        said = str(error)
+    assert "s3cret" not in said
