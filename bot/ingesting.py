@@ -8,7 +8,7 @@ from pathlib import Path
 from bot.errors import PrecedentError
 from bot.identity import fold
 from bot.knowledge.database import Database
-from bot.knowledge.restrictions import check_channel, restrict
+from bot.knowledge.restrictions import restrict
 from bot.knowledge.store import Batch, Outcome, storing
 from bot.limits import MEGABYTE
 from bot.models import Comment, Review
@@ -61,8 +61,6 @@ class _Importer:
     """Collects records, and stores them a batch at a time."""
 
     def __init__(self, db: Database, project: str | None, channels: Sequence[str]) -> None:
-        for channel in channels:
-            check_channel(channel)
         self.report = Report()
         self._db = db
         self._project = project

@@ -1,6 +1,7 @@
 """Reads from a link which review and repository it belongs to."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from bot.identity import fold
@@ -45,6 +46,7 @@ def host_of(url: str) -> str | None:
     return found["host"].rpartition("@")[2].lower() if found else None
 
 
+@lru_cache(maxsize=64)  # Storing a comment asks for its review's key many times.
 def link_key(url: str) -> str:
     """Returns one spelling for all links to a review."""
     review = review_in(url)

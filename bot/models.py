@@ -1,5 +1,6 @@
 """Defines the records that every layer shares."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -22,6 +23,15 @@ ReviewState = Annotated[
     Literal["open", "merged", "closed"],
     BeforeValidator(lambda state: state.strip().lower() if isinstance(state, str) else state),
 ]
+
+
+def check_channel(channel: str) -> None:
+    """Raises UsageError unless this has the form of a Slack channel's ID."""
+    if not re.fullmatch(r"[CG][A-Z0-9]{2,}", channel):
+        raise UsageError(
+            f"{channel} is not a channel ID. Slack shows one, such as C012AB3CD, at the foot of "
+            "the channel's details."
+        )
 
 
 class Review(BaseModel):

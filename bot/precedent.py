@@ -39,6 +39,7 @@ from bot.models import (
     Removal,
     SourceStatus,
     Status,
+    check_channel,
 )
 from bot.progress import Progress
 from bot.redaction import redact_link
@@ -349,5 +350,5 @@ def _channels(given: str | Sequence[str] | None) -> tuple[str, ...]:
     """Returns one channel ID, several or none as a tuple, and refuses any that is malformed."""
     channels = (given,) if isinstance(given, str) else tuple(given or ())
     for channel in channels:
-        restrictions.check_channel(channel)
+        check_channel(channel)
     return channels

@@ -3,7 +3,9 @@
 import re
 
 _LINK = re.compile(r"://[^\s<>\"`]+")
-_PASSWORD = re.compile(r"://[^\s/?#:\[\]]{0,256}:(?P<secret>[^\s/?#\[\]]{1,2000})@(?=[\w\[])")
+_PASSWORD = re.compile(
+    r"://[^\s/?#:\[\]<>\"'`]{0,256}:(?P<secret>[^\s/?#\[\]<>\"`]{1,2000})@(?=[\w\[])"
+)
 _USER = re.compile(r"\A(\s*https?://)[^\s/?#]*@", re.IGNORECASE)
 
 _TOKEN_NAME = (
@@ -27,7 +29,7 @@ _UNSUBSCRIBE_TOKEN = re.compile(
 _REPLY_TOKEN = re.compile(
     r"\b(reply|unsub|incoming)(?:\+|%2B)[\w-]{20,200}(?=@|%40)", re.IGNORECASE
 )
-_PLACEHOLDER = re.compile(r"\$[A-Z_]+|\$?\{.*\}|\$\(.*\)|<.*>|%[sv]|\*+|\.{3}")
+_PLACEHOLDER = re.compile(r"\$[A-Z_]+|\$?\{.*\}|\$\(.*\)|%[sv]|\*+|\.{3}")
 
 
 def redact(text: str) -> str:

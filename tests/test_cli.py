@@ -13,6 +13,7 @@ from bot.settings import Settings, load_settings
 from tests.support import COMMAND, ROOT, SAMPLE, fill, record
 
 
+@pytest.mark.slow
 def test_the_demo_answers_and_leaves_nothing_behind(model, run):
     result = run("demo")
     assert all(part in result.out for part in ("Don't retry", "made-up", "precedent sync"))
@@ -41,6 +42,7 @@ def test_an_answer_has_the_promised_json(kb, run):
     assert answer["changes"][0].keys() >= {"project", "review", "title", "url", "state"}
 
 
+@pytest.mark.slow
 def test_questions_on_standard_input_are_answered_as_they_come(kb):
     kb.ingest(SAMPLE)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -119,6 +121,7 @@ def test_a_bad_env_is_one_line(run, content, said):
     assert (result.status, result.err.count("\n"), said in result.err) == (1, 1, True)
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_no_traceback(kb):
     fill(kb, *(record("x" * 2000, path="a") for _ in range(200)))
     reader, writer = os.pipe()
@@ -126,6 +129,12 @@ def test_a_closed_pipe_is_no_traceback(kb):
     ended = subprocess.run([*COMMAND, "export"], stdout=writer, stderr=subprocess.PIPE, text=True)
     os.close(writer)
     assert ended.stderr == ""
+
+
+@pytest.mark.parametrize("command", [["ingest", SAMPLE], ["sync", "acme/api"]])
+def test_a_bad_channel_creates_nothing(run, command):
+    assert run(*command, "--channel", "C01", "--channel", "#dev").status == 2
+    assert not list(Path().iterdir())
 
 
 def test_the_version_is_shown(run):

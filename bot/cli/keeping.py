@@ -10,7 +10,7 @@ from bot.cli import terminal
 from bot.cli.common import AsJson, Db, opened, write_json
 from bot.cli.status import show_status
 from bot.errors import PrecedentError, UsageError
-from bot.models import ForgetTarget
+from bot.models import ForgetTarget, check_channel
 from bot.text.formatting import counted, in_words
 
 Channels = Annotated[
@@ -41,6 +41,7 @@ def ingest(
     db: Db = None,
 ) -> None:
     """Read review mail and JSON Lines into the knowledge base."""
+    _check_audience(channels)
     with opened(db, create=True) as precedent:
         report = precedent.ingest(*paths, project=project, channels=channels or ())
     terminal.say(report.summary())
@@ -73,7 +74,10 @@ def sync(
         raise typer.Exit(1)
 
 
-def _check_audience(channels: list[str] | None, everyone: bool) -> None:
+def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:
+    """Refuses wrong usage before a knowledge base is created for it."""
+    for channel in channels or ():
+        check_channel(channel)
     if channels and everyone:
         raise UsageError("Give --channel or --everyone, not both.")
 

@@ -22,6 +22,7 @@ from bot.progress import Progress
 
 # Writers hold the file for a fraction of a second; only rewriting it takes minutes.
 _PATIENCE_SECONDS = 1800
+_LARGE_FILE_BYTES = 100_000_000
 _STEPS_BETWEEN_SIGNAL_CHECKS = 1000
 
 # Takes one parameter, made by `listed`, so a list of any length is one bound value.
@@ -256,6 +257,9 @@ class Database:
 
         with self.writing():
             version = self.value("PRAGMA user_version")
+            is_old = 0 < version < FORMAT_VERSION
+            if is_old and self._opened_file.st_size > _LARGE_FILE_BYTES:
+                self.warn(f"Upgrading {self.path}. This happens once, and may take minutes.")
             migrations.apply(self._tables)
             if version == 1:
                 repairs.repair_format_1(self)

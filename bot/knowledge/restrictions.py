@@ -1,27 +1,17 @@
 """Stores who may read each project in Slack."""
 
-import re
 from collections.abc import Sequence
 
-from bot.errors import UsageError
 from bot.knowledge.database import Database
 from bot.knowledge.moves import gather_reviews, return_reviews
 from bot.knowledge.projects import Project, Projects, stored_key
+from bot.models import check_channel
 
 
 def restrictions(db: Database) -> dict[str, list[str]]:
     """Returns each project's channels. A project with none is open to everyone."""
     rows = db.execute("SELECT name, channel FROM projects")
     return {name: (channels or "").split() for name, channels in rows}
-
-
-def check_channel(channel: str) -> None:
-    """Raises UsageError unless this has the form of a Slack channel's ID."""
-    if not re.fullmatch(r"[CG][A-Z0-9]{2,}", channel):
-        raise UsageError(
-            f"{channel} is not a channel ID. Slack shows one, such as C012AB3CD, at the foot of "
-            "the channel's details."
-        )
 
 
 def restrict(db: Database, project: str, channels: Sequence[str]) -> None:

@@ -26,6 +26,7 @@ def assert_sound(kb):
         kb.db.execute(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
 
 
+@pytest.mark.slow
 def test_an_ingest_killed_again_and_again_ends_as_an_unbroken_one(model, kb):
     write_records(
         "a",
@@ -55,6 +56,7 @@ def test_an_ingest_killed_again_and_again_ends_as_an_unbroken_one(model, kb):
             assert kb.db.value(count) == unbroken.db.value(count) > 3500
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_one_line_and_keeps_what_was_stored(run):
     run("ingest", SAMPLE)
     before = json.loads(run("status", "--json").out)["comments"]
@@ -105,6 +107,7 @@ def test_a_mistyped_db_creates_nothing(run):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_a_read_only_file_still_answers(run, tmp_path):
     run("ingest", SAMPLE)
     Path("precedent.db").chmod(0o444)
@@ -124,6 +127,7 @@ with bot.Precedent() as kb:
     assert result.stdout.startswith("mira-k\nprecedent.db is read-only"), result.stderr
 
 
+@pytest.mark.slow
 def test_without_the_model_words_serve_and_a_later_run_adds_meaning(run, monkeypatch):
     write_records("a", [record("No need for braces around one statement")])
     monkeypatch.setenv("PRECEDENT_MODEL", "./nowhere")
@@ -135,6 +139,7 @@ def test_without_the_model_words_serve_and_a_later_run_adds_meaning(run, monkeyp
     assert "No need" in run("ask", "curly brackets").out
 
 
+@pytest.mark.slow
 def test_a_change_of_model_is_noticed_and_reindex_mends_it(model, kb, run, monkeypatch):
     fill(kb, record("No need for braces around one statement"))
     for file in ("onnx/model_quantized.onnx", "tokenizer.json"):
@@ -152,6 +157,7 @@ def test_a_change_of_model_is_noticed_and_reindex_mends_it(model, kb, run, monke
 
 
 @pytest.mark.parametrize("version", sorted(file.stem for file in FORMATS.glob("*.db")))
+@pytest.mark.slow
 def test_every_format_opens_whole(model, version):
     shutil.copyfile(FORMATS / f"{version}.db", "precedent.db")
     kept = list(map(json.loads, (FORMATS / f"{version}.jsonl").read_text().splitlines()))

@@ -30,6 +30,7 @@ TARGETS = [
 
 
 @pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.slow
 def test_what_is_forgotten_leaves_the_file_and_stays_out_until_undone(model, kb, run, target):
     fill(kb, *OTHERS, SECRET)
     assert kb.ask("xylophone").excerpts

@@ -47,6 +47,7 @@ def test_secrets_are_taken_out(text, clean):
         "ssh://git@a.org:22/x and https://a.org:8080/@ana and ana+tag@a.org",
         "postgres://app:${PASSWORD}@db and https://%s:%s@host and https://u:<password>@host",
         "Rename email_token=x, see https://a.org/src/unsubscribe/handler.py?access_token={token}",
+        '["https://a.org:80","ana@a.org"] and "https://"+user+":"+word+"@"+host',
         "[https://a.org:80](mailto:ana@a.org)",
     ],
 )

@@ -105,6 +105,7 @@ def test_an_edit_replaces_and_an_older_copy_does_not(kb):
     assert exported(kb)[0]["review_title"] == "New"
 
 
+@pytest.mark.slow
 def test_an_open_reader_sees_new_comments(model, kb):
     assert not kb.ask("curly brackets").excerpts
     with Precedent() as writer:
@@ -112,6 +113,7 @@ def test_an_open_reader_sees_new_comments(model, kb):
     assert kb.ask("curly brackets").excerpts
 
 
+@pytest.mark.slow
 def test_an_unchanged_comment_is_never_embedded_twice(model, kb, monkeypatch):
     embedded, encode = [], Encoder.encode
     monkeypatch.setattr(
