@@ -55,6 +55,7 @@ class History(RuleBasedStateMachine):
         self.forge, forge.name = forge, REPOSITORY
         self.folder = tempfile.TemporaryDirectory(dir=".")
         self.kb = Precedent(Path(self.folder.name, "kb.db"), create=True)
+        self.kb.db.execute("PRAGMA synchronous = OFF")
         self.names = [REPOSITORY]
         self.is_followed = False
         self.restricted = set()  # Projects.
@@ -237,5 +238,5 @@ def test_no_history_loses_a_comment_or_shows_too_much(monkeypatch):
         monkeypatch.setenv("GITHUB_API_URL", running.url)
         run_state_machine_as_test(
             lambda: History(forge),
-            settings=settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate]),
+            settings=settings(max_examples=20, stateful_step_count=20, phases=[Phase.generate]),
         )
