@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 from bot.errors import PrecedentError, UsageError
 from bot.settings import Settings
 from bot.sources.forges.base import Forge
-from bot.sources.forges.gerrit.forge import Gerrit
-from bot.sources.forges.github.forge import GitHub
-from bot.sources.forges.gitlab.forge import GitLab
+from bot.sources.forges.gerrit import Gerrit
+from bot.sources.forges.github import GitHub
+from bot.sources.forges.gitlab import GitLab
 
 FORGES: list[type[Forge]] = [Gerrit, GitHub, GitLab]
 
