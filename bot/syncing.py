@@ -179,6 +179,7 @@ class _Run:
                 pks = self._store(batch, page)
                 if not page.unreadable:
                     batch.remove(self._left_out(page, pks, url, ""), buried_as="deleted")
+                del batch.outcomes["unchanged"]  # The walk has counted these.
             failures += bool(page.unreadable)
             if failures == _MOST_FAILED_REREADS:
                 return

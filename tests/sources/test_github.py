@@ -87,7 +87,7 @@ def test_edits_replace_and_deletions_go_with_a_full_sync(hub, kb, run):
     run("sync")
     assert {"Edited", "Edited summary"} < {comment["body"] for comment in exported(kb)}
     del hub.comments["r8"], hub.comments["c1"]
-    assert "2 removed" in run("sync", "--full").out
+    assert "9 already known, 2 removed" in run("sync", "--full").out
     fill(kb, *old_copy)
     hub.comments["x1"] = {"body": "Only in a file"}
     assert_mirrors(kb, hub)
