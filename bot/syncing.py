@@ -60,7 +60,7 @@ def sync(
     try:
         forge = forge_for(address, settings)
     except PrecedentError as error:
-        _record_failure(db, address, str(error))
+        _record_failure(db, [address], str(error))
         raise
     forge.api.progress = progress
     forge.api.wait = partial(_wait_out_rate_limit, forge, longest_wait)
@@ -75,7 +75,7 @@ def sync(
         raise
     except Exception as error:
         message = forge.api.redact(_describe(error))
-        _record_failure(db, forge.address, message)
+        _record_failure(db, [forge.address, address], message)
         raise PrecedentError(f"{forge.address}: {message}") from None
 
 
@@ -87,12 +87,15 @@ def _describe(error: Exception) -> str:
     return f"The sync failed unexpectedly ({type(error).__name__}: {error})."
 
 
-def _record_failure(db: Database, address: str, message: str) -> None:
+def _record_failure(db: Database, addresses: list[str], message: str) -> None:
+    """Stores the message with the first source that is followed at one of these addresses."""
     # If the file cannot be written either, the first failure is the one to tell.
     with suppress(Exception):
-        if sources.source_at(db, address):
-            with db.writing():
-                sources.note_result(db, address, message)
+        for address in addresses:
+            if sources.source_at(db, address):
+                with db.writing():
+                    sources.note_result(db, address, message)
+                return
 
 
 def _wait_out_rate_limit(forge: Forge, longest_wait: float | None, seconds: float) -> None:
