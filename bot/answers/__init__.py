@@ -1,1 +1,1 @@
-"""From a question to an Answer: reading it, ranking, folding, choosing what to show."""
+"""Turns a question into an answer: parse, retrieve, score, abstain, group, excerpt."""

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import bot
-from bot.answers.question import written_out
+from bot.answers.query.parse import to_query_string as written_out
 from bot.cli import terminal
 from bot.cli.common import AsJson, Db, Limit, Project, opened, write_json
 from bot.errors import UsageError

@@ -1,9 +1,10 @@
-"""The English that carries no subject: grammar, courtesies, and the wording of advice."""
+"""Word lists: stop words, acknowledgements, and the wording of advice."""
 
-from bot.text.terms import bare_terms
+from bot.text.terms import bare_terms, is_hash
 
 
 def word_set(words: str) -> frozenset[str]:
+    """Returns the words of a list that is parted by spaces, without their apostrophes."""
     return frozenset(words.replace("'", "").split())
 
 
@@ -11,7 +12,7 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(bare_terms(words))
 
 
-_GRAMMAR = """
+_STOP_WORDS = """
     a about above after again all also am an and another any anything are aren't as at be because
     been before being below between both but by can can't cannot could couldn't did didn't do does
     doesn't doing don't during each either else etc ever every for from get go had has hasn't have
@@ -23,11 +24,12 @@ _GRAMMAR = """
     wasn't we we're were what what's when where whether which while who whom whose why will with
     within without won't would wouldn't yet you you're your
 """
-GRAMMAR_WORDS = word_set(_GRAMMAR)
-GRAMMAR = _stems(_GRAMMAR)
+STOP_WORDS = word_set(_STOP_WORDS)
+STOP_TERMS = _stems(_STOP_WORDS)
+GRAMMAR = STOP_TERMS
 
-# A comment made only of these and of grammar acknowledges something, and teaches nothing.
-_COURTESY = """
+# A comment made only of these and of stop words acknowledges something, and teaches nothing.
+_ACKNOWLEDGEMENT = """
     ack acked acks addressed agree agreed ah applied approach approved awesome bump catch cc changed
     changes cheers closing code comments commit concept cool cr crack done dropped excellent
     feedback fine fixed force friendly gentle good great hmm indeed last latest lgtm light looking
@@ -36,8 +38,8 @@ _COURTESY = """
     sorry sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut utack
     welcome well works yeah yep yes yup
 """
-COURTESY_WORDS = word_set(_COURTESY)
-COURTESY = _stems(_COURTESY) - _stems("changes code comments commit")
+ACKNOWLEDGEMENT_WORDS = word_set(_ACKNOWLEDGEMENT)
+ACKNOWLEDGEMENT = _stems(_ACKNOWLEDGEMENT) - _stems("changes code comments commit")
 
 ADVICE = _stems("""
     avoid because better clearer consider convention could instead otherwise please prefer
@@ -63,4 +65,13 @@ DISAPPROVAL = _stems("bad discouraged harmful needless redundant unnecessary unn
 
 
 def is_request(terms: list[str]) -> bool:
+    """Returns whether a sentence asks for something."""
     return not (IMPERATIVE.isdisjoint(terms[:1]) and REQUEST.isdisjoint(terms))
+
+
+def is_acknowledgement(words: list[str]) -> bool:
+    """Returns whether these words only acknowledge something, as "Done, thanks" does."""
+    words = [word for word in words if not (word.isdigit() or is_hash(word))]
+    if not all(word in ACKNOWLEDGEMENT_WORDS or word in STOP_WORDS for word in words):
+        return False
+    return len(words) < 2 or not ACKNOWLEDGEMENT_WORDS.isdisjoint(words)

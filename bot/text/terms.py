@@ -7,7 +7,7 @@ too, so `++i` and `auto *` mean themselves. A "." or "," marks the end of a sent
 import re
 import threading
 import unicodedata
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import Stemmer
 
@@ -22,26 +22,59 @@ _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\Z")
 _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _PUNCTUATION = dict.fromkeys([".", "?", "!", "\n\n"], ".") | dict.fromkeys(",;:", ",")
+_WORD = re.compile(r"[^\W_]+")
 _LONGEST_WORD = 80
 
 _stemmer = Stemmer.Stemmer("english", 0)
 _stemmer_lock = threading.Lock()
 
 
+class Terms(str):
+    """A text's terms in order, parted by spaces. A phrase is a run of terms in the same form."""
+
+    @cached_property
+    def _padded(self) -> str:
+        return f" {self} "
+
+    def occurrences(self, phrase: str) -> int:
+        """Returns how often a phrase occurs."""
+        return self._padded.count(f" {phrase} ")
+
+    def sentences_with(self, phrase: str) -> set[int]:
+        """Returns a number for each sentence in which a phrase occurs."""
+        ends = set()
+        at = self._padded.find(f" {phrase} ")
+        while at >= 0:
+            end = self._padded.find(" . ", at)
+            ends.add(end)
+            if end < 0:
+                break
+            at = self._padded.find(f" {phrase} ", end)
+        return ends
+
+
 def stem(word: str) -> str:
+    """Returns a word's English stem, in lower case."""
     with _stemmer_lock:
         return str(_stemmer.stemWord(word.casefold()))
 
 
 def is_hash(word: str) -> bool:
+    """Returns whether a word looks like a commit's hash."""
     return bool(_HASH.match(word))
+
+
+def words_of(prose: str) -> list[str]:
+    """Returns a text's words, in lower case and unstemmed."""
+    return _WORD.findall(re.sub("['’]", "", prose).casefold())
 
 
 @lru_cache(maxsize=100_000)
 def token_terms(token: str) -> str:
+    """Returns the terms of one match of TOKEN, parted by spaces."""
     if not token[0].isalnum():
         return _PUNCTUATION.get(token, token)
-    word = re.sub("['’]", "", token)
+    word = re.sub("['’]", "", token[:_LONGEST_WORD])
     if not word.isascii():
         word = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word))) or word
     if not word.isascii():
@@ -51,16 +84,17 @@ def token_terms(token: str) -> str:
     return " ".join(map(stem, _PART.findall(word)))
 
 
-def terms(text: str) -> str:
-    """The terms of a text in order, parted by spaces."""
+def terms(text: str) -> Terms:
+    """Returns the terms of a text, with the ends of its sentences and clauses."""
     tokens = TOKEN.findall(unicodedata.normalize("NFC", text))
-    return " ".join([token_terms(token[:_LONGEST_WORD]) for token in tokens])
+    return Terms(" ".join(map(token_terms, tokens)))
 
 
 def bare_terms(text: str) -> list[str]:
-    """The terms without the ends of sentences and clauses."""
+    """Returns the terms of a text, without the ends of its sentences and clauses."""
     return without_breaks(terms(text))
 
 
 def without_breaks(spaced_terms: str) -> list[str]:
+    """Splits terms into a list, and drops the ends of sentences and clauses."""
     return [term for term in spaced_terms.split() if term not in BREAKS]

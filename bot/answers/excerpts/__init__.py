@@ -1,0 +1,1 @@
+"""Chooses what to show of a remark: a passage, its code, its repeats and its replies."""

@@ -1,0 +1,92 @@
+"""Builds an excerpt from a remark: its passage, its code, its repeats and its replies."""
+
+from bot.answers.context import Context
+from bot.answers.excerpts.passages import USUAL_SIZE, select_passage
+from bot.answers.excerpts.replies import Threads
+from bot.answers.query.terms import Query
+from bot.answers.ranking.grouping import Group
+from bot.knowledge.index.reader import IndexedComment
+from bot.models import Excerpt, Reply
+from bot.text.hunks import commented_lines
+
+_REPLY_SIZE = 120
+_REVIEWS_SEARCHED_FOR_DITTOS = 3
+
+
+class ExcerptBuilder:
+    """Builds the excerpts of one answer."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.threads = Threads(context.index)
+
+    def of_comment(
+        self, comment: IndexedComment, query: Query | None = None, size: int = USUAL_SIZE
+    ) -> Excerpt:
+        """Returns an excerpt of about `size` characters, without repeats or replies."""
+        stored = self._context.index.stored_comment(comment.pk)
+        shown = {
+            "text": select_passage(stored.body, query, self._context.embedder, size),
+            "code": commented_lines(stored.code, stored.line),
+            "by_review_author": comment.by_review_author,
+        }
+        return Excerpt.model_validate(stored.model_dump() | shown)
+
+    def of_group(self, group: Group, query: Query | None = None) -> Excerpt:
+        """Returns an excerpt of the group's lead, with its repeats and its replies."""
+        lead = group.lead
+        excerpt = self.of_comment(lead.comment, query)
+        excerpt.newest = group.is_newest
+        excerpt.theme = group.theme
+        if lead.features:
+            signals = lead.features | {"score": lead.score}
+            excerpt.signals = {name: round(value, 3) for name, value in signals.items()}
+        self._add_repeats(excerpt, group)
+        self._add_replies(excerpt, lead.comment)
+        return excerpt
+
+    def _add_repeats(self, excerpt: Excerpt, group: Group) -> None:
+        lead = group.lead.comment
+        members = [lead, *group.repeats]
+        reviews = list(dict.fromkeys(member.review_pk for member in members))
+        searched = self._context.scope.reviews_with_dittos.intersection(
+            reviews[:_REVIEWS_SEARCHED_FOR_DITTOS]
+        )
+        dittos = []
+        for member in members:
+            if member.review_pk in searched:
+                dittos += self.threads.of(member).dittos_of(member)
+        elsewhere = [each for each in group.repeats if each.review_pk != lead.review_pk]
+        here = [each for each in group.repeats if each.review_pk == lead.review_pk]
+        repeats = {each.pk: each for each in [*elsewhere, *here, *dittos]}
+        excerpt.repeats = [each.citation() for each in repeats.values()]
+        excerpt.other_reviews = len(reviews) - 1
+        excerpt.repeated_by = len({each.author for each in elsewhere})
+
+    def _add_replies(self, excerpt: Excerpt, comment: IndexedComment) -> None:
+        review = self.threads.of(comment)
+        excerpt.in_reply_to = self._reply(review.answered_by(comment))
+        replies = review.replies_to(comment)
+        first = _main_reply(comment, replies)
+        excerpt.reply = self._reply(first)
+        unshown = replies[replies.index(first) + 1 :] if first else replies
+        if unshown:
+            excerpt.last_word = self._reply(unshown[-1])
+            excerpt.replies_between = len(unshown) - 1
+
+    def _reply(self, comment: IndexedComment | None) -> Reply | None:
+        if comment is None:
+            return None
+        body = self._context.index.stored_comment(comment.pk).body
+        text = select_passage(body, size=_REPLY_SIZE)
+        if not text:
+            return None
+        cited = comment.citation().model_dump()
+        return Reply(**cited, text=text, by_review_author=comment.by_review_author)
+
+
+def _main_reply(comment: IndexedComment, replies: list[IndexedComment]) -> IndexedComment | None:
+    """Returns the first reply by the change's author, else the first by anybody else."""
+    by_others = [reply for reply in replies if reply.author != comment.author]
+    by_author = [reply for reply in by_others if reply.by_review_author]
+    return next(iter(by_author + by_others), None)

@@ -1,0 +1,176 @@
+"""Selects the part of a comment to show. The result is always raw slices of the body."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from bot.answers.query.terms import Query
+from bot.answers.ranking.config import PASSAGES
+from bot.ml.embedder import Embedder
+from bot.text import english
+from bot.text.own_words import Stretch, plain, stretches
+from bot.text.terms import TOKEN, terms, words_of
+
+USUAL_SIZE, LONGEST = 360, 600
+_SENTENCE_END = re.compile(
+    r"`[^`\n]*`|\[[^\[\]\n]*\]\(|\b(?:e\.g|i\.e|etc|vs|cf)\."  # These hold no end.
+    r"|(?P<end>(?<!^\d)[.?!][)\"'*]*(?=\s+[^a-z\s])|\n(?=[ \t]*(?:[-*+]|\d+\.) ))",
+    re.MULTILINE,
+)
+_MOST_PIECES_COMPARED = 200
+_EMBEDDED_CHARACTERS = 300
+_JOINT_SIZE = 3
+
+
+@dataclass
+class _Piece:
+    """A sentence or a block of code, and where it stands in the body."""
+
+    start: int
+    end: int
+    text: str
+    is_prose: bool
+
+
+def select_passage(
+    body: str, query: Query | None = None, embedder: Embedder | None = None, size: int = USUAL_SIZE
+) -> str:
+    """Returns about `size` characters of a body; more only for sentences on the subject."""
+    pieces = _split(stretches(body))
+    if query:
+        pieces = _without_opening_thanks(pieces, query)
+    if not pieces:
+        return ""
+    longest = min(LONGEST, size * 5 // 3)
+    best = 0
+    if sum(len(piece.text) for piece in pieces) > size:
+        best = _best_piece(pieces, query, embedder)
+    if len(pieces[best].text) > longest:
+        return _shorten(pieces[best].text, query, size)
+    chosen = {best}
+    if query:
+        _add_for_coverage(chosen, pieces, query, longest)
+    for outwards in (range(best + 1, len(pieces)), range(best - 1, -1, -1)):
+        _add_neighbours(chosen, pieces, outwards, size, longest)
+    return _join(body, [pieces[number] for number in sorted(chosen)])
+
+
+def _split(segments: list[Stretch]) -> list[_Piece]:
+    pieces = []
+    for segment in segments:
+        if segment.kind in ("code", "suggestion"):
+            pieces.append(_Piece(segment.start, segment.end, segment.text, is_prose=False))
+        elif segment.kind == "prose":
+            pieces += _sentences(segment)
+    return pieces
+
+
+def _sentences(segment: Stretch) -> list[_Piece]:
+    ends = [found.end() for found in _SENTENCE_END.finditer(segment.text) if found["end"]]
+    sentences = []
+    for start, end in pairwise([0, *ends, len(segment.text)]):
+        text = segment.text[start:end]
+        is_link = "http" in text and "<img" not in text and "![" not in text
+        if is_link or plain(text):
+            at = segment.start + start + len(text) - len(text.lstrip())
+            sentences.append(_Piece(at, at + len(text.strip()), text.strip(), is_prose=True))
+    return sentences
+
+
+def _without_opening_thanks(pieces: list[_Piece], query: Query) -> list[_Piece]:
+    for number, piece in enumerate(pieces):
+        is_thanks = english.is_acknowledgement(words_of(plain(piece.text)))
+        if not is_thanks or query.coverage(terms(piece.text)):
+            return pieces[number:]
+    return pieces
+
+
+def _best_piece(pieces: list[_Piece], query: Query | None, embedder: Embedder | None) -> int:
+    scores = np.array([PASSAGES.prose_bonus * piece.is_prose for piece in pieces])
+    if query is None:
+        return int(scores.argmax())
+    scores += [_score_by_words(piece, query) for piece in pieces]
+    if embedder and query.vector is not None and scores.max() < PASSAGES.enough_by_words:
+        texts = [plain(p.text)[:_EMBEDDED_CHARACTERS] for p in pieces[: PASSAGES.most_embedded]]
+        scores[: len(texts)] += embedder.encode(texts) @ query.vector
+    return int(scores.argmax())
+
+
+def _score_by_words(piece: _Piece, query: Query) -> float:
+    piece_terms = terms(plain(piece.text))
+    side_by_side = sum(bigram.weight for bigram in query.bigrams if bigram.count_in(piece_terms))
+    score = query.coverage(piece_terms) + PASSAGES.bigram_weight * side_by_side
+    if not piece.is_prose:
+        score *= PASSAGES.code_weight
+    if not english.ADVICE.isdisjoint(piece_terms.split()):
+        score += PASSAGES.advice_bonus
+    return score
+
+
+def _add_for_coverage(chosen: set[int], pieces: list[_Piece], query: Query, limit: int) -> None:
+    """Adds the sentences that have terms of the query which the chosen ones lack."""
+    text = " . ".join(pieces[number].text for number in chosen)
+    coverage = query.coverage(terms(text))
+    for number, piece in enumerate(pieces[:_MOST_PIECES_COMPARED]):
+        if not piece.is_prose or _size(pieces, chosen | {number}) > limit:
+            continue
+        wider = query.coverage(terms(f"{text} . {piece.text}"))
+        if wider - coverage > PASSAGES.worth_adding:
+            chosen.add(number)
+            text, coverage = f"{text} . {piece.text}", wider
+
+
+def _add_neighbours(
+    chosen: set[int], pieces: list[_Piece], numbers: range, size: int, longest: int
+) -> None:
+    """Adds these pieces in turn, for as long as they fit."""
+    for number in numbers:
+        # "Like this:" needs what follows it, and a bare block of code what leads to it.
+        is_announced = number - 1 in chosen and pieces[number - 1].text.endswith(":")
+        is_needed = is_announced or not any(pieces[each].is_prose for each in chosen)
+        limit = longest if is_needed else size + _JOINT_SIZE * (len(chosen) + 1)
+        if _size(pieces, chosen | {number}) > limit:
+            return
+        chosen.add(number)
+
+
+def _size(pieces: list[_Piece], numbers: set[int]) -> int:
+    return sum(len(pieces[number].text) + _JOINT_SIZE for number in numbers)
+
+
+def _shorten(text: str, query: Query | None, size: int) -> str:
+    """Returns a part of one overlong sentence, around the first of the query's terms."""
+    first = _first_match(text, query) if query else 0
+    start = text.rfind(" ", max(0, first - size // 2), max(0, first - size // 3)) + 1
+    if not start and first > size // 2:
+        start = first
+    end = start + size
+    if end < len(text):
+        space = max(text.rfind(blank, start + size // 2, end) for blank in " \n")
+        if space > 0:
+            end = space
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def _first_match(text: str, query: Query) -> int:
+    if text.startswith(("```", "~~~")):
+        return 0  # Without its fence, code would be read as prose.
+    wanted = {phrase.split()[0] for phrase in query.highlights()}
+    for token in TOKEN.finditer(text):
+        if wanted.intersection(terms(token[0]).split()):
+            return token.start()
+    return 0
+
+
+def _join(body: str, pieces: list[_Piece]) -> str:
+    text = pieces[0].text
+    for before, piece in pairwise(pieces):
+        gap = body[before.end : piece.start]
+        if gap.strip() or len(gap) > 6:
+            # The white space at each edge stays, so that a fence still has a line of its own.
+            head, tail = gap[:4], gap[-4:]
+            gap = head.removesuffix(head.lstrip()) + "…" + tail.removeprefix(tail.rstrip())
+        text += gap + piece.text
+    return text

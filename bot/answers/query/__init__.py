@@ -1,0 +1,1 @@
+"""Reads a question: what kind it is, its filters, and the terms to look for."""

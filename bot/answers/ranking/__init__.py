@@ -1,0 +1,1 @@
+"""Finds and orders the remarks on a subject, one stage a module."""

@@ -1,0 +1,144 @@
+"""Every number that steers ranking. docs/ranking.md explains the stages."""
+
+from dataclasses import dataclass
+
+WEIGHTS = {"words": 1.1, "closeness": 0.7, "wholeness": 0.4, "meaning": 1.9, "substance": 1.3}
+
+
+@dataclass(frozen=True)
+class Cosines:
+    """The thresholds that hold for the default sentence model only."""
+
+    noise_floor: float = 0.12  # Times a factor that grows with the number of remarks.
+    word_in_remark: float = 0.4  # A lone word, and a remark that is about it.
+    same_point: float = 0.84
+    related_point: float = 0.70
+    title_on_subject: float = 0.55
+    near_theme: float = 0.35
+    near_theme_if_request: float = 0.2
+    same_theme: float = 0.75
+    related_theme: float = 0.55
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    """How many candidates each route gives, and the rough score that picks them."""
+
+    most_terms: int = 16
+    by_words: int = 150
+    by_binary_code: int = 300  # These are compared exactly, and `by_meaning` are kept.
+    by_meaning: int = 60
+    by_date: int = 10
+    checked_for_phrases: int = 2000
+    uncounted_from: int = 120  # With so many matches, more may lie beyond the candidates.
+    common_term: int = 2000  # In so many remarks' prose, a term is not looked for in code.
+    bigram_weight: float = 0.3
+    prior_weight: float = 0.2
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What shapes the features."""
+
+    term_in_code: float = 0.2  # What a term counts for in code, against prose.
+    usual_length: int = 50
+    saturation: float = 0.3
+    meaning_without_vector: float = 0.7
+    reviewer_share: float = 0.1
+
+
+@dataclass(frozen=True)
+class Abstention:
+    """When nothing was found, and which candidates are worth showing."""
+
+    coverage_evidence: float = 0.25
+    closeness_evidence: float = 0.15
+    unknown_term_doubt: float = 0.25
+    large_history: int = 10_000
+    share_of_best: float = 0.75
+    above_noise: float = 1.5
+    sure_margin: float = 0.1
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """When two remarks make one point, and how groups are ordered."""
+
+    shared_words_if_related: float = 0.5
+    shared_words_without_vectors: float = 0.8
+    same_review_cost: float = 0.1
+    newest_share_of_best: float = 0.8
+    newest_within: int = 3
+    spare_groups: int = 8  # To stand in for those that share a thread or a review.
+
+
+@dataclass(frozen=True)
+class Passages:
+    """Which sentences of a long remark are shown."""
+
+    bigram_weight: float = 0.5
+    code_weight: float = 0.4
+    advice_bonus: float = 0.05
+    prose_bonus: float = 0.02
+    enough_by_words: float = 0.35  # Below this score, the sentences are embedded too.
+    most_embedded: int = 12
+    worth_adding: float = 0.2  # The coverage that a further sentence must add.
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Which changes are named as being on the subject."""
+
+    enough_coverage: float = 0.5
+    nearly_all: float = 0.8
+    described_coverage: float = 0.7  # For a description with all the terms in one sentence.
+    compared: int = 6
+    share_of_best: float = 0.85
+    shown: int = 2
+
+
+@dataclass(frozen=True)
+class Browsing:
+    """Answers with no subject."""
+
+    remarks_read: int = 300
+    recent_days: int = 730
+
+
+@dataclass(frozen=True)
+class Experts:
+    """Whom to ask."""
+
+    half_life_days: int = 730
+    people_compared: int = 10
+    named_under_a_path: int = 3
+
+
+@dataclass(frozen=True)
+class Recurring:
+    """Which themes recur, and which remark stands for each."""
+
+    remarks_read: int = 10_000
+    fewest_words: int = 3
+    most_words: int = 150  # In a longer comment a theme is only one of many.
+    small_history: int = 200
+    most_themes: int = 1500
+    bigram_bonus: float = 1.5  # Two words name a theme more surely than one.
+    most_overlap: float = 0.3
+    cohesion_without_vectors: float = 0.2
+    request_smoothing: int = 4
+    request_bonus: float = 0.3
+    reply_cost: float = 0.2
+    cost_a_character: float = 0.001
+
+
+COSINES = Cosines()
+RETRIEVAL = Retrieval()
+SCORING = Scoring()
+ABSTENTION = Abstention()
+GROUPING = Grouping()
+PASSAGES = Passages()
+CHANGES = Changes()
+BROWSING = Browsing()
+EXPERTS = Experts()
+RECURRING = Recurring()

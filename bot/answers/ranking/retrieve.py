@@ -1,0 +1,103 @@
+"""The first stage: picks a few hundred candidates, by words and by meaning, from all remarks."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.answers.context import Context
+from bot.answers.query.terms import Query
+from bot.answers.ranking.candidate import Candidate
+from bot.answers.ranking.config import RETRIEVAL, SCORING
+from bot.ml.arrays import Floats, Keys, Mask
+from bot.text.own_words import stretches
+from bot.text.terms import bare_terms
+
+
+def retrieve(query: Query, allowed: Mask, context: Context) -> list[Candidate]:
+    """Returns the candidates among the allowed remarks, in no particular order."""
+    if not query.terms:
+        return []
+    pks = _candidate_keys(query, allowed, context)
+    vectors = context.index.vectors(pks) if query.vector is not None else {}
+    return [Candidate(each, vectors.get(each.pk)) for each in context.index.comments(pks)]
+
+
+def top_k(pks: Keys, scores: NDArray[Any], count: int) -> list[int]:
+    """Returns the keys with the highest scores, best first. Of equals, the latest stored wins."""
+    if len(pks) > count:
+        kept = scores >= np.partition(scores, -count)[-count]
+        pks, scores = pks[kept], scores[kept]
+    best: list[int] = pks[np.lexsort((pks, scores))[::-1][:count]].tolist()
+    return best
+
+
+def _candidate_keys(query: Query, allowed: Mask, context: Context) -> list[int]:
+    columns = context.scope.columns
+    coverage = _rough_coverage(query, context)
+    if query.phrases:
+        pks = np.flatnonzero(allowed & _have_phrase_terms(query.phrases, context))
+    else:
+        pks = np.flatnonzero(allowed & (coverage > 0))
+    scores = coverage[pks] + RETRIEVAL.prior_weight * columns.prior(pks)
+    cosines = None
+    if query.vector is not None:
+        cosines = context.index.approximate_cosines(query.vector)
+        scores += np.maximum(cosines[pks], 0)
+    if query.phrases:
+        best = top_k(pks, scores, RETRIEVAL.checked_for_phrases)
+        return list(islice(_with_exact_phrases(best, query.phrases, context), RETRIEVAL.by_words))
+
+    found = top_k(pks, scores, RETRIEVAL.by_words)
+    # However many older remarks score higher, the latest with every term get their chance.
+    complete = pks[coverage[pks] > 0.99]
+    found += top_k(complete, columns.day[complete], RETRIEVAL.by_date)
+    if cosines is not None and query.vector is not None:
+        found += _nearest(query.vector, cosines, allowed, context)
+    return found
+
+
+def _rough_coverage(query: Query, context: Context) -> Floats:
+    """Returns, for every comment, about how much of the query it has. It reads postings only."""
+    coverage = np.zeros(context.scope.columns.size, np.float32)
+    for term in query.terms:
+        before = coverage[term.postings]
+        if len(term.postings) < RETRIEVAL.common_term:
+            in_code = context.index.matching(term.variants, in_context=True)
+            coverage[in_code] += term.weight * SCORING.term_in_code
+        coverage[term.postings] = before + term.weight
+    for bigram in query.bigrams:
+        coverage[bigram.postings] += bigram.weight * RETRIEVAL.bigram_weight
+    return coverage
+
+
+def _nearest(vector: Floats, approximate: Floats, allowed: Mask, context: Context) -> list[int]:
+    pks = np.flatnonzero(allowed)
+    vectors = context.index.vectors(top_k(pks, approximate[pks], RETRIEVAL.by_binary_code))
+    cosines = {pk: float(other @ vector) for pk, other in vectors.items()}
+    return sorted(cosines, key=cosines.__getitem__, reverse=True)[: RETRIEVAL.by_meaning]
+
+
+def _have_phrase_terms(phrases: list[str], context: Context) -> Mask:
+    have_all = context.scope.remarks.copy()
+    for phrase in phrases:
+        has_it = np.zeros_like(have_all)
+        if terms := bare_terms(phrase):
+            has_it[context.index.matching([terms])] = True
+            has_it[context.index.matching([terms], in_context=True)] = True
+        have_all &= has_it
+    return have_all
+
+
+def _with_exact_phrases(pks: list[int], phrases: list[str], context: Context) -> Iterator[int]:
+    for pk in pks:
+        segments = stretches(context.index.stored_comment(pk).body)
+        own = _normalized(" ".join(s.text for s in segments if s.kind not in ("quote", "pasted")))
+        if all(_normalized(phrase) in own for phrase in phrases):
+            yield pk
+
+
+def _normalized(text: str) -> str:
+    return " ".join(text.casefold().replace("’", "'").replace("`", "").split())

@@ -1,0 +1,43 @@
+"""The models that one knowledge base uses, and whether they suit its index."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from bot.knowledge.database import Database
+from bot.knowledge.index import vectors
+from bot.ml.embedder import Embedder, OnnxEmbedder
+from bot.ml.loader import LazyModel
+from bot.settings import Settings
+
+
+class UsableEmbedder(NamedTuple):
+    """The sentence model, or why it cannot be used. With neither, it is switched off."""
+
+    embedder: Embedder | None = None
+    problem: str | None = None
+
+
+class Models:
+    """Loads each model on first use."""
+
+    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
+        self._is_on = settings.uses_model
+        self._embedder = LazyModel[Embedder](partial(OnnxEmbedder, settings.precedent_model), warn)
+
+    def embedder(self, wait_seconds: float | None = None) -> UsableEmbedder:
+        """Returns the sentence model, whichever model made the stored vectors."""
+        if not self._is_on:
+            return UsableEmbedder()
+        if embedder := self._embedder.get(wait_seconds):
+            return UsableEmbedder(embedder)
+        if self._embedder.problem:
+            return UsableEmbedder(problem="The model could not be loaded.")
+        return UsableEmbedder(problem="The model is still loading.")
+
+    def embedder_for(self, db: Database, wait_seconds: float | None = None) -> UsableEmbedder:
+        """Returns the sentence model, unless another one made the stored vectors."""
+        usable = self.embedder(wait_seconds)
+        if usable.embedder and vectors.is_other_model(db, usable.embedder):
+            return UsableEmbedder(problem="The model has changed: run `precedent reindex`.")
+        return usable

@@ -1,0 +1,171 @@
+"""Keeps the index in step with the stored comments, inside the writer's transaction."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import NamedTuple
+
+from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.index import vectors
+from bot.knowledge.index.analyze import Analysis, Category, analyze
+from bot.knowledge.index.columns import day_number, pack_row
+from bot.knowledge.index.templates import Template
+from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary
+from bot.knowledge.records import comments_at
+from bot.models import Comment
+from bot.text.own_words import prose_of, stretches
+from bot.text.terms import terms
+
+_DESCRIPTION_CHARACTERS = 4000
+_LONGEST_LENGTH = 0xFFFF
+
+
+class _Analyzed(NamedTuple):
+    pk: int
+    review_pk: int
+    project_pk: int
+    comment: Comment
+    analysis: Analysis
+
+
+def index_comments(db: Database, pks: Collection[int]) -> None:
+    """Indexes these comments afresh, whether they are new, changed or gone."""
+    if not pks:
+        return
+    batch = _analyze_all(db, pks)
+    old_terms = _remove_terms(db, pks)
+    _insert_remarks(db, batch)
+    earlier_templates = _flag_templates(db, batch)
+    _write_columns(db, batch, pks)
+    _update_vector_queue(db, batch, pks, old_terms)
+    add_to_vocabulary(db, {word for item in batch for word in item.analysis.words})
+    # Last, and together: FTS5 writes out a segment whenever another statement comes between.
+    for table, column in WORD_INDEXES.items():
+        db.execute_many(
+            f"INSERT INTO {table} (rowid, {column}) VALUES (?, ?)",
+            [(item.pk, getattr(item.analysis, column)) for item in batch],
+        )
+    index_comments(db, earlier_templates)
+
+
+def index_reviews(db: Database, pks: Collection[int]) -> None:
+    """Indexes these reviews' titles and descriptions afresh."""
+    db.execute(f"DELETE FROM change_words WHERE rowid {ANY_OF}", listed(pks))
+    query = f"SELECT pk, review_title, review_description FROM reviews WHERE pk {ANY_OF} ORDER BY 1"
+    rows = []
+    for pk, title, description in db.execute(query, listed(pks)):
+        prose = prose_of(stretches((description or "")[:_DESCRIPTION_CHARACTERS]))
+        rows.append((pk, terms(title or ""), terms(prose)))
+    db.execute_many("INSERT INTO change_words (rowid, title, description) VALUES (?, ?, ?)", rows)
+
+
+def _analyze_all(db: Database, pks: Collection[int]) -> list[_Analyzed]:
+    comments = comments_at(db, pks)
+    rows = db.execute(
+        f"""SELECT comments.pk, review_pk, project_pk FROM comments
+            JOIN reviews ON reviews.pk = review_pk WHERE comments.pk {ANY_OF} ORDER BY 1""",
+        listed(pks),
+    )
+    return [
+        _Analyzed(pk, review_pk, project_pk, comments[pk], analyze(comments[pk]))
+        for pk, review_pk, project_pk in rows
+    ]
+
+
+def _remove_terms(db: Database, pks: Collection[int]) -> dict[int, str]:
+    """Takes these comments out of the word indexes, and returns the prose terms that they had."""
+    old = db.execute(
+        f"SELECT comment_pk, terms, context FROM remarks WHERE comment_pk {ANY_OF} ORDER BY 1",
+        listed(pks),
+    ).fetchall()
+    for table, column in WORD_INDEXES.items():
+        db.execute_many(
+            f"INSERT INTO {table} ({table}, rowid, {column}) VALUES ('delete', ?, ?)",
+            [(row["comment_pk"], row[column]) for row in old],
+        )
+    db.execute(f"DELETE FROM remarks WHERE comment_pk {ANY_OF}", listed(pks))
+    return {row["comment_pk"]: row["terms"] for row in old}
+
+
+def _insert_remarks(db: Database, batch: list[_Analyzed]) -> None:
+    rows = []
+    for pk, review_pk, _, _, analysis in batch:
+        template_hash = analysis.template.hash if analysis.template else None
+        texts = (analysis.terms, analysis.context, analysis.quotes)
+        rows.append((pk, review_pk, analysis.category, analysis.prior, template_hash, *texts))
+    db.execute_many(
+        """INSERT INTO remarks (comment_pk, review_pk, kind, substance, stamp, terms, context, quotes)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+        rows,
+    )
+
+
+def _flag_templates(db: Database, batch: list[_Analyzed]) -> list[int]:
+    """Flags the batch's templates. Returns the earlier comments that now prove to be ones too."""
+
+    @cache
+    def is_frequent(template: Template) -> bool:
+        query = "SELECT DISTINCT review_pk FROM remarks WHERE stamp = ? LIMIT ?"
+        return len(db.column(query, *template)) == template.reviews_needed
+
+    hashes = set()
+    for item in batch:
+        analysis = item.analysis
+        if analysis.template and is_frequent(analysis.template):
+            hashes.add(analysis.template.hash)
+            analysis.category = max(analysis.category, Category.TEMPLATE)
+            query = "UPDATE remarks SET kind = ? WHERE comment_pk = ?"
+            db.execute(query, analysis.category, item.pk)
+    query = f"SELECT comment_pk FROM remarks WHERE stamp {ANY_OF} AND kind = ?"
+    earlier = db.column(query, listed(hashes), Category.REMARK)
+    query = f"UPDATE remarks SET kind = ? WHERE comment_pk {ANY_OF}"
+    db.execute(query, Category.TEMPLATE, listed(earlier))
+    return earlier
+
+
+def _write_columns(db: Database, batch: list[_Analyzed], pks: Collection[int]) -> None:
+    @cache
+    def key_in(table: str, **row: object) -> int:
+        condition = " AND ".join(f"{name} = ?" for name in row)
+        known = db.value(f"SELECT pk FROM {table} WHERE {condition}", *row.values())
+        insert = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        return int(known or db.execute(insert, *row.values()).lastrowid or 0)
+
+    rows = {pk: pack_row(comment=pk) for pk in sorted(pks)}
+    for pk, review_pk, project_pk, comment, analysis in batch:
+        person = path = 0
+        if comment.author:
+            name = comment.author_name or ""
+            person = key_in("people", project_pk=project_pk, handle=comment.author, name=name)
+        if comment.path:
+            path = key_in("paths", project_pk=project_pk, path=comment.path)
+        rows[pk] = pack_row(
+            comment=pk,
+            project=project_pk,
+            review=review_pk,
+            person=person,
+            path=path,
+            day=day_number(comment.created_at),
+            length=min(len(analysis.words), _LONGEST_LENGTH),
+            prior=analysis.prior,
+            category=analysis.category,
+            is_reply=comment.reply_to is not None,
+        )
+    db.execute_many("REPLACE INTO cards (comment_pk, card) VALUES (?, ?)", rows.items())
+
+
+def _update_vector_queue(
+    db: Database, batch: list[_Analyzed], pks: Collection[int], old_terms: dict[int, str]
+) -> None:
+    """Keeps the vectors of the remarks whose words are unchanged, and queues the others."""
+    wanted = [item for item in batch if item.analysis.needs_vector]
+    unchanged = set()
+    for item in wanted:
+        if item.pk in old_terms and _words(old_terms[item.pk]) == _words(item.analysis.terms):
+            unchanged.add(item.pk)
+    vectors.drop_vectors(db, set(pks) - unchanged)
+    vectors.enqueue(db, {item.pk: day_number(item.comment.created_at) for item in wanted})
+
+
+def _words(spaced_terms: str) -> str:
+    """Returns the terms' letters and digits, which a change to the rules for operators spares."""
+    return "".join(filter(str.isalnum, spaced_terms))

@@ -1,0 +1,134 @@
+"""Stores each remark's vector, at one byte a dimension, and keeps the queue of those to embed."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.index.binary import binary_codes
+from bot.ml.arrays import Floats
+from bot.ml.embedder import Embedder, unit
+from bot.progress import Progress
+from bot.text.own_words import prose_of, stretches
+
+_BATCH = 512
+# The mean is renewed each time the vectors have grown fourfold, until it has seen this many.
+_SETTLED_MEAN = 20_000
+
+
+def is_other_model(db: Database, embedder: Embedder) -> bool:
+    """Returns whether the stored vectors were made by another model."""
+    return db.meta("model_fingerprint") not in (None, embedder.fingerprint)
+
+
+def queue_length(db: Database) -> int:
+    """Returns how many remarks have yet to be embedded."""
+    return int(db.value("SELECT count(*) FROM awaiting_vectors"))
+
+
+def has_no_vectors_yet(db: Database) -> bool:
+    """Returns whether remarks are queued, and none has been embedded."""
+    return not db.meta("model") and bool(db.value("SELECT 1 FROM awaiting_vectors"))
+
+
+def enqueue(db: Database, days: dict[int, int]) -> None:
+    """Queues those of the remarks that have no vector. `days` has each one's day by its key."""
+    db.execute_many(
+        """REPLACE INTO awaiting_vectors (comment_pk, day) SELECT ?1, ?2
+           WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE comment_pk = ?1)""",
+        days.items(),
+    )
+
+
+def drop_vectors(db: Database, pks: Collection[int]) -> None:
+    """Removes these comments' vectors, and takes them off the queue."""
+    for table in ("vectors", "sketches", "awaiting_vectors"):
+        db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", listed(pks))
+
+
+def requeue_all(db: Database) -> None:
+    """Removes every vector, and queues its remark again."""
+    db.execute(
+        "INSERT OR IGNORE INTO awaiting_vectors (comment_pk, day) SELECT comment_pk, 0 FROM vectors"
+    )
+    for table in ("vectors", "sketches"):
+        db.execute(f"DELETE FROM {table}")
+    db.execute("DELETE FROM meta WHERE key IN ('model', 'model_fingerprint', 'mean', 'mean_of')")
+
+
+def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
+    """Embeds every queued remark, the newest first."""
+    done, total = 0, queue_length(db)
+    # One process at a time, so that nothing is embedded twice.
+    with db.lock("embedding"):
+        while not is_other_model(db, embedder):
+            bodies = _next_batch(db)
+            if not bodies:
+                return
+            progress.step("Embedding", done, max(total, done + len(bodies)))
+            _embed_batch(db, embedder, bodies)
+            done += len(bodies)
+            progress.step("Embedding", done, max(total, done))
+
+
+def _next_batch(db: Database) -> dict[int, str]:
+    with db.reading():
+        query = "SELECT comment_pk FROM awaiting_vectors ORDER BY day DESC LIMIT ?"
+        return _queued_bodies(db, db.column(query, _BATCH))
+
+
+def _queued_bodies(db: Database, pks: Iterable[int]) -> dict[int, str]:
+    rows = db.execute(
+        f"""SELECT pk, body FROM comments JOIN awaiting_vectors ON comment_pk = pk
+            WHERE pk {ANY_OF}""",
+        listed(pks),
+    )
+    return dict(map(tuple, rows))
+
+
+def _embed_batch(db: Database, embedder: Embedder, bodies: dict[int, str]) -> None:
+    matrix = embedder.encode([prose_of(stretches(body)) for body in bodies.values()])
+    vectors = dict(zip(bodies, matrix, strict=True))
+    with db.writing():
+        # A comment may have been edited or removed while the model ran.
+        current = _queued_bodies(db, bodies)
+        unchanged = {pk: vectors[pk] for pk in current if current[pk] == bodies[pk]}
+        store_vectors(db, embedder, unchanged)
+
+
+def store_vectors(db: Database, embedder: Embedder, vectors: dict[int, Floats]) -> None:
+    """Stores vectors by their comments' keys, with their binary codes."""
+    if not vectors:
+        return
+    vectors = dict(sorted(vectors.items()))
+    matrix = np.stack(list(vectors.values()))
+    rounded = np.round(matrix * (127 / np.abs(matrix).max(axis=1, keepdims=True))).astype(np.int8)
+    db.execute_many(
+        "REPLACE INTO vectors (comment_pk, vector) VALUES (?, ?)",
+        zip(vectors, map(bytes, rounded), strict=True),
+    )
+    db.execute(f"DELETE FROM awaiting_vectors WHERE comment_pk {ANY_OF}", listed(vectors))
+    db.set_meta("model", embedder.name)
+    db.set_meta("model_fingerprint", embedder.fingerprint)
+    mean_of = db.meta("mean_of") or 0
+    if mean_of < _SETTLED_MEAN and db.value("SELECT count(*) FROM vectors") >= 4 * mean_of:
+        # A new mean changes every code.
+        vectors = load_vectors(db, db.column("SELECT comment_pk FROM vectors"))
+        matrix = np.stack(list(vectors.values()))
+        db.set_meta("mean", matrix.mean(axis=0).tobytes())
+        db.set_meta("mean_of", len(vectors))
+    codes = zip(vectors, binary_codes(matrix, db.meta("mean")), strict=True)
+    db.execute_many(
+        "REPLACE INTO sketches (comment_pk, sketch) VALUES (?, ?)",
+        [(pk, pk.to_bytes(8, "little") + code.tobytes()) for pk, code in codes],
+    )
+
+
+def load_vectors(db: Database, pks: Iterable[int]) -> dict[int, Floats]:
+    """Returns the unit vectors of those of the comments that have one."""
+    query = f"SELECT comment_pk, vector FROM vectors WHERE comment_pk {ANY_OF}"
+    packed = dict(map(tuple, db.execute(query, listed(pks))))
+    if not packed:
+        return {}
+    matrix = np.frombuffer(b"".join(packed.values()), np.int8).reshape(len(packed), -1)
+    return dict(zip(packed, unit(matrix.astype(np.float32)), strict=True))

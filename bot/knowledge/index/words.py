@@ -1,0 +1,60 @@
+"""The inverted indexes, kept by FTS5, and the vocabulary that spelling correction draws on."""
+
+import string
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bot.knowledge.database import ANY_OF, Database, listed
+from bot.ml.arrays import Keys
+from bot.text.terms import bare_terms
+
+# Each FTS5 table over the `remarks` table, and the column that it indexes.
+WORD_INDEXES = {"prose_words": "terms", "context_words": "context"}
+_SHORTEST_WORD, _LONGEST_WORD = 3, 30
+
+
+def any_phrase(phrases: Iterable[Sequence[str]]) -> str:
+    """Returns an FTS5 query for any of these runs of terms. Each is quoted, so none is syntax."""
+    quoted = ['"' + " ".join(terms).replace('"', '""') + '"' for terms in phrases]
+    return " OR ".join(quoted)
+
+
+def postings(db: Database, table: str, query: str) -> Keys:
+    """Returns the keys of the rows that match. The caller scores them, as it knows the asker."""
+    rows = db.value(f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ?", query)
+    if not rows:
+        return np.zeros(0, np.int64)
+    return np.fromstring(rows, np.int64, sep=",")
+
+
+def add_to_vocabulary(db: Database, words: Iterable[str]) -> None:
+    """Records the words that a typo could be corrected to."""
+    kept = [w for w in words if _SHORTEST_WORD <= len(w) <= _LONGEST_WORD and w.isalpha()]
+    db.execute(
+        "INSERT OR IGNORE INTO vocabulary (word) SELECT value FROM json_each(?)",
+        listed(sorted(kept)),
+    )
+
+
+def prune_vocabulary(db: Database) -> None:
+    """Removes the words that no comment has any more."""
+    query = "SELECT 1 FROM prose_words WHERE prose_words MATCH ?"
+    words = db.column("SELECT word FROM vocabulary")
+    unused = [word for word in words if not db.value(query, any_phrase([bare_terms(word)]))]
+    db.execute(f"DELETE FROM vocabulary WHERE word {ANY_OF}", listed(unused))
+
+
+def spelling_candidates(db: Database, word: str) -> list[str]:
+    """Returns the known words, of any project, that a typo may have turned into this one."""
+    same_start = db.column(
+        """SELECT word FROM vocabulary WHERE word >= ?1 AND word < ?1 || char(1114111)
+           AND length(word) BETWEEN ?2 - 2 AND ?2 + 2""",
+        word[0],
+        len(word),
+    )
+    other_starts = [word[1:], word[1] + word[0] + word[2:]]
+    for letter in string.ascii_lowercase:
+        other_starts += [letter + word, letter + word[1:]]
+    query = f"SELECT word FROM vocabulary WHERE word {ANY_OF}"
+    return same_start + db.column(query, listed(other_starts))
