@@ -1,14 +1,16 @@
-"""Precedent: what reviewers said, in their own words. docs/commands.md shows how to call it."""
+"""Precedent: what reviewers said, in their own words. docs/python.md shows how to call it."""
 
 from bot.errors import (
     AmbiguousNameError,
+    AudienceNeededError,
     FileReplacedError,
+    ForgottenError,
     NoKnowledgeBaseError,
     NotFoundError,
     PrecedentError,
     UsageError,
 )
-from bot.ingesting import Report
+from bot.jobs.ingest import Report
 from bot.models import (
     Answer,
     Change,
@@ -31,11 +33,13 @@ from bot.settings import Settings
 __all__ = [
     "AmbiguousNameError",
     "Answer",
+    "AudienceNeededError",
     "Change",
     "Citation",
     "Comment",
     "Excerpt",
     "FileReplacedError",
+    "ForgottenError",
     "NoKnowledgeBaseError",
     "NotFoundError",
     "Person",

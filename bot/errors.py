@@ -26,6 +26,14 @@ class NoKnowledgeBaseError(PrecedentError):
     """The path leads to no file, or to an empty one."""
 
 
+class AudienceNeededError(PrecedentError):
+    """A repository is private, and nobody has said who may read it in Slack."""
+
+
+class ForgottenError(PrecedentError):
+    """A project was forgotten, and stays out until that is undone."""
+
+
 class FileReplacedError(PrecedentError):
     """The knowledge base was deleted or replaced while it was open."""
 

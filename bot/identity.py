@@ -33,7 +33,7 @@ def person_digest(name: str | None) -> str:
     return digest(person_key(name or ""))
 
 
-def wording(body: str) -> str:
+def normalized_body(body: str) -> str:
     """Returns a comment's own words, without what wrapping and quoting change."""
     own = _QUOTED_LINE.sub("", body).strip() or body
     return " ".join(re.findall(r"\w+|[^\w\s>]", fold(own)))
@@ -41,7 +41,9 @@ def wording(body: str) -> str:
 
 def derive_id(review_key: str, author: str, body: str, path: str | None, place: int | str) -> str:
     """Makes an id for a comment whose source gave none. `place` is its line or that line's code."""
-    return DERIVED_ID_PREFIX + digest(review_key, person_key(author), wording(body), path, place)
+    return DERIVED_ID_PREFIX + digest(
+        review_key, person_key(author), normalized_body(body), path, place
+    )
 
 
 def is_derived_id(comment_id: str) -> bool:

@@ -11,3 +11,4 @@ class Context(Snapshot):
     """A snapshot of the knowledge base, and the model that may be used on it."""
 
     embedder: Embedder | None = None
+    model_problem: str | None = None  # Why there is no embedder, unless it is switched off.

@@ -25,7 +25,7 @@ class Request:
 
     @property
     def wanted(self) -> int:
-        """How many results to find: those up to this page's end, and one that shows if more follow."""
+        """How many results to find: up to this page's end, and one to show if more follow."""
         return self.offset + self.limit + 1
 
     def page_of(self, results: Sequence[Item]) -> Sequence[Item]:

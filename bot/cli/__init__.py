@@ -7,16 +7,10 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import asking, keeping, serving, terminal
-from bot.errors import AmbiguousNameError, NoKnowledgeBaseError, PrecedentError, UsageError
-
-# The library's errors name no command or flag, so the advice is added here.
-_HINTS: dict[type[Exception], str] = {
-    AmbiguousNameError: "Give one id or link, or a fuller --project.",
-    NoKnowledgeBaseError: (
-        "Check --db, or make one with `precedent ingest PATH` or `precedent sync URL`."
-    ),
-}
+from bot.cli import ask, manage, serve
+from bot.cli.console import say
+from bot.cli.hints import with_hint
+from bot.errors import PrecedentError, UsageError
 
 app = typer.Typer(
     help="What did reviewers say about X? Linked excerpts from your team's past code reviews.",
@@ -25,28 +19,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for free_text in (asking.demo, asking.ask):
-    app.command(context_settings={"ignore_unknown_options": True})(free_text)
-for command in (
-    asking.thread,
-    asking.recurring,
-    keeping.sync,
-    keeping.ingest,
-    keeping.status,
-    keeping.export,
-    keeping.forget,
-    keeping.restrict,
-    keeping.reindex,
-    serving.manifest,
-    serving.serve,
-    serving.doctor,
-):
-    app.command()(command)
+for command in [*ask.COMMANDS, *manage.COMMANDS, *serve.COMMANDS]:
+    # A question may begin with a dash, as "-Wshadow" does.
+    takes_a_question = command in (ask.demo, ask.ask)
+    app.command(context_settings={"ignore_unknown_options": takes_a_question})(command)
 
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
-        terminal.say(f"precedent {version('precedent')}")
+        say(f"precedent {version('precedent')}")
         raise typer.Exit
 
 
@@ -67,6 +48,5 @@ def main() -> None:
     try:
         app(prog_name="precedent")
     except (PrecedentError, OSError) as error:
-        message = f"{error} {_HINTS.get(type(error), '')}"
-        terminal.say(" ".join(message.split()), style="red", is_error=True)
+        say(with_hint(error), style="red", is_error=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)

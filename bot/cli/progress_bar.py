@@ -7,6 +7,8 @@ import rich.progress
 from rich.console import Console
 
 from bot.cli.console import say
+from bot.cli.hints import with_hint
+from bot.errors import PrecedentError
 from bot.progress import Progress
 from bot.text.spans import printable
 
@@ -36,6 +38,10 @@ class _ProgressBar(Progress):
             self._draw(label, done, total)
         else:
             self._log(label, done, total)
+
+    def fail(self, error: PrecedentError) -> None:
+        """Prints a failure, with what to do about it."""
+        self.warn(with_hint(error))
 
     def warn(self, message: str) -> None:
         """Prints a warning."""

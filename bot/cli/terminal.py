@@ -122,7 +122,7 @@ def _styled_spans(spans: list[Span]) -> Text:
     """Returns a person's words, with each link's address in place of its label or after it."""
     text = Text()
     for span, following in zip(spans, [*spans[1:], Span("")], strict=False):
-        style = Style(bold=span.is_marked, italic=span.is_italic, strike=span.is_struck)
+        style = Style(bold=span.is_highlighted, italic=span.is_italic, strike=span.is_struck)
         if span.is_code:
             style += Style(color="cyan")
         if span.url and span.url.startswith(span.text.rstrip("…")):

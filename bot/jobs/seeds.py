@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.errors import FileReplacedError
-from bot.ingesting import ingest
-from bot.knowledge import following
+from bot.jobs.ingest import ingest
+from bot.knowledge import drop_folder
 from bot.knowledge.database import Database
 from bot.logs import describe_failure, log, log_failure
 from bot.progress import Progress
-from bot.sources.files import SAMPLE_MARK, files_under
+from bot.sources.files import SAMPLE_NOTICE, files_under
 from bot.text.spans import printable
 
 
@@ -23,7 +23,7 @@ class Seed:
 
 def list_seeds(folder: Path) -> dict[str, Seed]:
     """Returns the folder's files, without the sample, by the name under which each is stored."""
-    if not folder.is_dir() or (folder / SAMPLE_MARK).exists():
+    if not folder.is_dir() or (folder / SAMPLE_NOTICE).exists():
         return {}
     seeds = {}
     for file in files_under(folder):
@@ -61,11 +61,11 @@ def read_seeds(db: Database, folder: Path, progress: Progress) -> bool:
             log_failure(printable(name), error)
             with db.writing():
                 # Without its signature the file counts as unread.
-                following.note_seed(db, name, "", 0, _storable(describe_failure(error)))
+                drop_folder.note_seed(db, name, "", 0, _storable(describe_failure(error)))
     gone = [name for name in stored if name not in seeds]
     if gone:
         with db.writing():
-            following.drop_seeds(db, gone)
+            drop_folder.drop_seeds(db, gone)
     return is_complete
 
 
@@ -73,13 +73,13 @@ def _read_seed(db: Database, name: str, seed: Seed, progress: Progress) -> None:
     report = ingest(db, [seed.path], None, progress)
     problem = _storable(report.first_problem or "") or None
     with db.writing():
-        following.note_seed(db, name, seed.signature, report.outcomes.total(), problem)
+        drop_folder.note_seed(db, name, seed.signature, report.outcomes.total(), problem)
     log.info("%s: %s", printable(name), report.summary().partition("\n")[0])
 
 
 def _stored_signatures(db: Database) -> dict[str, str | None]:
     with db.reading():
-        return following.seed_marks(db)
+        return drop_folder.seed_signatures(db)
 
 
 def _storable(text: str) -> str:

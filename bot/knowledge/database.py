@@ -25,7 +25,7 @@ _PATIENCE_SECONDS = 1800
 _LARGE_FILE_BYTES = 100_000_000
 _STEPS_BETWEEN_SIGNAL_CHECKS = 1000
 
-# Takes one parameter, made by `listed`, so a list of any length is one bound value.
+# Takes one parameter, made by `json_list`, so a list of any length is one bound value.
 ANY_OF = "IN (SELECT value FROM json_each(?))"
 
 _CAUSES = {
@@ -39,7 +39,7 @@ _CAUSES = {
 }
 
 
-def listed(values: Iterable[object]) -> str:
+def json_list(values: Iterable[object]) -> str:
     """Packs values into the one parameter that ANY_OF takes."""
     return json.dumps(list(values))
 
@@ -253,7 +253,9 @@ class Database:
             self._log.claim()
 
     def _migrate(self) -> None:
-        from bot.knowledge import erasure, repairs  # Here, because they build on this module.
+        # Imported here, because they build on this module.
+        from bot.knowledge import erasure, repairs
+        from bot.knowledge.index import rebuild
 
         with self.writing():
             version = self.value("PRAGMA user_version")
@@ -261,6 +263,8 @@ class Database:
             if is_old and self._opened_file.st_size > _LARGE_FILE_BYTES:
                 self.warn(f"Upgrading {self.path}. This happens once, and may take minutes.")
             migrations.apply(self._tables)
+            if version == 0:
+                rebuild.mark_current(self)
             if version == 1:
                 repairs.repair_format_1(self)
         erasure.try_to_finish(self)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import PurePath
 
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.sources import note_result
 from bot.models import SourceStatus
 
@@ -11,7 +11,7 @@ _IS_FILE = "project IS NULL"
 _MOST_FILES_LISTED = 10
 
 
-def seed_marks(db: Database) -> dict[str, str | None]:
+def seed_signatures(db: Database) -> dict[str, str | None]:
     """Returns, for each file taken from the drop folder, the size and time that it had then."""
     return {row["address"]: row["cursor"] for row in db.table("sources").rows_where(_IS_FILE)}
 
@@ -27,7 +27,7 @@ def note_seed(db: Database, path: str, mark: str, comments: int, error: str | No
 
 def drop_seeds(db: Database, paths: list[str]) -> None:
     """Stops listing files that have left the folder. Their comments stay."""
-    db.table("sources").delete_where(f"{_IS_FILE} AND address {ANY_OF}", [listed(paths)])
+    db.table("sources").delete_where(f"{_IS_FILE} AND address {ANY_OF}", [json_list(paths)])
 
 
 def statuses(db: Database) -> list[SourceStatus]:

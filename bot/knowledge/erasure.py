@@ -7,11 +7,8 @@ so that a later run can finish it.
 import filelock
 
 from bot.errors import PrecedentError
-from bot.knowledge.database import ANY_OF, Database, listed
-from bot.knowledge.indexing import WORD_INDEXES
-from bot.knowledge.records import FROM_COMMENTS
-from bot.knowledge.words import any_phrase
-from bot.text.terms import bare_terms
+from bot.knowledge.database import Database
+from bot.knowledge.index.cleanup import drop_leftovers
 
 _DUE = "erasures_due"
 
@@ -57,18 +54,3 @@ def _erase(db: Database, *, wait: bool) -> None:
     with db.writing():
         scheduled_meanwhile = due(db)[len(jobs) :]
         db.set_meta(_DUE, " ".join(scheduled_meanwhile))
-
-
-def drop_leftovers(db: Database) -> None:
-    """Removes the names, paths and words that no comment has any more."""
-    for table, column, source in (("people", "handle", "author"), ("paths", "path", "path")):
-        db.execute(
-            f"""DELETE FROM {table} WHERE project_pk || ' ' || {column} NOT IN (
-                SELECT project_pk || ' ' || {source} {FROM_COMMENTS} WHERE {source} IS NOT NULL)"""
-        )
-    for table in (*WORD_INDEXES, "change_words"):
-        db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-    query = "SELECT 1 FROM prose_words WHERE prose_words MATCH ?"
-    words = db.column("SELECT word FROM vocabulary")
-    unused = [word for word in words if not db.value(query, any_phrase([bare_terms(word)]))]
-    db.execute(f"DELETE FROM vocabulary WHERE word {ANY_OF}", listed(unused))

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from bot import links
-from bot.identity import DERIVED_ID_PREFIX, digest, fold, person_digest, wording
+from bot.identity import DERIVED_ID_PREFIX, digest, fold, normalized_body, person_digest
 from bot.knowledge.database import Database
 from bot.models import Comment, Review
 
@@ -13,14 +13,14 @@ _HAS_DERIVED_TOMBSTONES = f"""
     SELECT 1 FROM tombstones WHERE review_key = ? AND id GLOB '{DERIVED_ID_PREFIX}*' LIMIT 1"""
 
 
-def review_mark(review: Review) -> str:
+def review_identity(review: Review) -> str:
     """Returns the value under which a review is forgotten. A name counts within its project."""
     if review.review_url:
         return review.review_key()
     return f"{(review.project or '').casefold()} {review.review_key()}"
 
 
-def page_mark(url: str) -> str:
+def page_digest(url: str) -> str:
     """Returns a hash of the page that a comment's link leads to."""
     return digest(links.link_key(url.partition("#")[0]))
 
@@ -32,7 +32,7 @@ def add_tombstone(db: Database, comment: Comment, ids: Iterable[str], *, forgott
         comment.project,
         comment.url,
         person_digest(comment.author or comment.author_name),
-        digest(wording(comment.body)),
+        digest(normalized_body(comment.body)),
         comment.path or None,
         comment.line or None,
         forgotten,
@@ -67,10 +67,10 @@ class Exclusions:
             return False
         if (
             self.bars_project(review.project)
-            or ("review", fold(review_mark(review))) in self._rules
+            or ("review", fold(review_identity(review))) in self._rules
         ):
             return True
-        return not review.review_url and ("page", page_mark(review.any_link())) in self._rules
+        return not review.review_url and ("page", page_digest(review.any_link())) in self._rules
 
     def bars_comment(self, comment: Comment, *, is_live: bool, unredacted: str = "") -> bool:
         """Says whether the comment is forgotten or deleted.
@@ -110,7 +110,7 @@ class Exclusions:
         }
         # The words are gone, so a quotation of a part of them cannot be told from another.
         if not comment.quoted:
-            fitting["wording"] = [digest(wording(body))]
+            fitting["wording"] = [digest(normalized_body(body))]
         if comment.path:
             fitting["path"] = [comment.path, None]
         if comment.line:

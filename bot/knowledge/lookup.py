@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from bot import links
 from bot.errors import AmbiguousNameError, NotFoundError
 from bot.identity import fold
-from bot.knowledge.database import Database, listed
-from bot.knowledge.exclusions import review_mark
+from bot.knowledge.database import Database, json_list
+from bot.knowledge.exclusions import review_identity
 from bot.knowledge.projects import Repositories
-from bot.knowledge.records import FROM_COMMENTS, comments_where, comments_with_id
+from bot.knowledge.rows import FROM_COMMENTS, comments_where, comments_with_id
 from bot.models import Comment, Review
 from bot.redaction import redact_link
 
@@ -69,7 +69,7 @@ def find_review(db: Database, name: str, project: str | None = None) -> dict[int
             OR reviews.pk IN (SELECT review_pk {FROM_COMMENTS}
                               WHERE review_url IS NULL AND url = ?3)""",
         links.link_key(repositories.current_link(name)),
-        listed(names),
+        json_list(names),
         name,
     ).fetchall()
     meant = projects_meant((row["project"] for row in rows), project)
@@ -80,7 +80,7 @@ def find_review(db: Database, name: str, project: str | None = None) -> dict[int
     }
     if not found:
         raise NotFoundError(f"There is no review {name}.")
-    if len({review_mark(review) for review in found.values()}) > 1:
+    if len({review_identity(review) for review in found.values()}) > 1:
         choices = sorted({review_label(review) for review in found.values()})
         raise AmbiguousNameError(f"{name} could be {' or '.join(choices[:_MOST_CHOICES])}.")
     return found

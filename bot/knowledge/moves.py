@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from bot.identity import fold
 from bot.knowledge.database import Database
-from bot.knowledge.indexing import index_comments, index_reviews
+from bot.knowledge.index.update import index_comments, index_reviews
 from bot.knowledge.projects import Projects, Repositories, stored_key
-from bot.knowledge.records import REVIEW_FIELDS, delete_comments
+from bot.knowledge.rows import REVIEW_FIELDS, delete_comments
 
 _INDEXED_AT_ONCE = 2000
 

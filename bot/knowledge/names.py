@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import cached_property
 
 from bot import links
-from bot.knowledge.database import ANY_OF, Database, listed
-from bot.models import person_key
+from bot.identity import person_key
+from bot.knowledge.database import ANY_OF, Database, json_list
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Names:
         similar = self._people_where("instr(lower(handle || ' ' || name), ?)", longest)
         found = [s for s in similar if key in (person_key(s.handle), person_key(s.name))]
         full_names = [speaker.name for speaker in found if " " in speaker.name]
-        found += self._people_where(f"handle {ANY_OF}", listed(full_names))
+        found += self._people_where(f"handle {ANY_OF}", json_list(full_names))
         return list(dict.fromkeys(found))
 
     def people_keys(self, names: Iterable[str]) -> list[int]:
@@ -80,7 +80,7 @@ class Names:
     def synced_at(self, projects: Collection[str]) -> datetime | None:
         """Returns when the stalest of these projects' sources last synced."""
         query = f"SELECT min(last_success) FROM sources WHERE project COLLATE NOCASE {ANY_OF}"
-        moment = self._db.value(query, listed(projects))
+        moment = self._db.value(query, json_list(projects))
         return datetime.fromisoformat(moment) if moment else None
 
     def _people_where(self, condition: str, *parameters: object) -> list[Speaker]:

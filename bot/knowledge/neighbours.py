@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from bot.knowledge.sameness import Copy
+from bot.knowledge.dedupe import Copy
 from bot.models import Comment
 
 # A feature and its value, such as ("line", 12). A value of None says that it is unknown.

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 
 from bot import links
 from bot.identity import digest, fold
-from bot.knowledge.database import ANY_OF, Database, listed
-from bot.knowledge.exclusions import Exclusions, page_mark
+from bot.knowledge.database import ANY_OF, Database, json_list
+from bot.knowledge.exclusions import Exclusions, page_digest
 from bot.knowledge.projects import Project, Projects, Repositories
-from bot.knowledge.records import FROM_COMMENTS
+from bot.knowledge.rows import FROM_COMMENTS
 from bot.models import Review
 
 
@@ -67,11 +67,11 @@ class Placement:
         if record.review_url:
             marks = self.repositories.spellings_of(record.review_key())
         else:
-            marks = [page_mark(record.any_link())]
+            marks = [page_digest(record.any_link())]
             if not record.review and not is_held:
                 marks.append(digest(record.review_key()))
         query = f"SELECT project FROM former_homes WHERE mark {ANY_OF}"
-        return [self.projects.get(name) for name in self._db.column(query, listed(marks))]
+        return [self.projects.get(name) for name in self._db.column(query, json_list(marks))]
 
     def _holders_without_link(
         self, record: Review, holders: dict[int, Project], is_held: bool
@@ -86,14 +86,14 @@ class Placement:
         for pk, project in holders.items():
             if not project.channels or project == self.projects.get(record.project or ""):
                 continue
-            if title_counts or page_mark(record.any_link()) in self._pages_of(pk):
+            if title_counts or page_digest(record.any_link()) in self._pages_of(pk):
                 found.append(project)
         return found
 
     def _pages_of(self, review_pk: int) -> set[str]:
         if not self._pages[review_pk]:
             urls = self._db.column("SELECT url FROM comments WHERE review_pk = ?", review_pk)
-            self._pages[review_pk].update(map(page_mark, urls))
+            self._pages[review_pk].update(map(page_digest, urls))
         return self._pages[review_pk]
 
 
@@ -119,7 +119,7 @@ def remember_homes(db: Database, review_pks: Collection[int], project: str | Non
     rows = db.execute(
         f"""SELECT key, review, review_url, name FROM reviews
             JOIN projects ON projects.pk = project_pk WHERE reviews.pk {ANY_OF}""",
-        listed(review_pks),
+        json_list(review_pks),
     )
     repositories = Repositories(db)
     homes = set()
@@ -135,7 +135,7 @@ def remember_homes(db: Database, review_pks: Collection[int], project: str | Non
             homes.update([(mark, holder), (mark, project or holder)])
     rows = db.execute(
         f"SELECT url, name {FROM_COMMENTS} WHERE review_url IS NULL AND review_pk {ANY_OF}",
-        listed(review_pks),
+        json_list(review_pks),
     )
-    homes.update((page_mark(url), holder) for url, holder in rows)
+    homes.update((page_digest(url), holder) for url, holder in rows)
     db.execute_many("INSERT OR IGNORE INTO former_homes (mark, project) VALUES (?, ?)", homes)

@@ -7,7 +7,7 @@ review, did not bring it again. That is a reason to look, and no proof that it i
 from collections.abc import Iterable
 
 from bot import links
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.sources import Source
 
 _MISSING = -1
@@ -21,7 +21,7 @@ def note_supplied(db: Database, source: Source, pks: Iterable[int]) -> None:
 
 def note_missing(db: Database, pks: Iterable[int]) -> None:
     """Records that the source left these comments out where they were expected."""
-    db.execute(f"UPDATE supplied SET round = ? WHERE comment_pk {ANY_OF}", _MISSING, listed(pks))
+    db.execute(f"UPDATE supplied SET round = ? WHERE comment_pk {ANY_OF}", _MISSING, json_list(pks))
 
 
 def supplied_in_review(db: Database, source: Source, review_url: str) -> dict[int, str]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from bot.knowledge.database import Database
 from bot.knowledge.exclusions import Exclusions
-from bot.knowledge.indexing import index_reviews
+from bot.knowledge.index.update import index_reviews
 from bot.knowledge.projects import stored_key
-from bot.knowledge.records import REVIEW_FIELDS, to_column
+from bot.knowledge.rows import REVIEW_FIELDS, to_column
 from bot.models import Comment, Review
 
 # A field's version starts with the rank of the copy that gave it, so versions compare as text.

@@ -21,7 +21,7 @@ class Scope:
     def __init__(
         self, columns: Columns, projects: dict[int, str], bots: list[int], as_of: int | None
     ) -> None:
-        """`bots` are people's keys. `as_of` hides the comments stored after the one with that key."""
+        """`bots` are people's keys. `as_of` hides the comments with a higher key."""
         self.columns = columns
         self.projects = projects
         self.visible = is_any_of(columns.project, list(projects))

@@ -57,7 +57,7 @@ class Readers:
                 raise PrecedentError("The knowledge base has been closed.")
             db = self._idle.pop() if self._idle else None
         if db is None:
-            db = Database(self._main.path)
+            db = self._main.reopen()
             db.execute(f"PRAGMA cache_size = -{_READER_CACHE_KILOBYTES}")
         try:
             yield db

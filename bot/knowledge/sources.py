@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
 from bot.knowledge.database import Database
-from bot.knowledge.records import to_column
+from bot.knowledge.rows import to_column
 from bot.models import SetAsideReview, SourceStatus
 
 _IS_REPOSITORY = "project IS NOT NULL"

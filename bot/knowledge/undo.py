@@ -6,8 +6,8 @@ from typing import Any
 from bot import links
 from bot.errors import AmbiguousNameError, NotFoundError
 from bot.identity import fold, person_digest
-from bot.knowledge.database import ANY_OF, Database, listed
-from bot.knowledge.exclusions import page_mark
+from bot.knowledge.database import ANY_OF, Database, json_list
+from bot.knowledge.exclusions import page_digest
 from bot.knowledge.lookup import projects_meant
 from bot.knowledge.projects import Repositories
 from bot.models import ForgetTarget
@@ -60,7 +60,7 @@ def _lift_tombstones(db: Database, tombstones: list[dict[str, Any]]) -> list[str
 
 def _lift_rules(db: Database, rules: list[_Rule]) -> list[str]:
     """Deletes the rules and their companions, and returns the keys of the reviews they barred."""
-    groups = listed(rule.together for rule in rules)
+    groups = json_list(rule.together for rule in rules)
     values = set(db.column(f"SELECT value FROM forgotten WHERE together {ANY_OF}", groups))
     db.table("forgotten").delete_where(f"together {ANY_OF}", [groups])
     homes = db.execute("SELECT mark, project FROM former_homes")
@@ -96,7 +96,7 @@ def _review_rules(db: Database, rules: list[_Rule], name: str, project: str | No
 
     def is_meant(rule: _Rule) -> bool:
         if rule.kind == "page":
-            return rule.value == page_mark(name)
+            return rule.value == page_digest(name)
         if rule.kind != "review":
             return False
         if rule.value in link_keys:

@@ -48,7 +48,7 @@ def under_person(excerpt: Excerpt, person: Person, answer: Answer) -> list[Eleme
     activity = Label(labels.trailing([labels.activity(person)]))
     return [
         Line([name, activity]),
-        Quote(blocks_of(excerpt.text, answer.marks)),
+        Quote(blocks_of(excerpt.text, answer.highlights)),
         *code(excerpt.code, _CODE_LINES),
         # The name is followed by when they were last seen, so the remark's date goes below.
         _source_line(excerpt, answer, is_dated=True),
@@ -100,7 +100,7 @@ def _remark(excerpt: Excerpt, answer: Answer) -> list[Element]:
     if excerpt.in_reply_to:
         lead_in = Label(f"Answering {labels.speaker(excerpt.in_reply_to)}: ", is_italic=True)
         elements.append(_reply_line(lead_in, excerpt.in_reply_to, Role.BACKGROUND))
-    elements.append(Quote(blocks_of(excerpt.text, answer.marks)))
+    elements.append(Quote(blocks_of(excerpt.text, answer.highlights)))
     return elements
 
 

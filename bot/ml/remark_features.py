@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Sequence
 from itertools import groupby, pairwise
 
-from bot.text.own_words import Stretch
+from bot.text.segments import Segment
 
 UNKNOWN = "<unknown>"
 # Tokens that stand for something that the model cannot read.
@@ -42,7 +42,7 @@ _TOKEN = re.compile(
 )
 
 
-def tokenize(segments: Sequence[Stretch]) -> list[str]:
+def tokenize(segments: Sequence[Segment]) -> list[str]:
     """Returns the tokens of a comment's beginning. Whatever is not prose counts as one token."""
     tokens: list[str] = []
     room = _MAX_CHARACTERS

@@ -18,7 +18,7 @@ from bot.ml.remark_features import (
     tokenize,
     tokenize_prose,
 )
-from bot.text.own_words import Stretch
+from bot.text.segments import Segment
 
 WEIGHTS_FILE = Path(__file__).with_name("data") / "remark_kind.tsv"
 BIAS = "[bias]"
@@ -62,7 +62,7 @@ class KindModel:
 
     def classify(
         self,
-        body_segments: Sequence[Stretch],
+        body_segments: Sequence[Segment],
         *,
         is_reply: bool | None,
         is_inline: bool | None,
@@ -78,7 +78,7 @@ class KindModel:
         return self._predict_from_words(tokenize_prose(prose))
 
     def is_sure_noise(
-        self, probabilities: KindProbabilities, body_segments: Sequence[Stretch]
+        self, probabilities: KindProbabilities, body_segments: Sequence[Segment]
     ) -> bool:
         """Tells whether a comment may be hidden: it is short, wholly understood, and noise."""
         if probabilities.noise < LIKELY_NOISE:
@@ -122,7 +122,7 @@ def default_model() -> KindModel:
 
 
 def classify(
-    body_segments: Sequence[Stretch],
+    body_segments: Sequence[Segment],
     *,
     is_reply: bool | None,
     is_inline: bool | None,
@@ -139,6 +139,6 @@ def classify_text(prose: str) -> KindProbabilities:
     return default_model().classify_text(prose)
 
 
-def is_sure_noise(probabilities: KindProbabilities, body_segments: Sequence[Stretch]) -> bool:
+def is_sure_noise(probabilities: KindProbabilities, body_segments: Sequence[Segment]) -> bool:
     """Tells whether a comment may be hidden: it is short, wholly understood, and noise."""
     return default_model().is_sure_noise(probabilities, body_segments)

@@ -7,7 +7,7 @@ from bot.layout.elements import Layout, Section, text_line
 from bot.layout.help import help_layout
 from bot.models import Answer, Excerpt
 from bot.slack import buttons, rich_text
-from bot.slack.client import Blocks, Message
+from bot.slack.delivery import Blocks, Message
 
 _DIVIDER = {"type": "divider"}
 # Slack takes 50 blocks a message, and has refused about 13,000 characters. These limits are

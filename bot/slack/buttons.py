@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bot.errors import UsageError
-from bot.models import Answer, Citation, digest
+from bot.identity import digest
+from bot.models import Answer, Citation
 
 MORE = "more"
 THREAD = "thread"

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from cachetools import LRUCache
 
-from bot.answers.follow_up import asks_for_more, may_follow_up, narrowed
 from bot.errors import FileReplacedError, PrecedentError, UsageError
 from bot.models import Answer, Excerpt
 from bot.precedent import Precedent
@@ -158,18 +157,15 @@ class Handlers:
 
     def _next_page(self, target: ReplyTarget, typed: PageRef, earlier: PageRef | None) -> PageRef:
         """Returns the page that a message asks for, given the conversation's last one."""
-        if asks_for_more(typed.question):
+        if self._precedent.asks_for_more(typed.question):
             if not earlier:
                 raise UsageError("More of what? Ask me a question first.")
             return replace(earlier, offset=earlier.offset + _PAGE_SIZE)
-        if not earlier or not may_follow_up(typed.question):
+        if not earlier:
             return typed
         projects = self._page_projects(target, typed)
-        question = narrowed(
-            self._precedent.understand(earlier.question, projects),
-            self._precedent.understand(typed.question, projects),
-        )
-        return replace(typed, question=question or typed.question)
+        question = self._precedent.follow_up(earlier.question, typed.question, projects)
+        return replace(typed, question=question)
 
     def _find_thread(self, target: ReplyTarget, value: str) -> tuple[Answer, Excerpt]:
         project, comment_id = buttons.comment_from(value)

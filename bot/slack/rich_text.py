@@ -161,7 +161,7 @@ def _span(span: Span) -> Json:
     return text(
         span.text,
         span.url,
-        bold=span.is_marked,
+        bold=span.is_highlighted,
         italic=span.is_italic,
         strike=span.is_struck,
         code=span.is_code,

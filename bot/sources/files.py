@@ -12,8 +12,8 @@ from typing import BinaryIO
 
 from bot import limits
 from bot.sources import jsonl
-from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
 from bot.sources.mail import containers
+from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
 # Each format: a test of its first lines, and the reader of all its lines.
 _FORMATS = [
@@ -25,7 +25,7 @@ _FORMATS = [
 _OPENING_LINES = 200
 _NOTES = re.compile(r"readme|licen[sc]e|.*\.md\Z", re.IGNORECASE)
 # A folder that holds this file is the made-up sample, which is read only when asked for.
-SAMPLE_MARK = "MADE-UP.md"
+SAMPLE_NOTICE = "MADE-UP.md"
 
 
 def files_under(path: Path) -> Iterator[Path]:
@@ -43,7 +43,7 @@ def files_under(path: Path) -> Iterator[Path]:
         if is_maildir:
             wanted = child.name in ("cur", "new") or (child / "cur").is_dir()
         else:
-            wanted = not child.name.startswith(".") and not (child / SAMPLE_MARK).exists()
+            wanted = not child.name.startswith(".") and not (child / SAMPLE_NOTICE).exists()
         leads_back = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
         if wanted and not leads_back and (child.is_dir() or child.is_file()):
             yield from files_under(child)
@@ -51,7 +51,7 @@ def files_under(path: Path) -> Iterator[Path]:
 
 def read_file(
     path: Path, project: str | None = None, on_bytes: Callable[[int], None] = lambda _: None
-) -> Iterator[Finding]:
+) -> Iterator[ReadResult]:
     """Yields the records in a file, what was passed over, and what could not be read.
 
     `project` is for records whose link names none. `on_bytes` is called with the bytes read so far.
@@ -98,14 +98,14 @@ def _yield_then_raise(fault: UnreadableError, lines: list[bytes]) -> Iterator[by
     raise fault
 
 
-def _unknown_format(path: Path, opening: list[bytes]) -> Finding:
+def _unknown_format(path: Path, opening: list[bytes]) -> ReadResult:
     """Says why a file in none of the formats is passed over or refused."""
     name = _printable_name(path)
     start = b"".join(opening).lstrip()[:1000]
     if not start:
-        return Passed("an empty file")
+        return Skipped("an empty file")
     if _NOTES.match(path.name):
-        return Passed("a folder's own notes")
+        return Skipped("a folder's own notes")
     if b"\0" in start:
         return Unreadable(name, "is binary or UTF-16; mail and JSON Lines must be UTF-8 text")
     if re.match(rb"\[\s*\{", start):

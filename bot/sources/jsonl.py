@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from bot import limits
 from bot.errors import describe_invalid
 from bot.models import Comment
-from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
+from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
 _DATE_FIELDS = ("created_at", "updated_at", "review_closed_at")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
@@ -27,17 +27,17 @@ def is_json_lines(opening: list[bytes]) -> bool:
     return filled[0].startswith(b"{") or any(re.match(rb'\{\s*"', line) for line in filled[:10])
 
 
-def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
+def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
     """Yields a comment for each line, or the reason why the line cannot be read."""
     is_first = True
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.startswith(b"```"):
             continue
         if is_first and _is_title(line):
-            yield Passed("a title above the records")
+            yield Skipped("a title above the records")
         else:
             try:
-                yield _comment(line).placed(project)
+                yield _comment(line).fill_location(project)
             except UnreadableError as error:
                 yield Unreadable(f"{name}, line {number}", str(error))
         is_first = False

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from bot import links
-from bot.text.english import GRAMMAR
 from bot.text.terms import TOKEN, token_terms
+from bot.text.word_lists import STOP_TERMS
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _URL = re.compile(r"(https?://[^\s<>`\"…]*[^\s<>`\".,;:!?)\]'…])")
@@ -45,14 +45,14 @@ _markdown = (
 
 @dataclass(frozen=True)
 class Span:
-    """Holds text of one style. `is_marked` says that it matches the question."""
+    """Holds text of one style. `is_highlighted` says that it matches the question."""
 
     text: str
     url: str | None = None
     is_code: bool = False
     is_italic: bool = False
     is_struck: bool = False
-    is_marked: bool = False
+    is_highlighted: bool = False
 
 
 @dataclass
@@ -210,12 +210,12 @@ def _highlight(spans: list[Span], highlights: Collection[str]) -> Iterator[Span]
         if highlights and not span.url:
             matched = _matched_positions(span.text, highlights)
         if span.is_code:  # In pieces it would be drawn as several boxes.
-            yield replace(span, is_marked=bool(matched))
+            yield replace(span, is_highlighted=bool(matched))
             continue
         start = 0
         for end in range(1, len(span.text) + 1):
             if end == len(span.text) or (end in matched) != (start in matched):
-                yield replace(span, text=span.text[start:end], is_marked=start in matched)
+                yield replace(span, text=span.text[start:end], is_highlighted=start in matched)
                 start = end
 
 
@@ -229,6 +229,6 @@ def _matched_positions(text: str, highlights: Collection[str]) -> set[int]:
             for last in range(first, min(first + len(phrase.split()), len(tokens))):
                 run = " ".join(terms[first : last + 1])
                 is_match = run == phrase or (first == last and f" {phrase} " in f" {run} ")
-                if is_match and run not in GRAMMAR:
+                if is_match and run not in STOP_TERMS:
                     matched.update(range(tokens[first].start(), tokens[last].end()))
     return matched

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.answers.question import read_question, written_out
+from bot.answers.query.parse import parse_question, to_query_string
 from bot.errors import UsageError
 from tests.support import fill, record, texts
 
@@ -24,8 +24,8 @@ def read(kb):
     )
 
     def reading(text):
-        with kb.viewing(None) as view:
-            return read_question(text, view, None, date(2026, 5, 20))
+        with kb._snapshot() as snapshot:
+            return parse_question(text, snapshot, date(2026, 5, 20))
 
     return reading
 
@@ -90,7 +90,7 @@ def test_the_framing_goes_and_ordinary_words_stay(read, text, topic):
     ],
 )
 def test_filters_in_plain_words(read, text, written):
-    assert written_out(read(text)) == written
+    assert to_query_string(read(text)) == written
     assert read(written) == read(text)
 
 

@@ -7,8 +7,8 @@ import re
 
 import numpy as np
 
-from bot.knowledge import vectors
-from bot.knowledge.encoder import unit
+from bot.knowledge.index import vectors
+from bot.ml.embedder import unit
 from tests.support import SHARED
 
 SWAPPED_WORDS = 0.25

@@ -12,7 +12,7 @@ import sys
 import sqlite_utils
 
 from bot import Precedent
-from bot.text.english import GRAMMAR_WORDS
+from bot.text.word_lists import STOP_WORDS
 from tests.support import SHARED
 
 
@@ -29,7 +29,7 @@ def main(path):
 
         def plain(question, joiner):
             words = re.findall(r"\w+", precedent.understand(question).topic.lower())
-            query = joiner.join(f'"{word}"' for word in words if word not in GRAMMAR_WORDS)
+            query = joiner.join(f'"{word}"' for word in words if word not in STOP_WORDS)
             return {"excerpts": list(table.search(query, limit=15))}
 
         methods = {

@@ -19,10 +19,10 @@ import numpy as np
 import sqlite_utils
 
 from bot import Precedent
-from bot.ingesting import ingest
+from bot.jobs.ingest import ingest
 from bot.settings import DEFAULT_MODEL
-from bot.text.english import GRAMMAR_WORDS
-from bot.text.own_words import prose_of, stretches
+from bot.text.segments import prose_of, split_segments
+from bot.text.word_lists import STOP_WORDS
 from tests.benchmarks import growing
 from tests.support import COMMAND, SHARED, until
 from tests.support.forges import GitHub, server
@@ -74,7 +74,7 @@ def baseline(folder, rows, subjects):
     seconds = timed(lambda: table.insert_all(bodies).enable_fts(["body"], tokenize="porter"))
 
     def ask(subject):
-        words = [word for word in re.findall(r"\w+", subject) if word.lower() not in GRAMMAR_WORDS]
+        words = [word for word in re.findall(r"\w+", subject) if word.lower() not in STOP_WORDS]
         return list(table.search(" OR ".join(f'"{word}"' for word in words), limit=100))
 
     return seconds, p95_milliseconds(ask, subjects)
@@ -85,7 +85,10 @@ def embedding_against_bare_model(precedent, file):
     bodies = precedent.db.column(
         "SELECT body FROM awaiting_vectors CROSS JOIN comments ON pk = comment_pk"
     )
-    texts, encoder = [prose_of(stretches(body)) for body in bodies], precedent.encoder()
+    texts, encoder = (
+        [prose_of(split_segments(body)) for body in bodies],
+        OnnxEmbedder(DEFAULT_MODEL),
+    )
     bare = timed(lambda: encoder.encode(texts))
     return timed(precedent.embed) / bare, len(texts) / bare
 

@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from bot.ml.remark_features import UNKNOWN, context_features, mask_unknown, ngrams, tokenize
 from bot.ml.remark_kind import BIAS, WEIGHTS_FILE, KindModel, KindProbabilities
-from bot.text.own_words import stretches
+from bot.text.segments import split_segments
 from tests.support import SHARED
 
 DATA = Path(__file__).with_name("data")
@@ -51,7 +51,7 @@ class Example:
     tokens: list = field(init=False)
 
     def __post_init__(self):
-        self.segments = stretches(self.body)
+        self.segments = split_segments(self.body)
         self.tokens = tokenize(self.segments)
 
 

@@ -12,8 +12,8 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from bot import Precedent
-from bot.knowledge.encoder import _REVISIONS
 from bot.knowledge.schema import FORMAT_VERSION
+from bot.ml.embedder import _REVISIONS
 from bot.settings import DEFAULT_MODEL
 from tests.support import COMMAND, SAMPLE, exported, fill, record, until, write_records
 

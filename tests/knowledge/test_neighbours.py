@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot import Comment, ingesting
+from bot import Comment
+from bot.jobs import ingest as ingesting
+from bot.knowledge.dedupe import Copy
 from bot.knowledge.neighbours import Neighbours
-from bot.knowledge.sameness import Copy
-from bot.knowledge.store import storing
+from bot.knowledge.writer import storing
 
 REVIEW = "https://example.org/acme/api/pull/1"
 
@@ -77,7 +78,7 @@ def test_tombstones_cost_the_same_however_many_a_review_has(kb, shape):
     steps = []
     for project, count in (("small", 40), ("large", 400)):
         remarks = [
-            comment.model_copy(update={"url": REVIEW.replace("api", project)}).placed()
+            comment.model_copy(update={"url": REVIEW.replace("api", project)}).fill_location()
             for comment in made(shape, count)
         ]
         with storing(kb.db) as batch:

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from bot import Precedent, PrecedentError
-from bot.knowledge import store
+from bot.knowledge import writer
 from tests.support import SAMPLE, exported, fill, record, write_records
 from tests.support.forges import GitHub, server
 
@@ -107,13 +107,13 @@ def test_forgotten_mail_stays_out_without_its_project_name(kb):
 
 
 def test_ingest_restricts_in_the_transaction_of_the_first_comment(kb, run, monkeypatch):
-    seen, finish = [], store.Batch.finish
+    seen, finish = [], writer.Batch.finish
 
     def watched(batch):
         seen.append(batch._db.column("SELECT channel FROM projects"))
         finish(batch)
 
-    monkeypatch.setattr(store.Batch, "finish", watched)
+    monkeypatch.setattr(writer.Batch, "finish", watched)
     write_records("a", [record("Secret", project="vault")])
     for _ in range(2):
         assert run("ingest", "a", "--channel", "C01", "--channel", "C02").status == 0
@@ -137,7 +137,7 @@ def test_a_project_can_be_restricted_before_it_exists(kb, run):
 def test_letter_case_makes_no_second_project(kb):
     fill(kb, *(record("Fine", project=name) for name in ("Équipe/api", "e\u0301quipe/API")))
     assert projects(kb) == {"Équipe/api": 2}
-    with store.storing(kb.db) as batch:
+    with writer.storing(kb.db) as batch:
         batch.remove([1], buried_as="deleted")
     assert kb.forget(project="ÉQUIPE/API").comments == 1
     assert kb.db.table("tombstones").count == 0

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot import Precedent, PrecedentError
-from bot.identity import derive_id, digest, person_digest, wording
+from bot.identity import derive_id, digest, normalized_body, person_digest
 from bot.redaction import redact
 from tests.support import exported, fill, record
 
@@ -104,7 +104,7 @@ def old_file():
                 "m-" + "0" * 16,
                 OLD_LINK,
                 person_digest("ana"),
-                digest(wording(f"Gone {OLD_LINK}")),
+                digest(normalized_body(f"Gone {OLD_LINK}")),
             ],
         )
         db.execute("INSERT INTO forgotten VALUES ('review', ?, 'x')", [f"{OLD_KEY}2"])

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from bot import Precedent
-from bot.knowledge.encoder import Encoder
+from bot.ml.embedder import OnnxEmbedder
 from tests.support import SAMPLE, exported, fill, record, texts, write_records
 
 EVERY_FIELD = {
@@ -115,9 +115,9 @@ def test_an_open_reader_sees_new_comments(model, kb):
 
 @pytest.mark.slow
 def test_an_unchanged_comment_is_never_embedded_twice(model, kb, monkeypatch):
-    embedded, encode = [], Encoder.encode
+    embedded, encode = [], OnnxEmbedder.encode
     monkeypatch.setattr(
-        Encoder, "encode", lambda self, texts: embedded.extend(texts) or encode(self, texts)
+        OnnxEmbedder, "encode", lambda self, texts: embedded.extend(texts) or encode(self, texts)
     )
     remark = record("Close the file before returning")
     for copy in (

@@ -67,7 +67,7 @@ def test_what_is_unknown_is_left_out():
 def test_the_words_asked_for_are_marked():
     (section,) = answer_layout(made_up.answer(made_up.excerpt())).body
     (quote,) = [element for element in section.elements if isinstance(element, Quote)]
-    assert [span.text for span in quote.blocks[0].spans if span.is_marked] == ["retry"]
+    assert [span.text for span in quote.blocks[0].spans if span.is_highlighted] == ["retry"]
 
 
 def test_an_old_quoted_remark_says_so_under_its_theme():

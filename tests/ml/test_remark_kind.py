@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from bot.ml.remark_features import tokenize, tokenize_prose
 from bot.ml.remark_kind import classify, classify_text, default_model, is_sure_noise
-from bot.text.own_words import stretches
+from bot.text.segments import split_segments
 from tests.support import needs_shared
 
 
 def verdicts(body):
     """Returns whether the comment is hidden, over all of its possible circumstances."""
-    segments = stretches(body)
+    segments = split_segments(body)
     found = set()
     for reply, inline, own in itertools.product([True, False, None], repeat=3):
         probabilities = classify(segments, is_reply=reply, is_inline=inline, by_review_author=own)
@@ -89,13 +89,15 @@ def test_particulars_become_placeholders(prose, tokens):
 
 
 def test_only_the_beginning_of_a_huge_comment_is_read():
-    assert len(tokenize(stretches("word " * 200_000))) == 500
-    assert len(tokenize(stretches("word\n\n" * 2000))) == 100
+    assert len(tokenize(split_segments("word " * 200_000))) == 500
+    assert len(tokenize(split_segments("word\n\n" * 2000))) == 100
 
 
 @given(st.text())
 def test_any_text_gets_probabilities(body):
-    probabilities = classify(stretches(body), is_reply=None, is_inline=None, by_review_author=None)
+    probabilities = classify(
+        split_segments(body), is_reply=None, is_inline=None, by_review_author=None
+    )
     assert sum(probabilities) == pytest.approx(1)
     assert min(probabilities) >= 0
 

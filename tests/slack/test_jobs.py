@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bot.jobs import scheduler, seeds
-from bot.jobs.worker import sync_followed, take_seeds
+from bot.service.worker import sync_followed, take_seeds
 from bot.sources.forges import github
 from tests.support import record, texts, until, write_records
 from tests.support.forges import GitHub, server
@@ -103,7 +103,7 @@ def test_seeds_are_read_again_after_an_undo(kb, run, monkeypatch):
 def test_a_worker_ends_when_its_parent_is_gone(kb):
     Path("seeds").mkdir()
     write_records("seeds/a.jsonl", [record("Brew it later.")])
-    command = [sys.executable, "-m", "bot.jobs.worker", "seeds", "precedent.db"]
+    command = [sys.executable, "-m", "bot.service.worker", "seeds", "precedent.db"]
     with kb.db.writing():  # The worker waits for this lock, so it cannot end by finishing.
         worker = subprocess.Popen(command, stdin=subprocess.PIPE)
         worker.stdin.close()  # As the system does when `serve` is killed.

@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from bot.health import source_problem
 from bot.models import SourceStatus
+from bot.service.health import source_problem
 from bot.settings import Settings
 from bot.slack.manifest import SCOPES
 from tests.support import SAMPLE

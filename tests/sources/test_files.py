@@ -12,7 +12,7 @@ from bot import limits
 from bot.models import Comment
 from bot.sources import jsonl
 from bot.sources.files import read_file
-from bot.sources.findings import Unreadable
+from bot.sources.results import Unreadable
 from tests.support import SAMPLE, exported, fill, record, write_records
 from tests.support.mail import mbox, message, phabricator, save, section
 

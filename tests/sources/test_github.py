@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from bot import syncing
 from bot.errors import PrecedentError
+from bot.jobs import sync as syncing
 from tests.support import COMMAND, exported, fill, record, until
 from tests.support.forges import CUT, NOT_FOUND, GitHub, server, stamp
 

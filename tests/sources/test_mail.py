@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bot import Precedent
 from bot.models import Comment
 from bot.sources.files import read_file
-from bot.sources.findings import Unreadable
+from bot.sources.results import Unreadable
 from tests.support import exported
 from tests.support.mail import (
     LINK,

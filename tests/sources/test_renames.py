@@ -2,7 +2,8 @@
 
 import pytest
 
-from bot import Precedent, syncing
+from bot import Precedent
+from bot.jobs import sync as syncing
 from tests.support import exported, fill
 from tests.support.forges import GitHubSite, server, stamp
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.text.own_words import prose_of, stretches
+from bot.text.segments import prose_of, split_segments
 from tests.support import exported, fill, record, texts
 from tests.support.mail_shapes import APP_FOOTERS, ATTRIBUTIONS, HEADER_BLOCKS, LOOKALIKES
 
@@ -12,7 +12,7 @@ QUOTED = "> Dial the gateway first.\n>\n> It saves a round trip."
 
 
 def own(body):
-    return "\n\n".join(part.text for part in stretches(body) if part.kind != "quote")
+    return "\n\n".join(part.text for part in split_segments(body) if part.kind != "quote")
 
 
 @pytest.mark.parametrize("introduction", ATTRIBUTIONS + HEADER_BLOCKS)
@@ -50,7 +50,9 @@ def test_an_answer_right_under_an_attribution_is_kept():
 @pytest.mark.parametrize("wrapper", ["```\n{}\n```", "<details>\n\n{}\n\n</details>"])
 def test_mail_shown_as_an_example_ends_with_its_block(wrapper):
     example = wrapper.format(f"{HEADER_BLOCKS[0]}\n\n{EARLIER}")
-    assert prose_of(stretches(f"Try this.\n\n{example}\n\nIt fails.")) == "Try this.\n\nIt fails."
+    assert (
+        prose_of(split_segments(f"Try this.\n\n{example}\n\nIt fails.")) == "Try this.\n\nIt fails."
+    )
 
 
 def test_history_is_stored_but_neither_found_nor_shown(kb):
@@ -67,6 +69,6 @@ PIECES = [*ATTRIBUTIONS, *HEADER_BLOCKS, *APP_FOOTERS, QUOTED, "", "--", "```", 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=12), max_size=12))
 def test_the_parts_of_any_comment_hold_all_its_words_in_order(pieces):
     body = "\n".join(pieces)
-    parts = stretches(body)
+    parts = split_segments(body)
     assert all(body[part.start : part.end] == part.text for part in parts)
     assert " ".join(part.text for part in parts).split() == body.split()

@@ -45,4 +45,4 @@ def test_links_stay_links():
 
 def test_matching_words_are_marked():
     marked = spans("Retries go in `SmallVector`, not a vector", ["retri", "small vector"])
-    assert [span.text for span in marked if span.is_marked] == ["Retries", "SmallVector"]
+    assert [span.text for span in marked if span.is_highlighted] == ["Retries", "SmallVector"]

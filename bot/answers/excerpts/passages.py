@@ -9,8 +9,8 @@ import numpy as np
 from bot.answers.query.terms import Query
 from bot.answers.ranking.config import PASSAGES
 from bot.ml.embedder import Embedder
-from bot.text import english
-from bot.text.own_words import Stretch, plain, stretches
+from bot.text import word_lists
+from bot.text.segments import Segment, plain, split_segments
 from bot.text.terms import TOKEN, terms, words_of
 
 USUAL_SIZE, LONGEST = 360, 600
@@ -38,7 +38,7 @@ def select_passage(
     body: str, query: Query | None = None, embedder: Embedder | None = None, size: int = USUAL_SIZE
 ) -> str:
     """Returns about `size` characters of a body; more only for sentences on the subject."""
-    pieces = _split(stretches(body))
+    pieces = _split(split_segments(body))
     if query:
         pieces = _without_opening_thanks(pieces, query)
     if not pieces:
@@ -57,7 +57,7 @@ def select_passage(
     return _join(body, [pieces[number] for number in sorted(chosen)])
 
 
-def _split(segments: list[Stretch]) -> list[_Piece]:
+def _split(segments: list[Segment]) -> list[_Piece]:
     pieces = []
     for segment in segments:
         if segment.kind in ("code", "suggestion"):
@@ -67,7 +67,7 @@ def _split(segments: list[Stretch]) -> list[_Piece]:
     return pieces
 
 
-def _sentences(segment: Stretch) -> list[_Piece]:
+def _sentences(segment: Segment) -> list[_Piece]:
     ends = [found.end() for found in _SENTENCE_END.finditer(segment.text) if found["end"]]
     sentences = []
     for start, end in pairwise([0, *ends, len(segment.text)]):
@@ -81,7 +81,7 @@ def _sentences(segment: Stretch) -> list[_Piece]:
 
 def _without_opening_thanks(pieces: list[_Piece], query: Query) -> list[_Piece]:
     for number, piece in enumerate(pieces):
-        is_thanks = english.is_acknowledgement(words_of(plain(piece.text)))
+        is_thanks = word_lists.is_acknowledgement(words_of(plain(piece.text)))
         if not is_thanks or query.coverage(terms(piece.text)):
             return pieces[number:]
     return pieces
@@ -104,7 +104,7 @@ def _score_by_words(piece: _Piece, query: Query) -> float:
     score = query.coverage(piece_terms) + PASSAGES.bigram_weight * side_by_side
     if not piece.is_prose:
         score *= PASSAGES.code_weight
-    if not english.ADVICE.isdisjoint(piece_terms.split()):
+    if not word_lists.ADVICE.isdisjoint(piece_terms.split()):
         score += PASSAGES.advice_bonus
     return score
 

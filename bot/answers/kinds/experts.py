@@ -49,7 +49,9 @@ def rank_experts(matches: list[Candidate], context: Context, count: int) -> list
     in_projects = scope.in_projects(names.project_keys({remark.project for remark in remarks}))
     experts = []
     for author in busiest[: max(EXPERTS.people_compared, count)]:
-        _, last_seen = scope.date_range(scope.filter(in_projects, people=names.people_keys([author])))
+        _, last_seen = scope.date_range(
+            scope.filter(in_projects, people=names.people_keys([author]))
+        )
         best = by_author[author][0]
         person = Person(author=author, reviews=reviews[author], last_seen=last_seen, url=best.url)
         experts.append(Expert(person, best))

@@ -26,11 +26,13 @@ from bot.knowledge.index.reader import IndexedComment
 from bot.ml.arrays import Floats, Mask
 from bot.ml.embedder import unit
 from bot.models import Excerpt
-from bot.text import english
-from bot.text.own_words import prose_of, stretches
+from bot.text import word_lists
+from bot.text.segments import prose_of, split_segments
 from bot.text.terms import TOKEN, Terms, token_terms
 
-_NO_THEME = english.STOP_TERMS | english.ADVICE | english.REQUEST | english.ACKNOWLEDGEMENT
+_NO_THEME = (
+    word_lists.STOP_TERMS | word_lists.ADVICE | word_lists.REQUEST | word_lists.ACKNOWLEDGEMENT
+)
 
 
 @dataclass
@@ -92,7 +94,7 @@ def _centred(vectors: dict[int, Floats]) -> dict[int, Floats]:
 def _possible_themes(remark: IndexedComment) -> set[tuple[str, ...]]:
     terms = remark.terms.split()
     usable = {term for term in terms if term.isalpha() and len(term) > 2} - _NO_THEME
-    themes: set[tuple[str, ...]] = {(term,) for term in usable - english.IMPERATIVE}
+    themes: set[tuple[str, ...]] = {(term,) for term in usable - word_lists.IMPERATIVE}
     return themes | {pair for pair in pairwise(terms) if usable.issuperset(pair)}
 
 
@@ -104,7 +106,7 @@ def _recurs(members: list[IndexedComment], least: int) -> bool:
 
 def _asks_for(phrase: str, remark: IndexedComment) -> bool:
     sentences = map(Terms, remark.terms.split(" . "))
-    return any(s.occurrences(phrase) and english.is_request(s.split()) for s in sentences)
+    return any(s.occurrences(phrase) and word_lists.is_request(s.split()) for s in sentences)
 
 
 def _theme(
@@ -175,7 +177,7 @@ def _excerpt(theme: _Theme, builder: ExcerptBuilder, context: Context) -> Excerp
     majority = (m for m in theme.members[:5] if 2 * len(agreeing(m)) >= len(theme.members))
     lead = next(majority, theme.members[0])
     # The theme is named in the lead's own spelling, not by its stems.
-    words = TOKEN.findall(prose_of(stretches(context.index.stored_comment(lead.pk).body)))
+    words = TOKEN.findall(prose_of(split_segments(context.index.stored_comment(lead.pk).body)))
     spelled = {term: word for word in reversed(words) for term in token_terms(word).split()}
     name = " ".join(dict.fromkeys(spelled.get(term, term) for term in theme.terms))
     query = Query(name, [QueryTerm(name, [theme.terms], np.zeros(0, np.int64), weight=1)])

@@ -21,7 +21,7 @@ def answer_search(request: Request, context: Context) -> None:
     """Fills the answer with the best remarks on the subject, or with who made them."""
     question, answer = request.question, request.answer
     query = build_query(question.topic, question.phrases, context)
-    answer.subject, answer.marks = query.text, query.highlights()
+    answer.subject, answer.highlights = query.text, query.highlights()
     for typed, corrected in query.corrections.items():
         request.notify(f'I read "{typed}" as "{corrected}".')
 
@@ -36,6 +36,8 @@ def answer_search(request: Request, context: Context) -> None:
     if question.intent != "who" and not request.offset:
         answer.changes = changes_on_subject(query, question, context, is_alone=not answer.excerpts)
         answer.projects = sorted({*answer.projects, *(c.project for c in answer.changes)})
+    if context.model_problem and query.terms:
+        request.notify(f"Searched by words alone. {context.model_problem}")
 
 
 def _show_matches(

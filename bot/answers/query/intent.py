@@ -2,7 +2,7 @@
 
 import re
 
-from bot.text.english import STOP_WORDS, word_set
+from bot.text.word_lists import STOP_WORDS, word_set
 
 ANYBODY = word_set("""
     anybody anyone devs developers everybody everyone folks i maintainer maintainers others people

@@ -11,8 +11,8 @@ from bot.errors import UsageError
 from bot.knowledge.snapshots import Snapshot
 from bot.models import Question
 from bot.text.dictionary import is_common_word
-from bot.text.english import STOP_WORDS
 from bot.text.terms import bare_terms
+from bot.text.word_lists import STOP_WORDS
 
 _LISTS = {"from": "authors", "path": "paths", "project": "projects", "review": "reviews"}
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'')

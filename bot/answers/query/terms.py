@@ -12,8 +12,8 @@ from bot.answers.query.spelling import correct_spelling
 from bot.answers.ranking.config import RETRIEVAL
 from bot.knowledge.index.reader import IndexReader
 from bot.ml.arrays import Floats, Keys
-from bot.text.english import STOP_TERMS, STOP_WORDS
 from bot.text.terms import Terms, bare_terms, stem
+from bot.text.word_lists import STOP_TERMS, STOP_WORDS
 
 # One way to write a word or an identifier, as a run of index terms.
 Variant = tuple[str, ...]

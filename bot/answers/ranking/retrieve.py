@@ -12,7 +12,7 @@ from bot.answers.query.terms import Query
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import RETRIEVAL, SCORING
 from bot.ml.arrays import Floats, Keys, Mask
-from bot.text.own_words import stretches
+from bot.text.segments import split_segments
 from bot.text.terms import bare_terms
 
 
@@ -93,7 +93,7 @@ def _have_phrase_terms(phrases: list[str], context: Context) -> Mask:
 
 def _with_exact_phrases(pks: list[int], phrases: list[str], context: Context) -> Iterator[int]:
     for pk in pks:
-        segments = stretches(context.index.stored_comment(pk).body)
+        segments = split_segments(context.index.stored_comment(pk).body)
         own = _normalized(" ".join(s.text for s in segments if s.kind not in ("quote", "pasted")))
         if all(_normalized(phrase) in own for phrase in phrases):
             yield pk

@@ -5,12 +5,18 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
-from bot.text import english
+from bot.text import word_lists
 from bot.text.terms import BREAKS, bare_terms, without_breaks
 
 _WHY_NOT = tuple(bare_terms("why not"))
 _ORDER = set(bare_terms("before after"))
-_FILLER = english.STOP_TERMS | english.ADVICE | english.DISAPPROVAL | english.REJECTION | BREAKS
+_FILLER = (
+    word_lists.STOP_TERMS
+    | word_lists.ADVICE
+    | word_lists.DISAPPROVAL
+    | word_lists.REJECTION
+    | BREAKS
+)
 _CLAUSE_END = re.compile(r" [.,] | but ")
 
 
@@ -53,10 +59,10 @@ def _stance(terms: str) -> _Stance:
     endorsed: set[str] = set()
     for clause in _CLAUSE_END.split(f" {terms} "):
         words = clause.split()
-        is_against = not english.DISAPPROVAL.isdisjoint(words)
-        has_negation = not english.REJECTION.isdisjoint(words)
+        is_against = not word_lists.DISAPPROVAL.isdisjoint(words)
+        has_negation = not word_lists.REJECTION.isdisjoint(words)
         for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-            if word in english.REJECTION and (before, word) != _WHY_NOT:
+            if word in word_lists.REJECTION and (before, word) != _WHY_NOT:
                 is_against = word != "instead" or after == "of"
             elif has_negation and _turns_to_advice(before, word):
                 is_against = False

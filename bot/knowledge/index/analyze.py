@@ -7,8 +7,8 @@ from enum import IntEnum
 
 from bot.knowledge.index.templates import Template, template_of
 from bot.models import Comment
-from bot.text import english
-from bot.text.own_words import Stretch, prose_of, stretches, unfenced
+from bot.text import word_lists
+from bot.text.segments import Segment, prose_of, split_segments, unfenced
 from bot.text.terms import bare_terms, terms, words_of
 
 
@@ -57,7 +57,7 @@ class Analysis:
 
 def analyze(comment: Comment) -> Analysis:
     """Analyzes a comment. After any change to what this returns, raise INDEX_VERSION."""
-    segments = stretches(comment.body)
+    segments = split_segments(comment.body)
     prose = prose_of(segments)
     words = words_of(prose)
     prose_terms = terms(prose)
@@ -78,7 +78,7 @@ def _category(comment: Comment, words: list[str]) -> Category:
         return Category.BOT
     if len(words) < 8 and _DITTO.match(" ".join(words)):
         return Category.DITTO
-    if english.is_acknowledgement(words):
+    if word_lists.is_acknowledgement(words):
         return Category.ACKNOWLEDGEMENT
     return Category.REMARK
 
@@ -87,11 +87,11 @@ def _prior(words: list[str], prose_terms: str) -> float:
     """Scores some length, the wording of advice, and a reason, from 0 to 1."""
     said = set(prose_terms.split())
     length = min(1, math.log1p(len(words)) / math.log1p(_FULL_LENGTH_WORDS))
-    advice = min(2, len(english.ADVICE & said)) / 2
-    return round(0.6 * length + 0.3 * advice + 0.1 * bool(english.REASON & said), 3)
+    advice = min(2, len(word_lists.ADVICE & said)) / 2
+    return round(0.6 * length + 0.3 * advice + 0.1 * bool(word_lists.REASON & said), 3)
 
 
-def _context_terms(comment: Comment, segments: list[Stretch]) -> str:
+def _context_terms(comment: Comment, segments: list[Segment]) -> str:
     own_code = [unfenced(s.text) for s in segments if s.kind in ("code", "suggestion")]
     last_lines = (comment.code or "").rstrip().rsplit("\n", _CONTEXT_LINES)[-_CONTEXT_LINES:]
     parts = ["\n".join(own_code)[:_CONTEXT_CHARACTERS]]
@@ -100,7 +100,7 @@ def _context_terms(comment: Comment, segments: list[Stretch]) -> str:
     return terms("\n\n".join(parts))
 
 
-def _quotation_openings(segments: list[Stretch]) -> list[str]:
+def _quotation_openings(segments: list[Segment]) -> list[str]:
     """Returns the first terms of each quotation, by which a reply is linked to what it answers."""
     openings = []
     for segment in segments:
@@ -108,7 +108,7 @@ def _quotation_openings(segments: list[Stretch]) -> list[str]:
             continue
         nearest = [line for line in segment.text.splitlines() if not re.match(r"\s*>\s*>", line)]
         text = "\n".join(line.strip().removeprefix(">") for line in nearest)
-        opening = bare_terms(prose_of(stretches(text[:1000])))[:_QUOTATION_TERMS]
+        opening = bare_terms(prose_of(split_segments(text[:1000])))[:_QUOTATION_TERMS]
         if len(opening) >= _SHORTEST_QUOTATION:
             openings.append(" ".join(opening))
     return openings[:_MOST_QUOTATIONS]

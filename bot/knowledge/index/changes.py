@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot import links
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.index.words import any_phrase
 from bot.models import Change
 from bot.text.terms import Terms
@@ -36,7 +36,7 @@ class ChangeReader:
         if links.host_of(name):
             return self._select("key = ?", links.link_key(name))
         project, names = links.review_names(name)
-        found = self._select(f"review {ANY_OF}", listed(names))
+        found = self._select(f"review {ANY_OF}", json_list(names))
         return [each for each in found if links.names_project(each.change.project, project)]
 
     def matching(self, in_title: Phrases, in_description: list[Phrases]) -> list[IndexedChange]:
@@ -60,7 +60,7 @@ class ChangeReader:
         """Returns the terms of each review's title."""
         titles = dict.fromkeys(review_pks, Terms(""))
         query = f"SELECT rowid, title FROM change_words WHERE rowid {ANY_OF}"
-        for pk, title in self._db.execute(query, listed(titles)):
+        for pk, title in self._db.execute(query, json_list(titles)):
             titles[pk] = Terms(title)
         return titles
 

@@ -2,7 +2,7 @@
 
 from bot.knowledge.database import Database
 from bot.knowledge.index.words import WORD_INDEXES, prune_vocabulary
-from bot.knowledge.records import FROM_COMMENTS
+from bot.knowledge.rows import FROM_COMMENTS
 
 
 def drop_leftovers(db: Database) -> None:

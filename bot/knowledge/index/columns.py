@@ -48,7 +48,7 @@ def day_number(moment: date | datetime | None) -> int:
 
 
 def read_log(db: Database, table: str, column: str, seq: int) -> Iterator[tuple[int, bytes]]:
-    """Yields a log's rows after position `seq` in chunks, each with the position that it ends at."""
+    """Yields a log's rows after position `seq` in chunks, each with its last position."""
     last = db.value(f"SELECT max(seq) FROM {table}") or 0
     while seq < last:
         end = min(seq + _LOG_CHUNK, last)

@@ -39,5 +39,7 @@ class Models:
         """Returns the sentence model, unless another one made the stored vectors."""
         usable = self.embedder(wait_seconds)
         if usable.embedder and vectors.is_other_model(db, usable.embedder):
-            return UsableEmbedder(problem="The model has changed: run `precedent reindex`.")
+            return UsableEmbedder(
+                problem="The model has changed, so the knowledge base needs a reindex."
+            )
         return usable

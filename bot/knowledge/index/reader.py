@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.knowledge import records
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.identity import person_key
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.index import vectors, words
 from bot.knowledge.index.binary import BinaryIndex
+from bot.knowledge.rows import FROM_COMMENTS, comments_at
 from bot.knowledge.scope import Scope
 from bot.ml.arrays import Floats, Keys
-from bot.models import Citation, Comment, person_key
+from bot.models import Citation, Comment
 from bot.text.terms import Terms
 
 
@@ -76,7 +77,7 @@ class IndexReader:
 
     def comments(self, pks: Iterable[int]) -> list[IndexedComment]:
         """Returns those of the comments that people wrote, in the order of their keys."""
-        found = self._select(f"comments.pk {ANY_OF}", listed(pks))
+        found = self._select(f"comments.pk {ANY_OF}", json_list(pks))
         return [comment for comment in found if self._scope.human[comment.pk]]
 
     def comments_of_review(self, review_pk: int, also: int | None = None) -> list[IndexedComment]:
@@ -86,14 +87,14 @@ class IndexReader:
 
     def stored_comment(self, pk: int) -> Comment:
         """Returns a comment whole, with its body and code."""
-        return records.comments_at(self._db, [pk])[pk]
+        return comments_at(self._db, [pk])[pk]
 
     def _select(self, condition: str, parameter: object) -> list[IndexedComment]:
         rows = self._db.execute(
             f"""SELECT comments.pk, comments.review_pk, id, name, review, url, author,
                        review_author, created_at, reply_to, has_source_id, kind, substance, quotes,
                        terms, context
-                {records.FROM_COMMENTS} JOIN remarks ON comment_pk = comments.pk
+                {FROM_COMMENTS} JOIN remarks ON comment_pk = comments.pk
                 WHERE {condition} ORDER BY comments.pk""",
             parameter,
         )

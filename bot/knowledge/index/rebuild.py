@@ -19,6 +19,11 @@ def is_outdated(db: Database) -> bool:
     return bool(db.meta("index_version") != INDEX_VERSION)
 
 
+def mark_current(db: Database) -> None:
+    """Records that the index follows this release's rules."""
+    db.set_meta("index_version", INDEX_VERSION)
+
+
 def update_index(db: Database, progress: Progress) -> None:
     """Rebuilds an outdated index, going on from wherever an earlier run was interrupted."""
     if not is_outdated(db):
@@ -31,7 +36,7 @@ def update_index(db: Database, progress: Progress) -> None:
         with db.writing():
             drop_leftovers(db)
             db.execute("DELETE FROM meta WHERE key GLOB 'indexed_*'")
-            db.set_meta("index_version", INDEX_VERSION)
+            mark_current(db)
 
 
 def rebuild(db: Database, progress: Progress, *, with_vectors: bool) -> None:

@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from bot.models import Comment, digest
-from bot.text import english
-from bot.text.own_words import plain
+from bot.identity import digest
+from bot.models import Comment
+from bot.text import word_lists
+from bot.text.segments import plain
 from bot.text.terms import bare_terms
 
 _HIDDEN_MARKER = re.compile(r"\s*<!--[^>]{1,200}>")
@@ -31,7 +32,7 @@ def template_of(comment: Comment, words: list[str], prose_terms: str) -> Templat
     if len(fixed) >= _LONG_WORDS:
         return _template(comment, fixed[:10] + fixed[-3:], _REVIEWS_IF_LONG)
     # People repeat a short request word for word, and that is a team's rule, not a template.
-    if english.is_request(prose_terms.split()):
+    if word_lists.is_request(prose_terms.split()):
         return None
     return _template(comment, [comment.author or "", *fixed], _REVIEWS_IF_SHORT)
 

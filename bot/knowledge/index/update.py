@@ -4,15 +4,15 @@ from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.index import vectors
 from bot.knowledge.index.analyze import Analysis, Category, analyze
 from bot.knowledge.index.columns import day_number, pack_row
 from bot.knowledge.index.templates import Template
 from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary
-from bot.knowledge.records import comments_at
+from bot.knowledge.rows import comments_at
 from bot.models import Comment
-from bot.text.own_words import prose_of, stretches
+from bot.text.segments import prose_of, split_segments
 from bot.text.terms import terms
 
 _DESCRIPTION_CHARACTERS = 4000
@@ -49,11 +49,11 @@ def index_comments(db: Database, pks: Collection[int]) -> None:
 
 def index_reviews(db: Database, pks: Collection[int]) -> None:
     """Indexes these reviews' titles and descriptions afresh."""
-    db.execute(f"DELETE FROM change_words WHERE rowid {ANY_OF}", listed(pks))
+    db.execute(f"DELETE FROM change_words WHERE rowid {ANY_OF}", json_list(pks))
     query = f"SELECT pk, review_title, review_description FROM reviews WHERE pk {ANY_OF} ORDER BY 1"
     rows = []
-    for pk, title, description in db.execute(query, listed(pks)):
-        prose = prose_of(stretches((description or "")[:_DESCRIPTION_CHARACTERS]))
+    for pk, title, description in db.execute(query, json_list(pks)):
+        prose = prose_of(split_segments((description or "")[:_DESCRIPTION_CHARACTERS]))
         rows.append((pk, terms(title or ""), terms(prose)))
     db.execute_many("INSERT INTO change_words (rowid, title, description) VALUES (?, ?, ?)", rows)
 
@@ -63,7 +63,7 @@ def _analyze_all(db: Database, pks: Collection[int]) -> list[_Analyzed]:
     rows = db.execute(
         f"""SELECT comments.pk, review_pk, project_pk FROM comments
             JOIN reviews ON reviews.pk = review_pk WHERE comments.pk {ANY_OF} ORDER BY 1""",
-        listed(pks),
+        json_list(pks),
     )
     return [
         _Analyzed(pk, review_pk, project_pk, comments[pk], analyze(comments[pk]))
@@ -75,14 +75,14 @@ def _remove_terms(db: Database, pks: Collection[int]) -> dict[int, str]:
     """Takes these comments out of the word indexes, and returns the prose terms that they had."""
     old = db.execute(
         f"SELECT comment_pk, terms, context FROM remarks WHERE comment_pk {ANY_OF} ORDER BY 1",
-        listed(pks),
+        json_list(pks),
     ).fetchall()
     for table, column in WORD_INDEXES.items():
         db.execute_many(
             f"INSERT INTO {table} ({table}, rowid, {column}) VALUES ('delete', ?, ?)",
             [(row["comment_pk"], row[column]) for row in old],
         )
-    db.execute(f"DELETE FROM remarks WHERE comment_pk {ANY_OF}", listed(pks))
+    db.execute(f"DELETE FROM remarks WHERE comment_pk {ANY_OF}", json_list(pks))
     return {row["comment_pk"]: row["terms"] for row in old}
 
 
@@ -93,7 +93,8 @@ def _insert_remarks(db: Database, batch: list[_Analyzed]) -> None:
         texts = (analysis.terms, analysis.context, analysis.quotes)
         rows.append((pk, review_pk, analysis.category, analysis.prior, template_hash, *texts))
     db.execute_many(
-        """INSERT INTO remarks (comment_pk, review_pk, kind, substance, stamp, terms, context, quotes)
+        """INSERT INTO remarks
+           (comment_pk, review_pk, kind, substance, stamp, terms, context, quotes)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         rows,
     )
@@ -116,9 +117,9 @@ def _flag_templates(db: Database, batch: list[_Analyzed]) -> list[int]:
             query = "UPDATE remarks SET kind = ? WHERE comment_pk = ?"
             db.execute(query, analysis.category, item.pk)
     query = f"SELECT comment_pk FROM remarks WHERE stamp {ANY_OF} AND kind = ?"
-    earlier = db.column(query, listed(hashes), Category.REMARK)
+    earlier = db.column(query, json_list(hashes), Category.REMARK)
     query = f"UPDATE remarks SET kind = ? WHERE comment_pk {ANY_OF}"
-    db.execute(query, Category.TEMPLATE, listed(earlier))
+    db.execute(query, Category.TEMPLATE, json_list(earlier))
     return earlier
 
 

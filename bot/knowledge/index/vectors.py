@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.index.binary import binary_codes
 from bot.ml.arrays import Floats
 from bot.ml.embedder import Embedder, unit
 from bot.progress import Progress
-from bot.text.own_words import prose_of, stretches
+from bot.text.segments import prose_of, split_segments
 
 _BATCH = 512
 # The mean is renewed each time the vectors have grown fourfold, until it has seen this many.
@@ -43,7 +43,7 @@ def enqueue(db: Database, days: dict[int, int]) -> None:
 def drop_vectors(db: Database, pks: Collection[int]) -> None:
     """Removes these comments' vectors, and takes them off the queue."""
     for table in ("vectors", "sketches", "awaiting_vectors"):
-        db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", listed(pks))
+        db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", json_list(pks))
 
 
 def requeue_all(db: Database) -> None:
@@ -81,13 +81,13 @@ def _queued_bodies(db: Database, pks: Iterable[int]) -> dict[int, str]:
     rows = db.execute(
         f"""SELECT pk, body FROM comments JOIN awaiting_vectors ON comment_pk = pk
             WHERE pk {ANY_OF}""",
-        listed(pks),
+        json_list(pks),
     )
     return dict(map(tuple, rows))
 
 
 def _embed_batch(db: Database, embedder: Embedder, bodies: dict[int, str]) -> None:
-    matrix = embedder.encode([prose_of(stretches(body)) for body in bodies.values()])
+    matrix = embedder.encode([prose_of(split_segments(body)) for body in bodies.values()])
     vectors = dict(zip(bodies, matrix, strict=True))
     with db.writing():
         # A comment may have been edited or removed while the model ran.
@@ -107,7 +107,7 @@ def store_vectors(db: Database, embedder: Embedder, vectors: dict[int, Floats]) 
         "REPLACE INTO vectors (comment_pk, vector) VALUES (?, ?)",
         zip(vectors, map(bytes, rounded), strict=True),
     )
-    db.execute(f"DELETE FROM awaiting_vectors WHERE comment_pk {ANY_OF}", listed(vectors))
+    db.execute(f"DELETE FROM awaiting_vectors WHERE comment_pk {ANY_OF}", json_list(vectors))
     db.set_meta("model", embedder.name)
     db.set_meta("model_fingerprint", embedder.fingerprint)
     mean_of = db.meta("mean_of") or 0
@@ -127,7 +127,7 @@ def store_vectors(db: Database, embedder: Embedder, vectors: dict[int, Floats]) 
 def load_vectors(db: Database, pks: Iterable[int]) -> dict[int, Floats]:
     """Returns the unit vectors of those of the comments that have one."""
     query = f"SELECT comment_pk, vector FROM vectors WHERE comment_pk {ANY_OF}"
-    packed = dict(map(tuple, db.execute(query, listed(pks))))
+    packed = dict(map(tuple, db.execute(query, json_list(pks))))
     if not packed:
         return {}
     matrix = np.frombuffer(b"".join(packed.values()), np.int8).reshape(len(packed), -1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.ml.arrays import Keys
 from bot.text.terms import bare_terms
 
@@ -33,7 +33,7 @@ def add_to_vocabulary(db: Database, words: Iterable[str]) -> None:
     kept = [w for w in words if _SHORTEST_WORD <= len(w) <= _LONGEST_WORD and w.isalpha()]
     db.execute(
         "INSERT OR IGNORE INTO vocabulary (word) SELECT value FROM json_each(?)",
-        listed(sorted(kept)),
+        json_list(sorted(kept)),
     )
 
 
@@ -42,7 +42,7 @@ def prune_vocabulary(db: Database) -> None:
     query = "SELECT 1 FROM prose_words WHERE prose_words MATCH ?"
     words = db.column("SELECT word FROM vocabulary")
     unused = [word for word in words if not db.value(query, any_phrase([bare_terms(word)]))]
-    db.execute(f"DELETE FROM vocabulary WHERE word {ANY_OF}", listed(unused))
+    db.execute(f"DELETE FROM vocabulary WHERE word {ANY_OF}", json_list(unused))
 
 
 def spelling_candidates(db: Database, word: str) -> list[str]:
@@ -57,4 +57,4 @@ def spelling_candidates(db: Database, word: str) -> list[str]:
     for letter in string.ascii_lowercase:
         other_starts += [letter + word, letter + word[1:]]
     query = f"SELECT word FROM vocabulary WHERE word {ANY_OF}"
-    return same_start + db.column(query, listed(other_starts))
+    return same_start + db.column(query, json_list(other_starts))

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from bot.models import Moment
+from bot.models import UtcDatetime
 from bot.sources.forges.http import Api, RequestError
 
 LARGEST_PAGE = 100
@@ -26,7 +26,7 @@ class Item(BaseModel):
 class Dated(Item):
     """Stands for a listed item that says when it last changed."""
 
-    updated_at: Moment
+    updated_at: UtcDatetime
 
 
 Listed = TypeVar("Listed", bound=Item)

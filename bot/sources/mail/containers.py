@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from bot import limits
 from bot.errors import describe_invalid
 from bot.models import Comment, Review
-from bot.sources.findings import Finding, Passed, Unreadable, UnreadableError
 from bot.sources.mail import github, mime, patch_reply, phabricator
 from bot.sources.mail.message import Mail, parse_message, parse_saved_text
+from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
 # Each returns None for mail that is not of its kind.
 _READERS: list[Callable[[Mail], list[Review] | None]] = [
@@ -66,18 +66,18 @@ def is_saved_text(opening: list[bytes]) -> bool:
     return _parse_saved(b"".join(opening[:40])) is not None
 
 
-def read_mbox(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
+def read_mbox(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
     """Yields what each message of an mbox holds. A bad message costs only itself."""
     for number, message in enumerate(_split_mbox(lines), 1):
         yield from message.findings(f"{name}, message {number}", project, parse_message)
 
 
-def read_message(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
+def read_message(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
     """Yields what a file of one message holds."""
     yield from _MessageBuffer.of(lines).findings(name, project, _parse_below_title)
 
 
-def read_saved_text(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[Finding]:
+def read_saved_text(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
     """Yields what a message that was saved as text holds."""
     yield from _MessageBuffer.of(lines).findings(name, project, _parse_saved)
 
@@ -143,7 +143,7 @@ class _MessageBuffer:
 
     def findings(
         self, where: str, project: str | None, parse: Callable[[bytes], Mail | None]
-    ) -> list[Finding]:
+    ) -> list[ReadResult]:
         """Parses the message, and returns its records or the reason why it cannot be read."""
         if self._too_large:
             return [Unreadable(where, self._too_large)]
@@ -160,13 +160,15 @@ class _MessageBuffer:
             return [Unreadable(where, "has parts or HTML nested too deeply")]
 
 
-def _findings(mail: Mail, project: str | None) -> list[Finding]:
+def _findings(mail: Mail, project: str | None) -> list[ReadResult]:
     """Returns the records of the first reader that knows this kind of mail."""
     for read in _READERS:
         records = read(mail)
         if records is not None:
-            found: list[Finding] = [record.placed(project, mail.list_name) for record in records]
+            found: list[ReadResult] = [
+                record.fill_location(project, mail.list_name) for record in records
+            ]
             if not any(isinstance(record, Comment) for record in records):
-                found.append(Passed("a patch, a status notice or a bare sign-off"))
+                found.append(Skipped("a patch, a status notice or a bare sign-off"))
             return found
-    return [Passed("mail that is not about a review")]
+    return [Skipped("mail that is not about a review")]

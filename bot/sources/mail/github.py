@@ -8,7 +8,7 @@ from bot.models import Comment, Review
 from bot.sources.mail.github_hunks import Section, split_review, without_query
 from bot.sources.mail.message import Mail
 from bot.sources.mail.phabricator import CODE_RULER, SECTION_RULER
-from bot.text import own_words
+from bot.text import segments
 
 _NUMBER = re.compile(r"\s*\((?:PR )?#\d+\)\Z", re.IGNORECASE)
 _VERDICT = r"(?:approved|requested changes (?:on|to)|commented on) this pull request\."
@@ -154,8 +154,8 @@ def _notified_comments(mail: Mail, review: Review, text: str, url: str) -> list[
 def _without_history(remark: list[str]) -> str:
     """Joins a remark's lines. One that was sent by mail loses the earlier mail below it."""
     body = "\n".join(remark)
-    if not own_words.has_mail_history(body):
+    if not segments.has_mail_history(body):
         return body
-    parts = own_words.stretches(body)
+    parts = segments.split_segments(body)
     ends = [part.end for part in parts if part.kind != "quote"]
     return body[: max(ends, default=0)]

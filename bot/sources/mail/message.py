@@ -9,9 +9,9 @@ from email.utils import parseaddr, parsedate_to_datetime
 from urllib.parse import quote
 
 from bot import limits, links
-from bot.models import digest
-from bot.sources.findings import UnreadableError
+from bot.identity import digest
 from bot.sources.mail import mime
+from bot.sources.results import UnreadableError
 
 _HEADER_CHARACTERS = 2000
 _REPLY_PREFIX = r"(?:re|aw|sv|vs|antw|odp|回复|答复)(?:\[\d+\])? ?[:：]"

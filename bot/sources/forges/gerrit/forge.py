@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, Field
 
-from bot.models import Moment
+from bot.models import UtcDatetime
 from bot.settings import Settings
 from bot.sources.forges.base import NOT_LISTED, OVERLAP, Cursor, Forge, Page, Repository
 from bot.sources.forges.gerrit.models import Change, InlineComment
@@ -32,14 +32,14 @@ _CHANGE_WITHOUT_PROJECT = re.compile(r"(?:#/)?[cq]/(\d+)(?:[/?#][^+]*)?|(\d+)/\d
 class Walk(BaseModel):
     """Marks the place in an unfinished pass over the changes, newest first."""
 
-    began: Moment
-    before: Moment | None = None
+    began: UtcDatetime
+    before: UtcDatetime | None = None
 
 
 class GerritCursor(Cursor):
     """Marks the place in the changes. They come newest first, so `after` moves when a pass ends."""
 
-    after: Moment | None = None
+    after: UtcDatetime | None = None
     walk: Walk | None = None
     # The changes from `after` on that are stored already, each as "TIME COMMENTS MESSAGES".
     read: dict[int, str] = Field(default_factory=dict)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
-from bot.models import Comment, Moment, Review
+from bot.models import Comment, Review, UtcDatetime
 from bot.sources.forges.hunks import CONTEXT_LINES, as_hunk
 
 # Returns the lines of the file with this path, patch set and side, or none if it cannot be had.
@@ -65,7 +65,7 @@ class _Text(BaseModel):
 class Message(_Text):
     """Describes an entry in a change's log."""
 
-    date: Moment
+    date: UtcDatetime
     accounts_in_message: list[Account] = []
 
     def to_comment(self, review_url: str) -> Comment | None:
@@ -100,8 +100,8 @@ class Change(BaseModel):
     subject: str
     status: str
     owner: Account | None = None
-    updated: Moment
-    submitted: Moment | None = None
+    updated: UtcDatetime
+    submitted: UtcDatetime | None = None
     is_private: bool = False
     total_comment_count: int | None = None
     messages: list[Message] = []
@@ -145,7 +145,7 @@ class ContextLine(BaseModel):
 class InlineComment(_Text):
     """Describes a comment on a file, or on a whole patch set."""
 
-    updated: Moment
+    updated: UtcDatetime
     patch_set: int = 1
     side: str = "REVISION"
     line: int | None = None

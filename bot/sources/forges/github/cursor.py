@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, model_validator
 
-from bot.models import Moment
+from bot.models import UtcDatetime
 from bot.sources.forges.base import Cursor
 from bot.sources.forges.github.models import DISCUSSION, INLINE
 
@@ -12,7 +12,7 @@ from bot.sources.forges.github.models import DISCUSSION, INLINE
 class PullWalk(BaseModel):
     """Marks the place in an unfinished pass over the pull requests, newest first."""
 
-    began: Moment
+    began: UtcDatetime
     offset: int | None = 0  # None after the last page.
     number: int | None = None  # Set once the pass goes by number, beyond a cap on depth.
 
@@ -20,16 +20,16 @@ class PullWalk(BaseModel):
 class NumberWalk(BaseModel):
     """Marks the place in an unfinished pass that asks each pull request for its comments."""
 
-    began: Moment
+    began: UtcDatetime
     number: int
 
 
 class CommentCursor(BaseModel):
     """Marks the place in the repository's list of one kind of comment."""
 
-    since: Moment | None = None
+    since: UtcDatetime | None = None
     # The comments around `since` that are stored already, with the time of their last change.
-    seen: dict[str, Moment] = {}
+    seen: dict[str, UtcDatetime] = {}
     has_caught_up: bool = False  # The list has been read to its end at least once.
     walk: NumberWalk | None = None
 
@@ -37,12 +37,12 @@ class CommentCursor(BaseModel):
 class GitHubCursor(Cursor):
     """Marks the place in each of GitHub's lists."""
 
-    pulls: Moment | None = None
+    pulls: UtcDatetime | None = None
     walk: PullWalk | None = None
     # The pull requests whose summaries are still to be read.
     unread: list[int] = Field(default_factory=list)
     # For recently changed pull requests, the change for which their summaries were queued.
-    seen: dict[int, Moment] = Field(default_factory=dict)
+    seen: dict[int, UtcDatetime] = Field(default_factory=dict)
     inline: CommentCursor = CommentCursor()
     discussion: CommentCursor = CommentCursor()
 

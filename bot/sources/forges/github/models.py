@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel
 
-from bot.models import Comment, Moment, Review, ReviewState
+from bot.models import Comment, Review, ReviewState, UtcDatetime
 from bot.sources.forges.paging import Dated, Item
 
 # GitHub numbers each kind of comment apart, so a letter begins each id.
@@ -41,8 +41,8 @@ class PullRequest(Dated):
     body: str | None = None
     user: User | None = None
     state: ReviewState
-    merged_at: Moment | None = None
-    closed_at: Moment | None = None
+    merged_at: UtcDatetime | None = None
+    closed_at: UtcDatetime | None = None
     comments: int = 0
     review_comments: int = 0
 
@@ -84,7 +84,7 @@ class _Text(Item):
 class ReviewSummary(_Text):
     """Describes what GitHub calls a review: a verdict, with or without text."""
 
-    submitted_at: Moment | None = None
+    submitted_at: UtcDatetime | None = None
 
     def to_comment(self) -> Comment | None:
         """Converts it to a comment, unless it is a draft or has no text."""
@@ -104,7 +104,7 @@ class Minimized(BaseModel):
 class PullComment(_Text, Dated):
     """Describes an inline comment, or one in the discussion of a pull request or an issue."""
 
-    created_at: Moment
+    created_at: UtcDatetime
     path: str | None = None
     original_start_line: int | None = None
     original_line: int | None = None

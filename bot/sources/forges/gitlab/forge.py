@@ -10,7 +10,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from bot.errors import PrecedentError
-from bot.models import Moment
+from bot.models import UtcDatetime
 from bot.settings import Settings
 from bot.sources.forges.base import NOT_LISTED, OVERLAP, Cursor, Forge, Page, Repository, forge_key
 from bot.sources.forges.gitlab.models import Discussion, MergeRequest, Project
@@ -25,7 +25,7 @@ _TOUCH_THROTTLE = timedelta(seconds=61)
 class GitLabCursor(Cursor):
     """Marks the place in the merge requests, which come oldest first."""
 
-    since: Moment | None = None
+    since: UtcDatetime | None = None
     # The merge requests from `since` on that are stored already, each as "TIME NOTES".
     read: dict[int, str] = Field(default_factory=dict)
 

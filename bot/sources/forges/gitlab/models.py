@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from bot.models import Comment, Moment, Review
+from bot.models import Comment, Review, UtcDatetime
 from bot.sources.forges.hunks import CONTEXT_LINES, as_hunk
 from bot.sources.forges.paging import Dated, Item
 
@@ -53,8 +53,8 @@ class MergeRequest(Dated):
     description: str | None = None
     author: User | None = None
     state: str
-    merged_at: Moment | None = None
-    closed_at: Moment | None = None
+    merged_at: UtcDatetime | None = None
+    closed_at: UtcDatetime | None = None
     user_notes_count: int | None = None
 
     def to_review(self) -> Review:
@@ -119,7 +119,7 @@ class Note(Dated):
 
     body: str | None = None
     author: User | None = None
-    created_at: Moment
+    created_at: UtcDatetime
     system: bool = False
     internal: bool | None = None
     confidential: bool | None = None

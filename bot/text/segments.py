@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from bot.text import mail_history
 
-StretchKind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
+SegmentKind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
 
 # HTML blocks are off: `<T>` or `<!channel>` at the start of a line is somebody's text.
 _blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
@@ -32,16 +32,16 @@ _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(\w[^*\n]{0,300}?(?<=\S))\1(?![\w*])
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     """Holds consecutive lines of one kind, and where they stand in the body."""
 
-    kind: StretchKind
+    kind: SegmentKind
     start: int
     end: int
     text: str
 
 
-def stretches(body: str) -> list[Stretch]:
+def split_segments(body: str) -> list[Segment]:
     """Splits a comment into runs of prose, code, suggestion, quotation and pasted text."""
     lines = _LINE.findall(body)
     kinds = _prose_or_blank(lines)
@@ -63,7 +63,7 @@ def stretches(body: str) -> list[Stretch]:
         start = starts[numbers[0]]
         text = body[start : starts[numbers[-1] + 1]].rstrip()
         if kind != "blank":
-            found.append(Stretch(kind, start, start + len(text), text))
+            found.append(Segment(kind, start, start + len(text), text))
     return found
 
 
@@ -82,7 +82,7 @@ def plain(markdown: str) -> str:
     return _EMPHASIS.sub(r"\2", _NOT_WORDS.sub(" ", markdown)).replace("`", "").strip()
 
 
-def prose_of(parts: list[Stretch]) -> str:
+def prose_of(parts: list[Segment]) -> str:
     """Returns what the author says. For a bare suggestion, that is the code it proposes."""
     prose = "\n\n".join(plain(part.text) for part in parts if part.kind == "prose").strip()
     if prose:
@@ -95,17 +95,17 @@ def unfenced(code: str) -> str:
     return re.sub(r"^[ \t]*(?:```|~~~).*\n?", "", code, flags=re.MULTILINE).strip()
 
 
-def _prose_or_blank(lines: list[str]) -> list[StretchKind]:
+def _prose_or_blank(lines: list[str]) -> list[SegmentKind]:
     return ["prose" if line.strip() else "blank" for line in lines]
 
 
-def _label_blocks(body: str, lines: list[str], kinds: list[StretchKind]) -> list[int]:
+def _label_blocks(body: str, lines: list[str], kinds: list[SegmentKind]) -> list[int]:
     """Labels quotations, code and tables. Returns the quoted lines that have no `>`."""
     lazily_quoted = []
     for token in _blocks.parse(body):
         first, end = token.map or (0, 0)
         numbers = range(first, min(end, len(lines)))
-        kind: StretchKind
+        kind: SegmentKind
         if token.type == "blockquote_open" and numbers and kinds[first] != "quote":
             kind = "quote"
             for number in numbers:
@@ -123,7 +123,7 @@ def _label_blocks(body: str, lines: list[str], kinds: list[StretchKind]) -> list
     return lazily_quoted
 
 
-def _label_mail_history(lines: list[str], kinds: list[StretchKind]) -> set[int]:
+def _label_mail_history(lines: list[str], kinds: list[SegmentKind]) -> set[int]:
     """Labels as quoted what a mail program added, and returns the numbers of those lines."""
     code = {number for number, kind in enumerate(kinds) if kind in ("code", "suggestion")}
     for first, end in _folded_ranges(lines, kinds):
@@ -137,7 +137,7 @@ def _label_mail_history(lines: list[str], kinds: list[StretchKind]) -> set[int]:
     return history
 
 
-def _label_pasted(lines: list[str], kinds: list[StretchKind]) -> None:
+def _label_pasted(lines: list[str], kinds: list[SegmentKind]) -> None:
     """Labels HTML blocks, PGP signatures and lines of logs."""
     for first, end in _folded_ranges(lines, kinds):
         kinds[first:end] = ["pasted"] * (end - first)
@@ -146,7 +146,7 @@ def _label_pasted(lines: list[str], kinds: list[StretchKind]) -> None:
             kinds[number] = "pasted"
 
 
-def _folded_ranges(lines: list[str], kinds: list[StretchKind]) -> list[tuple[int, int]]:
+def _folded_ranges(lines: list[str], kinds: list[SegmentKind]) -> list[tuple[int, int]]:
     """Returns where each HTML block, HTML comment and PGP signature begins and ends."""
     ranges = []
     first, closer = 0, ""

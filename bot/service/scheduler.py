@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bot.jobs import seeds
-from bot.knowledge import following, vectors
+from bot.knowledge import sources
 from bot.knowledge.database import Database
+from bot.knowledge.index import rebuild, vectors
 from bot.logs import log, log_failure
 from bot.settings import Settings
 
@@ -44,7 +45,7 @@ class Scheduler:
         self._settings = settings
         self._db = Database(settings.precedent_db)
         self._seeds = _Job("seeds", _SEEDS_SECONDS, self._unread_seeds)
-        self._embed = _Job("embed", _EMBED_SECONDS, self._lacks_vectors)
+        self._embed = _Job("embed", _EMBED_SECONDS, self._index_is_behind)
         sync = _Job("sync", 60 * settings.precedent_sync_minutes, self._followed)
         self._jobs = [self._seeds, sync, self._embed]
 
@@ -64,7 +65,7 @@ class Scheduler:
         """Tells whether files of the drop folder are on their way to being found by meaning."""
         if self._seeds.worker:
             return True
-        return bool(self._seeds.work) and not self._embed.has_failed and self._lacks_vectors()
+        return bool(self._seeds.work) and not self._embed.has_failed and self._index_is_behind()
 
     def failed_jobs(self) -> list[str]:
         """Returns the names of the jobs whose last run failed."""
@@ -95,7 +96,7 @@ class Scheduler:
             return
         job.work = work
         # -P: a folder named "bot" where the operator stands is not this package.
-        command = [sys.executable, "-P", "-m", "bot.jobs.worker", job.name, str(self._db.path)]
+        command = [sys.executable, "-P", "-m", "bot.service.worker", job.name, str(self._db.path)]
         job.worker = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def _note_end(self, job: _Job, worker: subprocess.Popen[bytes]) -> None:
@@ -117,8 +118,10 @@ class Scheduler:
 
     def _followed(self) -> list[str]:
         with self._db.reading():
-            return following.followed(self._db)
+            return sources.followed(self._db)
 
-    def _lacks_vectors(self) -> bool:
+    def _index_is_behind(self) -> bool:
         with self._db.reading():
-            return self._settings.uses_model and vectors.awaiting(self._db) > 0
+            if rebuild.is_outdated(self._db):
+                return True
+            return self._settings.uses_model and vectors.queue_length(self._db) > 0

@@ -5,10 +5,10 @@ import time
 from contextlib import closing
 
 from bot.errors import FileReplacedError, PrecedentError
-from bot.health import source_problem
-from bot.jobs.scheduler import Scheduler
 from bot.logs import log, log_failure
 from bot.precedent import Precedent
+from bot.service.health import source_problem
+from bot.service.scheduler import Scheduler
 from bot.settings import Settings
 from bot.slack.app import SlackBot
 from bot.slack.auth import Installation, sign_in
@@ -17,6 +17,7 @@ from bot.text.spans import printable
 _TICK_SECONDS = 0.2
 _SOURCE_CHECK_SECONDS = 5
 _LONGEST_SEEDS_WAIT = 20
+_LONGEST_MODEL_WAIT = 20
 
 
 def serve(settings: Settings) -> None:
@@ -27,7 +28,9 @@ def serve(settings: Settings) -> None:
     log.info("Loading %s.", settings.precedent_db)
     try:
         # The first question loads the model, which Ctrl-C must still be able to interrupt.
+        precedent.model_wait_seconds = _LONGEST_MODEL_WAIT
         precedent.ask("warm up")
+        precedent.model_wait_seconds = 0  # Until a slow download ends, words have to do.
         with closing(Scheduler(settings)) as scheduler:
             is_idle = _Service(precedent, scheduler).run(installation)
     except FileReplacedError:

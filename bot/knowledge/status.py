@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from bot.knowledge import erasure
+from bot.knowledge import drop_folder, erasure, sources
 from bot.knowledge.database import Database
-from bot.knowledge.following import source_statuses
+from bot.knowledge.index import rebuild, vectors
 from bot.knowledge.restrictions import restrictions
-from bot.knowledge.vectors import awaiting
-from bot.knowledge.view import View
-from bot.models import ProjectStatus, Status
+from bot.knowledge.snapshots import Snapshot
+from bot.models import ProjectStatus, SourceStatus, Status
 
 
-def holdings(db: Database, view: View) -> list[ProjectStatus]:
+def project_statuses(snapshot: Snapshot) -> list[ProjectStatus]:
     """Counts each visible project's comments and reviews from memory, quick at any size."""
-    channels, cards = restrictions(db), view.cards
-    pks = np.flatnonzero(view.visible)
-    pks = pks[np.argsort(cards["project"][pks], kind="stable")]
-    keys, starts = np.unique(cards["project"][pks], return_index=True)
+    scope, channels = snapshot.scope, restrictions(snapshot.db)
+    pks = np.flatnonzero(scope.visible)
+    pks = pks[np.argsort(scope.columns.project[pks], kind="stable")]
+    keys, starts = np.unique(scope.columns.project[pks], return_index=True)
     projects = []
     for key, own in zip(keys.tolist(), np.split(pks, starts[1:]), strict=False):
-        name, (first, last) = view.projects[key], view.span(own)
+        name = scope.projects[key]
+        first, last = scope.date_range(own)
         projects.append(
             ProjectStatus(
                 name=name,
                 comments=len(own),
-                reviews=len(np.unique(cards["review"][own])),
+                reviews=len(np.unique(scope.columns.review[own])),
                 first=first,
                 last=last,
-                synced_at=view.synced_at([name]),
+                synced_at=snapshot.names.synced_at([name]),
                 channel=next(iter(channels[name]), None),
                 channels=channels[name],
             )
@@ -35,17 +35,30 @@ def holdings(db: Database, view: View) -> list[ProjectStatus]:
     return sorted(projects, key=lambda project: project.name.casefold())
 
 
-def status(db: Database, view: View) -> Status:
+def source_statuses(db: Database) -> list[SourceStatus]:
+    """Returns the status of each followed repository, and then of the drop folder's files."""
+    return sources.statuses(db) + drop_folder.statuses(db)
+
+
+def status(snapshot: Snapshot) -> Status:
     """Returns the counts, the sources and the state of the index."""
-    projects = holdings(db, view)
+    db, projects = snapshot.db, project_statuses(snapshot)
     return Status(
         comments=sum(project.comments for project in projects),
         reviews=sum(project.reviews for project in projects),
         projects=projects,
         sources=source_statuses(db),
         model=db.meta("model"),
-        awaiting_vectors=awaiting(db),
+        awaiting_vectors=vectors.queue_length(db),
         erasure_pending=bool(erasure.due(db)),
+        index_outdated=rebuild.is_outdated(db),
+    )
+
+
+def content_version(db: Database) -> int:
+    """Returns a number that grows with each change to a comment or a vector, and only then."""
+    return int(
+        db.value("SELECT total(seq) FROM sqlite_sequence WHERE name IN ('cards', 'sketches')")
     )
 
 
@@ -59,6 +72,6 @@ def left_out_of_export(db: Database) -> list[str]:
     return [label for label, query in checks.items() if db.value(query)]
 
 
-def soundness(db: Database) -> str:
+def integrity_check(db: Database) -> str:
     """Runs SQLite's integrity check, and returns "ok" or the first damage that it finds."""
     return str(db.value("PRAGMA quick_check(1)"))

@@ -26,7 +26,6 @@ _STOP_WORDS = """
 """
 STOP_WORDS = word_set(_STOP_WORDS)
 STOP_TERMS = _stems(_STOP_WORDS)
-GRAMMAR = STOP_TERMS
 
 # A comment made only of these and of stop words acknowledges something, and teaches nothing.
 _ACKNOWLEDGEMENT = """

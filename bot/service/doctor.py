@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.errors import PrecedentError
-from bot.health import source_problem
-from bot.knowledge import overview, vectors
-from bot.knowledge.encoder import Encoder, ModelUnavailableError
+from bot.knowledge.index import vectors
+from bot.knowledge.status import integrity_check
 from bot.logs import describe_failure
+from bot.ml.download import ModelUnavailableError
+from bot.ml.embedder import OnnxEmbedder
 from bot.models import SourceStatus
 from bot.precedent import Precedent
+from bot.service.health import source_problem
 from bot.settings import Settings
 from bot.slack.auth import Installation, sign_in
 from bot.slack.checks import check_channel, check_scopes, check_transport
@@ -79,7 +81,7 @@ def _knowledge_base_checks(
 
 def _check_database(precedent: Precedent) -> str:
     with precedent.db.reading():
-        verdict = overview.soundness(precedent.db)
+        verdict = integrity_check(precedent.db)
     if verdict != "ok":
         raise PrecedentError(f"damaged ({verdict}). Restore it from a backup.")
     return f"{precedent.db.path} is sound, with {counted(precedent.status().comments, 'comment')}"
@@ -89,19 +91,19 @@ def _check_model(settings: Settings, precedent: Precedent | None) -> str:
     if not settings.uses_model:
         return "switched off, so search is by words alone"
     try:
-        encoder = Encoder(settings.precedent_model)
+        embedder = OnnxEmbedder(settings.precedent_model)
     except ModelUnavailableError as error:
         raise PrecedentError(
             f"{error}. Check the network, or set PRECEDENT_MODEL to a folder or none."
         ) from None
     if precedent is None:
-        return encoder.name
-    if vectors.is_other_model(precedent.db, encoder):
+        return embedder.name
+    if vectors.is_other_model(precedent.db, embedder):
         raise PrecedentError("the stored vectors are another model's. Run `precedent reindex`.")
     waiting = precedent.status().awaiting_vectors
     if waiting:
-        return f"{encoder.name}; {counted(waiting, 'remark')} not embedded yet, which `serve` does"
-    return encoder.name
+        return f"{embedder.name}; {counted(waiting, 'remark')} not embedded yet, which `serve` does"
+    return embedder.name
 
 
 def _check_source(source: SourceStatus, settings: Settings) -> str:

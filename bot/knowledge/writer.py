@@ -8,12 +8,13 @@ from typing import Literal
 from bot import links
 from bot.identity import is_derived_id
 from bot.knowledge.database import Database
+from bot.knowledge.dedupe import Copy, merged, same_as
 from bot.knowledge.exclusions import Exclusions, add_tombstone
 from bot.knowledge.moves import move_review, reindex_comments
 from bot.knowledge.neighbours import Neighbours
 from bot.knowledge.placement import Placement
-from bot.knowledge.projects import project_key as project_key
-from bot.knowledge.records import (
+from bot.knowledge.review_rows import ReviewRows
+from bot.knowledge.rows import (
     COMMENT_FIELDS,
     comments_at,
     comments_where,
@@ -21,8 +22,6 @@ from bot.knowledge.records import (
     delete_comments,
     to_column,
 )
-from bot.knowledge.review_rows import ReviewRows
-from bot.knowledge.sameness import Copy, merged, same_as
 from bot.models import Comment, Review
 
 Outcome = Literal["new", "updated", "unchanged", "kept out", "removed"]

@@ -6,7 +6,7 @@ from bot.models import Review
 
 
 @dataclass(frozen=True)
-class Passed:
+class Skipped:
     """Stands for input that was understood, and holds no review comment."""
 
     reason: str
@@ -20,7 +20,7 @@ class Unreadable:
     reason: str
 
 
-Finding = Review | Passed | Unreadable
+ReadResult = Review | Skipped | Unreadable
 
 
 class UnreadableError(Exception):

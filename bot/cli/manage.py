@@ -1,13 +1,14 @@
 """The commands that fill and keep the knowledge base."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bot.cli import terminal
-from bot.cli.common import AsJson, Db, opened, write_json
+from bot.cli.options import AsJson, Db, opened, write_json
 from bot.cli.status import show_status
 from bot.errors import PrecedentError, UsageError
 from bot.models import ForgetTarget, check_channel
@@ -172,3 +173,6 @@ def reindex(db: Db = None) -> None:
     with opened(db) as precedent:
         precedent.reindex()
     terminal.say("Rebuilt.")
+
+
+COMMANDS: list[Callable[..., None]] = [sync, ingest, status, export, forget, restrict, reindex]

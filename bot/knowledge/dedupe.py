@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
-from bot.identity import person_key, wording
-from bot.knowledge.records import COMMENT_FIELDS
+from bot.identity import normalized_body, person_key
+from bot.knowledge.rows import COMMENT_FIELDS
 from bot.models import Comment
 
 # Other anchors are shared: every inline comment of a mailed review may carry the review's.
@@ -32,14 +32,14 @@ class Copy:
     @cached_property
     def words(self) -> str:
         """Returns the normalised body, with a space at each end to match whole words."""
-        return f" {wording(self.comment.body)} "
+        return f" {normalized_body(self.comment.body)} "
 
     @cached_property
     def paragraphs(self) -> list[str]:
         """Returns the normalised pieces between empty lines and marks of omission."""
         pieces = re.split(r"\n\s*\n|\[\.\.\.\]|\[snip\]|…", self.comment.body)
         own = [piece for piece in pieces if piece.strip() and not piece.lstrip().startswith(">")]
-        return [f" {wording(piece)} " for piece in own] or [self.words]
+        return [f" {normalized_body(piece)} " for piece in own] or [self.words]
 
     @cached_property
     def speakers(self) -> set[str]:
@@ -137,7 +137,7 @@ def _precedence(comment: Comment) -> tuple[_Origin, float, int]:
     """Ranks a copy by its origin, then by its age, then by how much a quotation holds."""
     written, length = comment.updated_at, 0
     if comment.quoted:
-        origin, length = _Origin.QUOTATION, len(wording(comment.body))
+        origin, length = _Origin.QUOTATION, len(normalized_body(comment.body))
     elif comment.has_source_id:
         origin, written = _Origin.API, written or comment.created_at
     else:

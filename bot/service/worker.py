@@ -1,4 +1,4 @@
-"""Runs one background job of `serve` in a child process: `python -m bot.jobs.worker JOB FILE`.
+"""Runs one background job of `serve` in a child process: `python -m bot.service.worker JOB FILE`.
 
 The process has low priority, and holds neither the interpreter's lock nor memory that answering
 needs. It exits with 0 if the job needs no second try. Every batch is a transaction, so it can be
@@ -10,10 +10,8 @@ import sys
 import threading
 from pathlib import Path
 
-from bot.errors import FileReplacedError, PrecedentError
 from bot.jobs.seeds import read_seeds
-from bot.knowledge import following
-from bot.logs import describe_failure, log_failure, start_logging
+from bot.logs import log_failure, start_logging
 from bot.precedent import Precedent
 from bot.settings import load_settings
 
@@ -27,29 +25,13 @@ def take_seeds(precedent: Precedent) -> bool:
 
 def sync_followed(precedent: Precedent) -> bool:
     """Syncs every followed repository. A failure is stored with its source, and stops no other."""
-    for source in precedent.sources():
-        if not source.project:
-            continue
-        try:
-            precedent.sync(
-                source.address, longest_wait=_LONGEST_RATE_LIMIT_WAIT, embed=False, skip_busy=True
-            )
-        except FileReplacedError:
-            raise
-        except Exception as error:
-            log_failure(f"Cannot sync {source.address}", error)
-            with precedent.db.writing():
-                following.note_result(precedent.db, source.address, describe_failure(error))
+    precedent.sync(longest_wait=_LONGEST_RATE_LIMIT_WAIT, embed=False, skip_busy=True)
     return True
 
 
 def embed(precedent: Precedent) -> bool:
-    """Embeds the remarks that have no vector yet."""
-    encoder, problem = precedent.usable_encoder()
-    if not encoder:
-        raise PrecedentError(f"New comments are found by words alone. {problem}")
-    precedent.embed()
-    return True
+    """Updates an outdated index, and embeds the remarks that have no vector yet."""
+    return precedent.embed() or not precedent.settings.uses_model
 
 
 _JOBS = {"seeds": take_seeds, "sync": sync_followed, "embed": embed}

@@ -9,12 +9,12 @@ from bot.errors import PrecedentError
 from bot.identity import fold
 from bot.knowledge.database import Database
 from bot.knowledge.restrictions import restrict
-from bot.knowledge.store import Batch, Outcome, storing
+from bot.knowledge.writer import Batch, Outcome, storing
 from bot.limits import MEGABYTE
 from bot.models import Comment, Review
 from bot.progress import Progress
 from bot.sources.files import files_under, read_file
-from bot.sources.findings import Passed, Unreadable
+from bot.sources.results import Skipped, Unreadable
 
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 16 * MEGABYTE
@@ -131,7 +131,7 @@ def ingest(
 
     for file, size in sizes.items():
         for finding in read_file(file, project, note_position):
-            if isinstance(finding, Passed):
+            if isinstance(finding, Skipped):
                 report.passed[finding.reason] += 1
             elif isinstance(finding, Unreadable):
                 problem = f"{finding.where}: {finding.reason}"
@@ -153,7 +153,7 @@ def add(
     """Stores comments that a program made, by the same rules as those from files."""
     importer = _Importer(db, project, channels)
     for comment in comments:
-        if importer.collect(comment.model_copy().placed(project)):
+        if importer.collect(comment.model_copy().fill_location(project)):
             importer.store()
     importer.store()
     return importer.report

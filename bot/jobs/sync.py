@@ -9,23 +9,28 @@ from functools import partial
 import filelock
 from pydantic import ValidationError
 
-from bot import links, registration
-from bot.errors import FileReplacedError, PrecedentError, describe_invalid
+from bot import links
+from bot.errors import (
+    AudienceNeededError,
+    FileReplacedError,
+    ForgottenError,
+    PrecedentError,
+    describe_invalid,
+)
 from bot.identity import digest
-from bot.ingesting import Report
+from bot.jobs import registration
+from bot.jobs.ingest import Report
+from bot.jobs.registration import Audience
 from bot.knowledge import provenance, sources
 from bot.knowledge.database import Database
 from bot.knowledge.exclusions import Exclusions
 from bot.knowledge.sources import Source
-from bot.knowledge.store import Batch, storing
+from bot.knowledge.writer import Batch, storing
 from bot.models import Comment, Review, SetAsideReview
 from bot.progress import Progress
-from bot.registration import Audience
 from bot.settings import Settings
 from bot.sources.forges import forge_for
 from bot.sources.forges.base import Forge, Page
-
-__all__ = ["AlreadySyncingError", "Audience", "SourceChangedError", "sync"]
 
 _LONGEST_SLEEP_SECONDS = 1e6
 # A review that fails costs seconds of retries, so the rest wait for the next sync.
@@ -76,7 +81,10 @@ def sync(
     except Exception as error:
         message = forge.api.redact(_describe(error))
         _record_failure(db, [forge.address, address], message)
-        raise PrecedentError(f"{forge.address}: {message}") from None
+        kind = PrecedentError
+        if isinstance(error, AudienceNeededError | ForgottenError):
+            kind = type(error)
+        raise kind(f"{forge.address}: {message}") from None
 
 
 def _describe(error: Exception) -> str:
@@ -238,7 +246,7 @@ class _Run:
 
     def _in_project(self, record: Review) -> Review:
         record.project = self._source.project
-        return record.placed()
+        return record.fill_location()
 
     def _left_out(self, page: Page, pks: set[int], url: str, prefix: str) -> list[int]:
         """Returns a review's stored comments with this id prefix that the page does not have."""

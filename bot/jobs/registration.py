@@ -8,22 +8,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from bot import links
-from bot.errors import PrecedentError
+from bot.errors import AudienceNeededError, ForgottenError, PrecedentError
 from bot.knowledge import renames, restrictions, sources
 from bot.knowledge.database import Database
 from bot.knowledge.exclusions import Exclusions
+from bot.knowledge.projects import project_key
 from bot.knowledge.sources import Source
-from bot.knowledge.store import project_key
 from bot.sources.forges.base import Forge, Repository
 from bot.sources.forges.http import RequestError
 
 _SIGNED_IN_BEFORE = (
     "Earlier syncs may have signed in, so reviews on restricted branches may be open to everyone "
-    "in Slack. Say who may read it: sync it with --channel ID or --everyone."
+    "in Slack. Say who may read it: sync it for some channels or for everyone."
 )
 _NOT_SIGNED_IN = (
     "It is read without signing in, so restricted branches are left out. To include them, "
-    "sync it with --channel ID or --everyone."
+    "sync it for some channels or for everyone."
 )
 
 
@@ -214,9 +214,7 @@ def _check_names_not_forgotten(db: Database, forge: Forge, identity: Identity) -
 
 def _check_not_forgotten(db: Database, project: str) -> None:
     if Exclusions(db).bars_project(project):
-        raise PrecedentError(
-            f"It was forgotten. First run `precedent forget --undo --project {project}`."
-        )
+        raise ForgottenError(f"It was forgotten, as the project {project}.")
 
 
 def _channels_of(db: Database, project: str) -> list[str]:
@@ -245,9 +243,7 @@ def _settle_audience(
     if audience or _channels_of(db, source.project):
         sources.update(db, source, audience_given=True, warning=None)
     if repository.is_private and not source.audience_given:
-        raise PrecedentError(
-            "It is private. Say who may read it in Slack: sync it with --channel ID or --everyone."
-        )
+        raise AudienceNeededError("It is private, and nobody has said who may read it in Slack.")
 
 
 def _is_same(one_address: str, other_address: str) -> bool:

@@ -2,17 +2,17 @@
 
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import bot
-from bot.answers.query.parse import to_query_string as written_out
 from bot.cli import terminal
-from bot.cli.common import AsJson, Db, Limit, Project, opened, write_json
+from bot.cli.options import AsJson, Db, Limit, Project, opened, write_json
 from bot.errors import UsageError
-from bot.models import Answer, Question
+from bot.models import Answer
 
 _DEMO_QUESTION = "what did reviewers say about retrying requests?"
 _GOING_ON = """
@@ -86,11 +86,8 @@ def recurring(
     db: Db = None,
 ) -> None:
     """List the advice that recurs across reviews and people."""
-    question = Question(
-        intent="recurring", projects=[project] if project else [], paths=[path] if path else []
-    )
     with opened(db) as precedent:
-        _show(precedent.ask(written_out(question), limit), as_json)
+        _show(precedent.recurring(project=project, path=path, limit=limit), as_json)
 
 
 def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db = None) -> None:
@@ -109,3 +106,6 @@ def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db 
     terminal.say(f'$ precedent ask "{text}"\n', style="dim")
     _show(answer, as_json=False)
     terminal.say(_GOING_ON)
+
+
+COMMANDS: list[Callable[..., None]] = [demo, ask, thread, recurring]

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from bot.errors import NotFoundError, PrecedentError
 from bot.identity import digest, fold, person_digest, person_key
 from bot.knowledge import erasure, lookup, undo
-from bot.knowledge.database import ANY_OF, Database, listed
-from bot.knowledge.erasure import drop_leftovers as drop_leftovers
-from bot.knowledge.exclusions import Exclusions, page_mark, review_mark
-from bot.knowledge.indexing import index_reviews
+from bot.knowledge.database import ANY_OF, Database, json_list
+from bot.knowledge.exclusions import Exclusions, page_digest, review_identity
+from bot.knowledge.index.update import index_reviews
 from bot.knowledge.moves import reviews_elsewhere
 from bot.knowledge.placement import remember_homes
 from bot.knowledge.projects import Projects, Repositories
-from bot.knowledge.store import storing
+from bot.knowledge.writer import storing
 from bot.models import ForgetTarget, Removal
 
 
@@ -102,7 +101,7 @@ def _plan_author(db: Database, name: str) -> _Plan:
         raise NotFoundError(f"Nothing here is by {name}.")
     # Mail knows by their full name the person whom a forge knows by a handle.
     names = names_of(set(map(person_key, names)))
-    spelled = listed(names)
+    spelled = json_list(names)
     by_person = f"SELECT pk FROM comments WHERE author {ANY_OF} OR author_name {ANY_OF}"
     return _Plan(
         f"everything by {', '.join(sorted(names))}",
@@ -133,12 +132,12 @@ def _plan_review(db: Database, name: str, project: str | None) -> _Plan:
     if review.review_url:
         same_link = db.column("SELECT pk FROM reviews WHERE key = ?", review.review_key())
         planned.review_pks = sorted({*found, *same_link})
-        planned.rules = [("review", review_mark(review))]
+        planned.rules = [("review", review_identity(review))]
     else:
         key = db.value("SELECT key FROM reviews WHERE pk = ?", planned.review_pks[0])
-        urls = db.column(f"SELECT url FROM comments WHERE review_pk {ANY_OF}", listed(found))
+        urls = db.column(f"SELECT url FROM comments WHERE review_pk {ANY_OF}", json_list(found))
         planned.rules = [("review", f"{(review.project or '').casefold()} {key}")]
-        planned.rules += [("page", mark) for mark in set(map(page_mark, urls))]
+        planned.rules += [("page", mark) for mark in set(map(page_digest, urls))]
     planned.comment_pks = _comments_in(db, planned.review_pks)
     return planned
 
@@ -146,7 +145,7 @@ def _plan_review(db: Database, name: str, project: str | None) -> _Plan:
 def _plan_project(db: Database, name: str) -> _Plan:
     projects = Projects(db)
     spellings = [project.name for project in projects.spellings(name)]
-    names = listed(spellings)
+    names = json_list(spellings)
     own_pks = db.column(
         f"""SELECT reviews.pk FROM reviews JOIN projects ON projects.pk = project_pk
             WHERE name {ANY_OF}""",
@@ -171,7 +170,7 @@ def _plan_project(db: Database, name: str) -> _Plan:
 
 
 def _comments_in(db: Database, review_pks: list[int]) -> list[int]:
-    return db.column(f"SELECT pk FROM comments WHERE review_pk {ANY_OF}", listed(review_pks))
+    return db.column(f"SELECT pk FROM comments WHERE review_pk {ANY_OF}", json_list(review_pks))
 
 
 def _add_rules(db: Database, rules: list[tuple[str, str]]) -> None:
@@ -182,10 +181,10 @@ def _add_rules(db: Database, rules: list[tuple[str, str]]) -> None:
 
 
 def _delete_reviews(db: Database, planned: _Plan) -> None:
-    db.table("reviews").delete_where(f"pk {ANY_OF}", [listed(planned.review_pks)])
+    db.table("reviews").delete_where(f"pk {ANY_OF}", [json_list(planned.review_pks)])
     db.execute(
         f"UPDATE reviews SET review_author = NULL, review_description = NULL WHERE pk {ANY_OF}",
-        listed(planned.described_pks),
+        json_list(planned.described_pks),
     )
     index_reviews(db, planned.review_pks + planned.described_pks)
 
@@ -193,7 +192,7 @@ def _delete_reviews(db: Database, planned: _Plan) -> None:
 def _delete_sources(db: Database, project: str) -> None:
     """Stops following a project, and drops the tombstones of what was deleted at its source."""
     names = db.column("SELECT project FROM sources UNION SELECT project FROM tombstones")
-    spellings = listed(name for name in names if name and fold(name) == fold(project))
+    spellings = json_list(name for name in names if name and fold(name) == fold(project))
     db.execute(
         f"DELETE FROM supplied WHERE source_pk IN (SELECT pk FROM sources WHERE project {ANY_OF})",
         spellings,

@@ -1,13 +1,14 @@
 """Defines the commands that set up and run the Slack bot. Only they load Slack's libraries."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from bot import links
 from bot.cli import terminal
-from bot.cli.common import Db
+from bot.cli.options import Db
 from bot.errors import UsageError
 from bot.logs import start_logging
 from bot.settings import load_settings
@@ -51,7 +52,7 @@ def manifest(
 
 def doctor(db: Db = None) -> None:
     """Check the settings, Slack, database, model and sources, and say how to mend each."""
-    from bot.doctor import checks
+    from bot.service.doctor import checks
 
     has_failed = False
     for check in checks(load_settings(db)):
@@ -61,3 +62,6 @@ def doctor(db: Db = None) -> None:
             terminal.say(f"FAIL {check.subject}: {check.finding}", style="red")
             has_failed = True
     raise typer.Exit(1 if has_failed else 0)
+
+
+COMMANDS: list[Callable[..., None]] = [manifest, serve, doctor]

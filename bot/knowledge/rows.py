@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 
-from bot.knowledge.database import ANY_OF, Database, listed
+from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.models import Comment, Review
 
 REVIEW_FIELDS = [name for name in Review.model_fields if name != "project"]
@@ -39,7 +39,7 @@ def comments_where(db: Database, condition: str, *parameters: object) -> dict[in
 
 def comments_at(db: Database, pks: Iterable[int]) -> dict[int, Comment]:
     """Returns the comments that have these keys."""
-    return comments_where(db, f"comments.pk {ANY_OF}", listed(pks))
+    return comments_where(db, f"comments.pk {ANY_OF}", json_list(pks))
 
 
 def comments_with_id(
@@ -61,9 +61,9 @@ def comments_with_id(
 
 def delete_comments(db: Database, pks: Collection[int]) -> None:
     """Deletes comments with their aliases and provenance. The caller updates the index."""
-    db.execute(f"DELETE FROM comments WHERE pk {ANY_OF}", listed(pks))
+    db.execute(f"DELETE FROM comments WHERE pk {ANY_OF}", json_list(pks))
     for table in ("aliases", "supplied"):
-        db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", listed(pks))
+        db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", json_list(pks))
 
 
 def every_comment(db: Database) -> Iterator[Comment]:

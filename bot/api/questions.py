@@ -1,0 +1,81 @@
+"""The facade's methods that answer questions."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from bot.answers.answer import answer_question
+from bot.answers.context import Context
+from bot.answers.kinds.thread import answer_thread
+from bot.answers.query.parse import parse_question, to_query_string
+from bot.api.base import Base
+from bot.errors import UsageError
+from bot.knowledge.index import vectors
+from bot.knowledge.lookup import find_comment
+from bot.models import Answer, Question
+
+
+class QuestionMethods(Base):
+    """Answers questions. In each method, `projects` hides all projects but those named."""
+
+    def ask(
+        self,
+        question: str,
+        limit: int = 5,
+        *,
+        offset: int = 0,
+        projects: Collection[str] | None = None,
+        as_of: int | None = None,
+    ) -> Answer:
+        """Answers a question in plain words, with `limit` excerpts from `offset` on.
+
+        For a further page, pass the first page's `as_of`, which leaves newer comments out.
+        """
+        _check_page(limit, offset)
+        text = question.encode(errors="replace").decode()
+        with self._context(projects, as_of) as context:
+            parsed = parse_question(text, context, datetime.now(UTC).date())
+            return answer_question(text, parsed, context, limit, offset)
+
+    def search(
+        self,
+        question: Question,
+        limit: int = 5,
+        *,
+        offset: int = 0,
+        projects: Collection[str] | None = None,
+        as_of: int | None = None,
+    ) -> Answer:
+        """Answers as `ask` does, for a question whose subject and filters are already apart."""
+        _check_page(limit, offset)
+        with self._context(projects, as_of) as context:
+            return answer_question(to_query_string(question), question, context, limit, offset)
+
+    def understand(self, text: str, projects: Collection[str] | None = None) -> Question:
+        """Parses a question into its subject and its filters, without answering it."""
+        with self._snapshot(projects) as snapshot:
+            return parse_question(text, snapshot, datetime.now(UTC).date())
+
+    def thread(
+        self, comment: str, project: str | None = None, *, projects: Collection[str] | None = None
+    ) -> Answer:
+        """Returns the thread around a comment. `project` says which, if several have that id."""
+        with self._snapshot(projects) as snapshot:
+            visible = snapshot.scope.visible
+            pk, _ = find_comment(snapshot.db, comment, project, lambda pk: bool(visible[pk]))
+            return answer_thread(comment, pk, Context(**vars(snapshot)))
+
+    @contextmanager
+    def _context(self, projects: Collection[str] | None, as_of: int | None) -> Iterator[Context]:
+        # Before the snapshot, so that no transaction stays open during a download.
+        self._models.embedder(self.model_wait_seconds)
+        with self._snapshot(projects, as_of) as snapshot:
+            embedder, problem = self._models.embedder_for(snapshot.db, wait_seconds=0)
+            if embedder and vectors.has_no_vectors_yet(snapshot.db):
+                embedder, problem = None, "No remark has been embedded yet."
+            yield Context(**vars(snapshot), embedder=embedder, model_problem=problem)
+
+
+def _check_page(limit: int, offset: int) -> None:
+    if limit < 1 or offset < 0:
+        raise UsageError("The limit must be at least 1, and the offset at least 0.")

@@ -1,0 +1,27 @@
+"""The records that every layer shares."""
+
+from bot.models.access import ForgetTarget, Removal, check_channel
+from bot.models.answers import Answer, Change, Citation, Excerpt, Person, Question, Reply
+from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
+from bot.models.status import ProjectStatus, SetAsideReview, SourceStatus, Status
+
+__all__ = [
+    "Answer",
+    "Change",
+    "Citation",
+    "Comment",
+    "Excerpt",
+    "ForgetTarget",
+    "Person",
+    "ProjectStatus",
+    "Question",
+    "Removal",
+    "Reply",
+    "Review",
+    "ReviewState",
+    "SetAsideReview",
+    "SourceStatus",
+    "Status",
+    "UtcDatetime",
+    "check_channel",
+]

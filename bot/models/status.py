@@ -1,0 +1,62 @@
+"""Defines the status of a knowledge base and its sources."""
+
+from datetime import date
+
+from pydantic import BaseModel, Field
+
+from bot.models.comments import UtcDatetime
+
+
+class ProjectStatus(BaseModel):
+    """What one project holds, and who may read it."""
+
+    name: str = Field(description="The project's name.")
+    comments: int = Field(description="How many comments it has.")
+    reviews: int = Field(description="How many reviews they are in.")
+    first: date | None = Field(description="The day of its oldest comment.")
+    last: date | None = Field(description="The day of its newest comment.")
+    synced_at: UtcDatetime | None = Field(description="When its repository was last synced.")
+    channel: str | None = Field(description="The first of its channels, if it is restricted.")
+    channels: list[str] = Field(
+        default=[], description="The Slack channels whose members may read it."
+    )
+
+
+class SetAsideReview(BaseModel):
+    """A review that its forge could not serve. Each sync tries it again."""
+
+    url: str = Field(description="The review's link.")
+    reason: str = Field(description="Why it could not be read.")
+
+
+class SourceStatus(BaseModel):
+    """How one followed repository or dropped file fares."""
+
+    address: str = Field(description="A repository's link, or a dropped file's path.")
+    project: str | None = Field(description="The repository's project. A file has none.")
+    comments: int = Field(description="How many comments it supplied.")
+    last_success: UtcDatetime | None = Field(description="When it was last read to its end.")
+    last_error: str | None = Field(description="Why the last attempt failed, if it did.")
+    set_aside: list[SetAsideReview] = Field(
+        default=[], description="The reviews that could not be read."
+    )
+    warning: str | None = Field(default=None, description="What its operator should know.")
+
+
+class Status(BaseModel):
+    """What the knowledge base holds, and how its sources fare."""
+
+    comments: int = Field(description="How many comments are stored.")
+    reviews: int = Field(description="How many reviews they are in.")
+    projects: list[ProjectStatus] = Field(description="The projects that have comments.")
+    sources: list[SourceStatus] = Field(
+        description="The followed repositories and the dropped files."
+    )
+    model: str | None = Field(description="The model that made the stored vectors.")
+    awaiting_vectors: int = Field(description="How many remarks are not yet embedded.")
+    index_outdated: bool = Field(
+        default=False, description="Whether the index was built by an older release."
+    )
+    erasure_pending: bool = Field(
+        default=False, description="Whether removed text is still in the file."
+    )
