@@ -17,7 +17,7 @@ from bot.slack import manifest as app_manifest
 
 def serve(db: Db = None) -> None:
     """Run the Slack bot, and keep its sources current."""
-    from bot import service
+    from bot.service import serve as service
 
     start_logging()
     service.serve(load_settings(db))

@@ -2,7 +2,7 @@
 
 from bot.cli.console import say
 from bot.models import ProjectStatus, SourceStatus, Status
-from bot.text.formatting import ago, counted, in_reviews, years
+from bot.text.formatting import ago, counted, in_reviews, in_words, years
 
 _MOST_SET_ASIDE_SHOWN = 20
 
@@ -15,6 +15,8 @@ def show_status(status: Status) -> None:
     say(f"Model: {status.model or 'none'}")
     if status.awaiting_vectors:
         say(f"  {counted(status.awaiting_vectors, 'remark')} can be found by words alone")
+    if status.index_outdated:
+        say("The index is an older release's. The next ingest, sync or serve updates it.")
     if status.sources:
         say("Sources", style="bold")
     for source in status.sources:
@@ -27,8 +29,8 @@ def _show_project(project: ProjectStatus) -> None:
         counted(project.reviews, "review"),
         years(project.first, project.last),
     ]
-    if project.channel:
-        facts.append(f"for members of {project.channel} only")
+    if project.channels:
+        facts.append(f"for members of {in_words(project.channels, 'or')} only")
     say(f"  {project.name}: {', '.join(filter(None, facts))}")
 
 

@@ -74,7 +74,9 @@ class Database:
     def reopen(self) -> "Database":
         """Returns another connection to the same file."""
         self.check_file()
-        return Database(self._link, warn=self.warn)
+        other = Database(self._link, warn=self.warn)
+        other.path = self.path  # Messages name the file as the user did.
+        return other
 
     def check_file(self) -> None:
         """Raises FileReplacedError if the path no longer leads to the file that was opened."""

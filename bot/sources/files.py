@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
+from os.path import exists, isdir, isfile  # Unlike Path's, these never raise PermissionError.
 from pathlib import Path
 from typing import BinaryIO
 
@@ -38,14 +39,14 @@ def files_under(path: Path) -> Iterator[Path]:
     except OSError:
         yield path  # Reading it will name the cause.
         return
-    is_maildir = (path / "cur").is_dir() or ((path / "new").is_dir() and (path / "tmp").is_dir())
+    is_maildir = isdir(path / "cur") or (isdir(path / "new") and isdir(path / "tmp"))
     for child in children:
         if is_maildir:
-            wanted = child.name in ("cur", "new") or (child / "cur").is_dir()
+            wanted = child.name in ("cur", "new") or isdir(child / "cur")
         else:
-            wanted = not child.name.startswith(".") and not (child / SAMPLE_NOTICE).exists()
+            wanted = not child.name.startswith(".") and not exists(child / SAMPLE_NOTICE)
         leads_back = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
-        if wanted and not leads_back and (child.is_dir() or child.is_file()):
+        if wanted and not leads_back and (isdir(child) or isfile(child)):
             yield from files_under(child)
 
 

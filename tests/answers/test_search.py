@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.answers.excerpts.passages import LONGEST, passage
+from bot.answers.excerpts.passages import LONGEST, select_passage
 from tests.support import SAMPLE, fill, record, texts
 
 
@@ -125,7 +125,7 @@ MARKDOWN = [
 )
 def test_a_passage_is_always_short_raw_slices(parts):
     body = "".join(parts)
-    text = passage(body)
+    text = select_passage(body)
     assert len(text) <= LONGEST + 30
     assert all(piece in body for piece in text.split("…"))
 

@@ -8,7 +8,8 @@ import re
 import numpy as np
 
 from bot.knowledge.index import vectors
-from bot.ml.embedder import unit
+from bot.ml.embedder import OnnxEmbedder, unit
+from bot.settings import DEFAULT_MODEL
 from tests.support import SHARED
 
 SWAPPED_WORDS = 0.25
@@ -56,6 +57,7 @@ def give_perturbed_vectors(precedent, real):
     pks = dict(map(tuple, real.db.execute("SELECT id, pk FROM comments")))
     known = vectors.load_vectors(real.db, pks.values())
     noise, db = np.random.default_rng(0), precedent.db
+    embedder = OnnxEmbedder(DEFAULT_MODEL)
     query = """SELECT pk, id, url FROM awaiting_vectors CROSS JOIN comments ON pk = comment_pk
                ORDER BY comment_pk LIMIT 5000"""
     while rows := db.execute(query).fetchall():
@@ -65,4 +67,4 @@ def give_perturbed_vectors(precedent, real):
             for (pk, key, url), offset in zip(rows, jitter, strict=True)
         }
         with db.writing():
-            vectors.store_vectors(db, precedent.encoder(), perturbed)
+            vectors.store_vectors(db, embedder, perturbed)

@@ -20,6 +20,7 @@ import sqlite_utils
 
 from bot import Precedent
 from bot.jobs.ingest import ingest
+from bot.ml.embedder import OnnxEmbedder
 from bot.settings import DEFAULT_MODEL
 from bot.text.segments import prose_of, split_segments
 from bot.text.word_lists import STOP_WORDS

@@ -8,6 +8,7 @@ from bot import models
 
 COMMANDS = ["ingest", "add", "sync", "sources", "plan_forget", "forget", "undo_forget"]
 COMMANDS += ["restrict", "export", "status", "ask", "thread", "holdings", "understand"]
+COMMANDS += ["search", "recurring", "embed", "reindex", "restrictions"]
 
 
 def own_types(hint):

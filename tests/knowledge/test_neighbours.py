@@ -85,6 +85,9 @@ def test_tombstones_cost_the_same_however_many_a_review_has(kb, shape):
             batch.remove([batch.add(remark) for remark in remarks][::2], buried_as="deleted")
         counted = []
         kb.db.connection.set_progress_handler(lambda counted=counted: counted.append(1), 100)
-        assert kb.add(remarks).outcomes == {"unchanged": count / 2, "kept out": count / 2}
+        assert ingesting.add(kb.db, remarks, None).outcomes == {
+            "unchanged": count / 2,
+            "kept out": count / 2,
+        }
         steps.append(len(counted))
     assert steps[1] < 15 * steps[0]
