@@ -81,4 +81,4 @@ def full_answer():
 def thread(texts, focus):
     turns = [excerpt(number, text=text) for number, text in enumerate(texts)]
     turns[0].code = "charge(card)"
-    return answer(*turns, kind="thread", focus=f"c{focus}", summary="A thread", marks=[])
+    return answer(*turns, kind="thread", focus=f"c{focus}", summary="A thread", highlights=[])

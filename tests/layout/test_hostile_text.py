@@ -85,7 +85,7 @@ class HostileAnswers:
             changes=self.several(self.change, 3),
             people=people,
             projects=["a", "b"],
-            marks=["retri"],
+            highlights=["retri"],
         )
 
 

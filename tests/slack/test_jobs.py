@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from bot.service import scheduler, seeds
+from bot.jobs import seeds
+from bot.service import scheduler
 from bot.service.worker import sync_followed, take_seeds
 from bot.sources.forges import github
 from tests.support import record, texts, until, write_records
