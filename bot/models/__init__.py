@@ -1,7 +1,7 @@
 """The records that every layer shares."""
 
 from bot.models.access import ForgetTarget, Removal, check_channel
-from bot.models.answers import Answer, Change, Citation, Excerpt, Person, Question, Reply
+from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
 from bot.models.status import ProjectStatus, SetAsideReview, SourceStatus, Status
 
@@ -12,6 +12,7 @@ __all__ = [
     "Comment",
     "Excerpt",
     "ForgetTarget",
+    "Match",
     "Person",
     "ProjectStatus",
     "Question",

@@ -44,6 +44,15 @@ class Reply(Citation):
     )
 
 
+class Match(BaseModel):
+    """The place in a new change that an earlier remark bears on."""
+
+    path: str = Field(description="The file in the new change.")
+    line: int = Field(description="The line in the new change.")
+    code: str = Field(description="The new change's lines that were matched.")
+    reason: str = Field(description="Why the remark is shown.")
+
+
 class Excerpt(Citation):
     """A reviewer's own words, with what the reader needs to judge them."""
 
@@ -80,6 +89,14 @@ class Excerpt(Citation):
     theme: str | None = Field(
         default=None, description="In recurring advice, the words that the remarks share."
     )
+    match: Match | None = Field(
+        default=None, description="In a check, the place in the new change that it bears on."
+    )
+    standing: Literal["rule", "outdated"] | None = Field(
+        default=None, description="What a maintainer has marked it as."
+    )
+    marked_by: str | None = Field(default=None, description="The maintainer who marked it.")
+    marked_at: UtcDatetime | None = Field(default=None, description="When it was marked.")
     signals: dict[str, float] | None = Field(
         default=None, description="The ranking's features for it, by name."
     )
@@ -109,9 +126,9 @@ class Answer(BaseModel):
     """Everything that the terminal, the JSON and Slack show for one question."""
 
     question: str = Field(description="The question as it was typed.")
-    kind: Literal["search", "author", "path", "review", "who", "recurring", "thread"] = Field(
-        default="search", description="How the question was understood."
-    )
+    kind: Literal[
+        "search", "author", "path", "review", "who", "recurring", "thread", "check", "chat"
+    ] = Field(default="search", description="How the question was understood.")
     subject: str = Field(default="", description="What was searched for.")
     summary: str = Field(
         default="", description="The opening line. It says so if nothing was found."
@@ -130,6 +147,9 @@ class Answer(BaseModel):
     projects: list[str] = Field(default=[], description="The projects that the remarks come from.")
     synced_at: UtcDatetime | None = Field(
         default=None, description="When the stalest of those projects was synced."
+    )
+    confident: bool = Field(
+        default=True, description="False when the excerpts may well not answer the question."
     )
     more: bool = Field(default=False, description="Whether more excerpts follow.")
     focus: str | None = Field(default=None, description="In a thread, the id that was asked for.")

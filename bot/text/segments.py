@@ -19,11 +19,11 @@ _FOLDED_AWAY = re.compile(r"\s*(?:<(details|pre|table)\b|(<!--)|(-----BEGIN PGP 
 _LOG_LINE = re.compile(
     r"\s*(?:\S+:\d+(?::\d+)?: |\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\[?\d\d:\d\d:\d\d|#\d+ +0x|==\d+=="
     r"|\[ *\d+\.\d+\]|at [\w.$]+\(|File \".*\", line \d|Traceback \(|make(?:\[\d+\])?: |\$ \w"
-    r"|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|PASS)\b[\]: ]|diff --git |@@ -\d|[+-]\t"
-    r"|(?:\+\+\+|---) [ab]/)"
+    r"|diff --git |@@ -\d|[+-]\t|(?:\+\+\+|---) [ab]/)"
 )
+_LOG_LEVEL = re.compile(r"\s*\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|PASS)\b[\]: ]")
 _NOT_WORDS = re.compile(
-    r"!\[[^\[\]\n]*\]\([^()\n]*\)|\]\([^()\s]*\)|https?://\S+|(?<![\w`])@[\w-]+"
+    r"!\[[^\[\]\n]*\]\([^()\n]*\)|\]\([^()\s]*\)|https?://\S+"
     r"|</?(?:img|a|br|p|b|i|em|strong|sub|sup|kbd|code|summary|div|span|h\d|ul|li)\b[^<>]*>"
     r"|^[ \t]*(?:[*#]+|-)[ \t]",
     re.MULTILINE,
@@ -78,7 +78,7 @@ def has_mail_history(body: str) -> bool:
 
 
 def plain(markdown: str) -> str:
-    """Returns prose without addresses, images, mentions and emphasis."""
+    """Returns prose without addresses, images and emphasis."""
     return _EMPHASIS.sub(r"\2", _NOT_WORDS.sub(" ", markdown)).replace("`", "").strip()
 
 
@@ -141,9 +141,14 @@ def _label_pasted(lines: list[str], kinds: list[SegmentKind]) -> None:
     """Labels HTML blocks, PGP signatures and lines of logs."""
     for first, end in _folded_ranges(lines, kinds):
         kinds[first:end] = ["pasted"] * (end - first)
-    for number, line in enumerate(lines):
-        if kinds[number] == "prose" and _LOG_LINE.match(line):
-            kinds[number] = "pasted"
+    prose = [number for number, kind in enumerate(kinds) if kind == "prose"]
+    logs = {number for number in prose if _LOG_LINE.match(lines[number])}
+    levels = {number for number in prose if _LOG_LEVEL.match(lines[number])}
+    # People open a sentence with WARNING too, so such a line is a log only beside another.
+    alike = logs | levels
+    logs.update(number for number in levels if number - 1 in alike or number + 1 in alike)
+    for number in logs:
+        kinds[number] = "pasted"
 
 
 def _folded_ranges(lines: list[str], kinds: list[SegmentKind]) -> list[tuple[int, int]]:

@@ -14,14 +14,25 @@ import Stemmer
 BREAKS = frozenset(".,")
 
 TOKEN = re.compile(
-    r"[^\W_]+(?:['’][^\W_]+)?"
-    r"|\+\+|(?<=\w)\+(?=\w)|(?<![\w-])--(?=[^\W\d])|(?<=\w)--(?![\w-])|->|[=!]=|<<|>>|&&|\|\||#(?=[^\W\d])|[*&]"
-    r"|[.?!,;:](?=\s)|\n\n"
+    r"""
+    [^\W_]+(?:['’][^\W_]+)?                                    # A word.
+    | (?<![^\s("'`])\.[^\W\d_]+                                # ".NET" and ".gitignore".
+    | \+\+ | (?<=\w)\+(?=\w) | (?<![\w-])--(?=[^\W\d]) | (?<=\w)--(?![\w-])
+    | [=!]==? | -> | => | <- | := | << | >> | && | \|\| | [*&]
+    | (?<![\w?!])\?\?(?!\?) | (?<=[^\s?])\?\?(?=\w) | \?\.(?![\s.]) | (?<![:/])//(?!/)
+    | \#(?=[^\W\d]) | (?<=\b[A-Za-z])\#                        # "#ifdef" and "C#".
+    | (?<![\w@])@(?=[^\W\d])                                   # "@Override".
+    | [.?!,;:](?=\s) | \n\n                                    # The end of a clause.
+    """,
+    re.VERBOSE,
 )
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\Z")
 _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
 _PUNCTUATION = dict.fromkeys([".", "?", "!", "\n\n"], ".") | dict.fromkeys(",;:", ",")
+# The word index keeps only the characters +-<>=!&|#* in a term, so other signs are coded in those.
+AT_SIGN, LEADING_DOT = "#*", "#-"
+_SIGNS = {"@": AT_SIGN, ":=": "#=", "??": "#!!", "?.": "#!", "//": "#||"}
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_WORD = 80
 
@@ -64,6 +75,11 @@ def is_hash(word: str) -> bool:
     return bool(_HASH.match(word))
 
 
+def identifier_parts(word: str) -> list[str]:
+    """Splits an identifier where its case changes: `getHTTPServer` has three parts."""
+    return _PART.findall(word)
+
+
 def words_of(prose: str) -> list[str]:
     """Returns a text's words, in lower case and unstemmed."""
     return _WORD.findall(re.sub("['’]", "", prose).casefold())
@@ -72,8 +88,10 @@ def words_of(prose: str) -> list[str]:
 @lru_cache(maxsize=100_000)
 def token_terms(token: str) -> str:
     """Returns the terms of one match of TOKEN, parted by spaces."""
+    if token[0] == "." and len(token) > 1:
+        return f"{LEADING_DOT} {token_terms(token[1:])}"
     if not token[0].isalnum():
-        return _PUNCTUATION.get(token, token)
+        return _PUNCTUATION.get(token) or _SIGNS.get(token, token)
     word = re.sub("['’]", "", token[:_LONGEST_WORD])
     if not word.isascii():
         word = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word))) or word

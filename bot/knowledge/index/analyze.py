@@ -1,15 +1,15 @@
 """Works out what the index holds of one comment: its category, its terms and its prior."""
 
-import math
 import re
 from dataclasses import dataclass
 from enum import IntEnum
 
+from bot.identity import person_key
 from bot.knowledge.index.templates import Template, template_of
+from bot.ml.remark_kind import KindModel, KindProbabilities, default_model
 from bot.models import Comment
-from bot.text import word_lists
 from bot.text.segments import Segment, prose_of, split_segments, unfenced
-from bot.text.terms import bare_terms, terms, words_of
+from bot.text.terms import bare_terms, identifier_parts, terms, words_of
 
 
 class Category(IntEnum):
@@ -18,7 +18,7 @@ class Category(IntEnum):
     GONE = 0
     REMARK = 1
     DITTO = 2
-    ACKNOWLEDGEMENT = 3  # "Done, thanks", or nothing but quotations and logs.
+    NOISE = 3  # "Done, thanks", or nothing but quotations and logs.
     TEMPLATE = 4
     BOT = 5
 
@@ -30,10 +30,10 @@ _DITTO = re.compile(
 )
 # The forges' own reviewing programs, whose handles do not end in "[bot]".
 _FORGE_BOTS = re.compile(r"copilot(?:-[\w-]+)?|gitlab ?duo|gitlab-[\w-]*bot|.*\[bot\]", re.I)
+_MIXED_CASE = re.compile(r"\b[A-Za-z]*[a-z][A-Z][A-Za-z]*")
 _ENOUGH_WORDS_TO_EMBED = 4
 _CONTEXT_CHARACTERS = 600
 _CONTEXT_LINES, _CONTEXT_LINE_WIDTH = 3, 200
-_FULL_LENGTH_WORDS = 60
 _SHORTEST_QUOTATION, _QUOTATION_TERMS, _MOST_QUOTATIONS = 4, 12, 10
 
 
@@ -46,7 +46,8 @@ class Analysis:
     context: str  # The terms of its code, the code that it is on, and the file's name.
     quotes: str
     words: list[str]
-    prior: float
+    vocabulary: set[str]
+    prior: float  # How likely it is to be a lesson.
     template: Template | None
 
     @property
@@ -61,34 +62,50 @@ def analyze(comment: Comment) -> Analysis:
     prose = prose_of(segments)
     words = words_of(prose)
     prose_terms = terms(prose)
-    has_prose = any(segment.kind == "prose" for segment in segments)
+    kind = kind_of(comment, segments)
     return Analysis(
-        category=_category(comment, words),
+        category=_category(comment, words, kind, segments),
         terms=prose_terms,
         context=_context_terms(comment, segments),
         quotes="\n".join(_quotation_openings(segments)),
         words=words,
-        prior=_prior(words, prose_terms) if has_prose else 0,
+        vocabulary=_vocabulary(prose, words),
+        prior=round(kind.lesson, 3),
         template=template_of(comment, words, prose_terms),
     )
 
 
-def _category(comment: Comment, words: list[str]) -> Category:
+def kind_of(
+    comment: Comment, segments: list[Segment], model: KindModel | None = None
+) -> KindProbabilities:
+    """Returns how likely a comment is to be a lesson, a local point, talk or noise."""
+    by_review_author = None
+    if comment.author and comment.review_author:
+        by_review_author = person_key(comment.author) == person_key(comment.review_author)
+    return (model or default_model()).classify(
+        segments,
+        is_reply=comment.reply_to is not None,
+        is_inline=comment.path is not None,
+        by_review_author=by_review_author,
+    )
+
+
+def _category(
+    comment: Comment, words: list[str], kind: KindProbabilities, segments: list[Segment]
+) -> Category:
     if comment.is_bot or _FORGE_BOTS.fullmatch(comment.author or ""):
         return Category.BOT
     if len(words) < 8 and _DITTO.match(" ".join(words)):
         return Category.DITTO
-    if word_lists.is_acknowledgement(words):
-        return Category.ACKNOWLEDGEMENT
+    if not words or default_model().is_sure_noise(kind, segments):
+        return Category.NOISE
     return Category.REMARK
 
 
-def _prior(words: list[str], prose_terms: str) -> float:
-    """Scores some length, the wording of advice, and a reason, from 0 to 1."""
-    said = set(prose_terms.split())
-    length = min(1, math.log1p(len(words)) / math.log1p(_FULL_LENGTH_WORDS))
-    advice = min(2, len(word_lists.ADVICE & said)) / 2
-    return round(0.6 * length + 0.3 * advice + 0.1 * bool(word_lists.REASON & said), 3)
+def _vocabulary(prose: str, words: list[str]) -> set[str]:
+    """Returns the words, and the parts of the identifiers, that a typo may be corrected to."""
+    parts = identifier_parts(" ".join(_MIXED_CASE.findall(prose)))
+    return {*words, *(part.casefold() for part in parts)}
 
 
 def _context_terms(comment: Comment, segments: list[Segment]) -> str:

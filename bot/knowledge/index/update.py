@@ -37,7 +37,7 @@ def index_comments(db: Database, pks: Collection[int]) -> None:
     earlier_templates = _flag_templates(db, batch)
     _write_columns(db, batch, pks)
     _update_vector_queue(db, batch, pks, old_terms)
-    add_to_vocabulary(db, {word for item in batch for word in item.analysis.words})
+    add_to_vocabulary(db, {word for item in batch for word in item.analysis.vocabulary})
     # Last, and together: FTS5 writes out a segment whenever another statement comes between.
     for table, column in WORD_INDEXES.items():
         db.execute_many(
