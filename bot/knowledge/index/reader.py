@@ -67,6 +67,10 @@ class IndexReader:
         """Returns like words from every project. Show none that `matching` does not find."""
         return words.spelling_candidates(self._db, word)
 
+    def words_starting(self, prefix: str) -> list[str]:
+        """Returns words from every project. Show none that `matching` does not find."""
+        return words.words_starting(self._db, prefix)
+
     def approximate_cosines(self, vector: Floats) -> Floats:
         """Estimates every comment's cosine with a vector."""
         return self._binary_index.approximate_cosines(self._db, vector, self._scope.columns.size)

@@ -45,6 +45,15 @@ def prune_vocabulary(db: Database) -> None:
     db.execute(f"DELETE FROM vocabulary WHERE word {ANY_OF}", json_list(unused))
 
 
+def words_starting(db: Database, prefix: str) -> list[str]:
+    """Returns the shortest known words, of any project, that begin with a prefix."""
+    return db.column(
+        """SELECT word FROM vocabulary WHERE word >= ?1 AND word < ?1 || char(1114111)
+           ORDER BY length(word), word LIMIT 200""",
+        prefix,
+    )
+
+
 def spelling_candidates(db: Database, word: str) -> list[str]:
     """Returns the known words, of any project, that a typo may have turned into this one."""
     same_start = db.column(
