@@ -11,13 +11,14 @@ from bot.knowledge import erasure
 from bot.knowledge.database import Database
 from bot.knowledge.index.models import Models
 from bot.knowledge.snapshots import Readers, Snapshot
+from bot.knowledge.state.file import StateFile
 from bot.models import check_channel
 from bot.progress import Progress
 from bot.settings import Settings, load_settings
 
 
 class Base:
-    """Holds one connection to write with, a pool to read with, and the models."""
+    """Holds one connection to write with, a pool to read with, the models and the state."""
 
     def __init__(
         self,
@@ -38,6 +39,9 @@ class Base:
         self._write_lock = threading.RLock()
         self._readers = Readers(self.db)
         self._models = Models(self.settings, self.progress.warn)
+        self._state = StateFile(self.db)
+        if create:
+            self._state.start()
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +52,7 @@ class Base:
     def close(self) -> None:
         """Closes the file, once any write under way has ended."""
         self._readers.close()
+        self._state.close()
         with self._write_lock:
             self.db.close()
 

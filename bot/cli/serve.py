@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bot import links
-from bot.cli import terminal
+from bot.cli import curate, terminal
 from bot.cli.options import Db
 from bot.errors import UsageError
 from bot.logs import start_logging
@@ -64,4 +64,4 @@ def doctor(db: Db = None) -> None:
     raise typer.Exit(1 if has_failed else 0)
 
 
-COMMANDS: list[Callable[..., None]] = [manifest, serve, doctor]
+COMMANDS: list[Callable[..., None]] = [manifest, serve, doctor, *curate.COMMANDS]

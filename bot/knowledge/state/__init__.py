@@ -1,0 +1,1 @@
+"""What the bot notes while it serves, in a second file beside the knowledge base."""

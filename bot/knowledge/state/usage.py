@@ -1,0 +1,81 @@
+"""Counts questions and votes by week, with no question's text and no asker's ID."""
+
+import secrets
+from datetime import date
+
+import numpy as np
+from sqlite_utils import Database
+
+from bot.identity import digest
+from bot.knowledge.state import retention
+from bot.models import PassedOnQuestion, QuestionOutcome, Usage, WeekUsage
+
+
+def record_question(db: Database, asker: str, outcome: QuestionOutcome, seconds: float) -> None:
+    """Adds one to the week's questions with this outcome and about this duration."""
+    week = retention.this_week()
+    rounded = round(float(f"{max(0.0, seconds):.2g}"), 2)
+    db.execute(
+        "INSERT INTO questions VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+        [week, outcome, rounded],
+    )
+    # The salt is erased with the hashes when the week ends, and only their count stays.
+    db.execute("INSERT OR IGNORE INTO salts VALUES (?, ?)", [week, secrets.token_hex(16)])
+    (salt,) = db.execute("SELECT salt FROM salts WHERE week = ?", [week]).fetchone()
+    query = "INSERT OR IGNORE INTO asker_hashes VALUES (?, ?)"
+    if db.execute(query, [week, digest(salt, asker)]).rowcount:
+        query = "INSERT INTO askers VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
+        db.execute(query, [week])
+
+
+def record_feedback(db: Database, helpful: bool, once: str) -> None:
+    """Stores a vote, in place of an earlier one with the same `once`."""
+    vote = {"hash": digest(once), "week": retention.this_week(), "helpful": helpful}
+    db.table("votes").insert(vote, replace=True)
+
+
+def pass_on(db: Database, question: str) -> None:
+    """Stores a question with its day, and nothing about its asker."""
+    db.execute(
+        """INSERT INTO passed_on (question, day, times) VALUES (?1, ?2, 1)
+           ON CONFLICT DO UPDATE SET day = ?2, times = times + 1""",
+        [" ".join(question.split()), retention.today().isoformat()],
+    )
+
+
+def usage(db: Database) -> Usage:
+    """Returns the figures of every week in which the bot was used, and their totals."""
+    mondays = db.execute("SELECT week FROM questions UNION SELECT week FROM votes ORDER BY 1 DESC")
+    weeks = [_week_usage(db, monday) for (monday,) in mondays.fetchall()]
+    passed_on = db.table("passed_on").rows_where(
+        "day >= ?", [retention.oldest_passed_on()], order_by="day DESC, question"
+    )
+    return Usage(
+        questions=sum(week.questions for week in weeks),
+        unanswered=sum(week.unanswered for week in weeks),
+        unsure=sum(week.unsure for week in weeks),
+        helpful=sum(week.helpful for week in weeks),
+        not_helpful=sum(week.not_helpful for week in weeks),
+        weeks=weeks,
+        passed_on=[PassedOnQuestion(**row) for row in passed_on],
+    )
+
+
+def _week_usage(db: Database, week: str) -> WeekUsage:
+    rows = list(db.table("questions").rows_where("week = ?", [week]))
+    seconds = np.repeat([row["seconds"] for row in rows], [row["count"] for row in rows])
+    median = slow = None
+    if rows:
+        median, slow = np.percentile(seconds, [50, 95], method="inverted_cdf").tolist()
+    votes = db.table("votes")
+    return WeekUsage(
+        week=date.fromisoformat(week),
+        questions=len(seconds),
+        askers=sum(row["count"] for row in db.table("askers").rows_where("week = ?", [week])),
+        unanswered=sum(row["count"] for row in rows if row["outcome"] == "unanswered"),
+        unsure=sum(row["count"] for row in rows if row["outcome"] == "unsure"),
+        helpful=votes.count_where("week = ? AND helpful", [week]),
+        not_helpful=votes.count_where("week = ? AND NOT helpful", [week]),
+        median_seconds=median,
+        p95_seconds=slow,
+    )
