@@ -4,10 +4,13 @@ from bot.api.advice import AdviceMethods
 from bot.api.conversations import ConversationMethods
 from bot.api.curation import CurationMethods
 from bot.api.sources import SourceMethods
+from bot.api.state import StateMethods
 from bot.api.status import StatusMethods
 
 
-class Precedent(AdviceMethods, ConversationMethods, SourceMethods, CurationMethods, StatusMethods):
+class Precedent(
+    AdviceMethods, ConversationMethods, SourceMethods, CurationMethods, StateMethods, StatusMethods
+):
     """An open knowledge base. Threads may share one, and ask side by side while others write.
 
     docs/python.md lists its methods.

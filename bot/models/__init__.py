@@ -4,6 +4,7 @@ from bot.models.access import ForgetTarget, Removal, check_channel
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
 from bot.models.status import ProjectStatus, SetAsideReview, SourceStatus, Status
+from bot.models.usage import PassedOnQuestion, QuestionOutcome, Usage, WeekUsage
 
 __all__ = [
     "Answer",
@@ -13,9 +14,11 @@ __all__ = [
     "Excerpt",
     "ForgetTarget",
     "Match",
+    "PassedOnQuestion",
     "Person",
     "ProjectStatus",
     "Question",
+    "QuestionOutcome",
     "Removal",
     "Reply",
     "Review",
@@ -23,6 +26,8 @@ __all__ = [
     "SetAsideReview",
     "SourceStatus",
     "Status",
+    "Usage",
     "UtcDatetime",
+    "WeekUsage",
     "check_channel",
 ]
