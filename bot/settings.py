@@ -83,6 +83,8 @@ class Settings(BaseSettings):
     port: int = Field(default=3000, ge=1, le=65535)
 
     github_token: Token | None = None
+    github_app_id: str | None = None
+    github_app_key: SecretStr | None = None
     github_api_url: Address = "https://api.github.com"
     gitlab_token: Token | None = None
     gitlab_url: Address = "https://gitlab.com"

@@ -93,6 +93,7 @@ def format_2(db: Database) -> None:
     _add_sync_state(db)
     _add_addresses(db)
     _add_former_homes(db)
+    _add_groups(db)
     _add_lookup_indexes(db)
     db.execute("PRAGMA user_version = 2")
 
@@ -120,6 +121,18 @@ def _add_addresses(db: Database) -> None:
 def _add_former_homes(db: Database) -> None:
     """Keeps the project of each forgotten review, under its link key or a hash."""
     db.table("former_homes").create({"mark": str, "project": str}, pk=("mark", "project"))
+
+
+def _add_groups(db: Database) -> None:
+    """Keeps the followed groups, the restricted patterns, and why a project is hidden."""
+    texts = ["address", "since", "changes_from", "waiting", "last_success", "last_error"]
+    db.table("followed_groups").create(dict.fromkeys(texts, str), pk="address")
+    db.table("restricted_patterns").create({"pattern": str, "channel": str}, pk="pattern")
+    db.table("projects").add_column("hidden", str)
+    sources = db.table("sources")
+    sources.add_column("is_private", int)
+    sources.add_column("since", str)
+    sources.add_column("read_from", str)
 
 
 def _add_lookup_indexes(db: Database) -> None:

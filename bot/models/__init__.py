@@ -3,7 +3,7 @@
 from bot.models.access import ForgetTarget, Removal, check_channel
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
-from bot.models.status import ProjectStatus, SetAsideReview, SourceStatus, Status
+from bot.models.status import GroupStatus, ProjectStatus, SetAsideReview, SourceStatus, Status
 from bot.models.usage import PassedOnQuestion, QuestionOutcome, Usage, WeekUsage
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Comment",
     "Excerpt",
     "ForgetTarget",
+    "GroupStatus",
     "Match",
     "PassedOnQuestion",
     "Person",

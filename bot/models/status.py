@@ -20,6 +20,9 @@ class ProjectStatus(BaseModel):
     channels: list[str] = Field(
         default=[], description="The Slack channels whose members may read it."
     )
+    hidden: bool = Field(
+        default=False, description="Whether Slack and MCP withhold it until it has an audience."
+    )
 
 
 class SetAsideReview(BaseModel):
@@ -41,6 +44,27 @@ class SourceStatus(BaseModel):
         default=[], description="The reviews that could not be read."
     )
     warning: str | None = Field(default=None, description="What its operator should know.")
+    hidden: bool = Field(
+        default=False, description="Whether Slack and MCP withhold its project for now."
+    )
+    read_from: date | None = Field(
+        default=None, description="The day from which it is read, if not from its beginning."
+    )
+    history_pending: bool = Field(
+        default=False, description="Whether older reviews are still to be read."
+    )
+
+
+class GroupStatus(BaseModel):
+    """How one followed organisation, group or Gerrit prefix fares."""
+
+    address: str = Field(description="The pattern that its repositories' links match.")
+    repositories: int = Field(description="How many of them are followed.")
+    history_pending: int = Field(description="How many have older reviews still to be read.")
+    waiting: list[str] = Field(description="The private ones that wait for an audience.")
+    since: date | None = Field(description="The day before which nothing is read.")
+    last_success: UtcDatetime | None = Field(description="When its repositories were last listed.")
+    last_error: str | None = Field(description="Why the last listing failed, if it did.")
 
 
 class Status(BaseModel):
@@ -51,6 +75,10 @@ class Status(BaseModel):
     projects: list[ProjectStatus] = Field(description="The projects that have comments.")
     sources: list[SourceStatus] = Field(
         description="The followed repositories and the dropped files."
+    )
+    groups: list[GroupStatus] = Field(default=[], description="The followed groups.")
+    hidden: list[str] = Field(
+        default=[], description="The projects that are no longer public, and have no audience."
     )
     model: str | None = Field(description="The model that made the stored vectors.")
     awaiting_vectors: int = Field(description="How many remarks are not yet embedded.")
