@@ -1,0 +1,98 @@
+"""Answers a check. This is the path through its stages."""
+
+import numpy as np
+
+from bot.answers.check.candidate import CheckCandidate
+from bot.answers.check.same_lines import on_same_lines
+from bot.answers.context import Context
+from bot.answers.excerpts.build import ExcerptBuilder
+from bot.answers.kinds.experts import rank_experts
+from bot.answers.ranking.candidate import Candidate
+from bot.answers.ranking.grouping import Group
+from bot.errors import NotFoundError
+from bot.knowledge.projects import Repositories
+from bot.ml.arrays import Mask
+from bot.models import Answer, Excerpt, Match, Person
+from bot.text.diffs import FileDiff
+from bot.text.formatting import counted, in_reviews, years
+
+_REVIEWERS_NAMED = 3
+_REMARKS_READ_FOR_REVIEWERS = 500
+
+
+def answer_check(
+    files: list[FileDiff], context: Context, limit: int, project: str | None, url: str | None
+) -> Answer:
+    """Answers with the remarks that bear on these files' changes. `url` is the review's own."""
+    scope = context.scope
+    searched = _searched(context, project)
+    allowed = searched & scope.remarks & ~_of_review(context, url)
+    answer = Answer(
+        question=f"check {url or ''}".strip(),
+        kind="check",
+        subject=counted(len({file.path for file in files}), "file"),
+        projects=scope.project_names(searched),
+        as_of=scope.as_of,
+    )
+    candidates = []
+    on_any_file = np.zeros_like(allowed)
+    for file in files:
+        paths = context.names.paths(file.old_path, whole_parts=True)
+        on_file = scope.filter(allowed, paths=paths)
+        on_any_file |= on_file
+        candidates += on_same_lines(file, on_file, context)
+    candidates.sort(key=lambda candidate: candidate.score, reverse=True)
+    shown = candidates[:limit]
+
+    builder = ExcerptBuilder(context)
+    answer.excerpts = [_excerpt(candidate, builder) for candidate in shown]
+    answer.people = _reviewers(on_any_file, context)
+    answer.summary = _summary(shown, searched, context)
+    answer.synced_at = context.names.synced_at(answer.projects)
+    return answer
+
+
+def _searched(context: Context, project: str | None) -> Mask:
+    if not project:
+        return context.scope.visible
+    keys = context.names.projects(project)
+    if not keys:
+        raise NotFoundError(f"There is no project {project}.")
+    return context.scope.in_projects(keys)
+
+
+def _of_review(context: Context, url: str | None) -> Mask:
+    changes = []
+    if url:
+        changes = context.changes.named(Repositories(context.db).current_link(url))
+    return context.scope.filter(context.scope.visible, reviews=[change.pk for change in changes])
+
+
+def _excerpt(candidate: CheckCandidate, builder: ExcerptBuilder) -> Excerpt:
+    lead = Candidate(candidate.comment, features=candidate.features, score=candidate.score)
+    excerpt = builder.of_group(Group(lead, candidate.repeats))
+    place = candidate.place
+    excerpt.match = Match(
+        path=place.path, line=place.line.number, code=place.code(), reason=candidate.reason
+    )
+    return excerpt
+
+
+def _reviewers(remarks: Mask, context: Context) -> list[Person]:
+    pks = np.flatnonzero(remarks)
+    latest = pks[np.argsort(context.scope.columns.day[pks])[-_REMARKS_READ_FOR_REVIEWERS:]]
+    comments = context.index.comments(latest.tolist())
+    comments.sort(key=lambda comment: comment.created_at or "", reverse=True)
+    matches = [Candidate(comment) for comment in comments if not comment.by_review_author]
+    return [expert.person for expert in rank_experts(matches, context, _REVIEWERS_NAMED)]
+
+
+def _summary(shown: list[CheckCandidate], searched: Mask, context: Context) -> str:
+    if shown:
+        reviews = {candidate.comment.review_pk for candidate in shown}
+        return in_reviews(len(shown), "remark", len(reviews))
+    if not searched.any():
+        return "Nothing from earlier reviews. There are no reviews to search yet."
+    where = [counted(context.scope.count_reviews(searched), "review")]
+    where.append(years(*context.scope.date_range(searched)))
+    return f"Nothing from earlier reviews. Searched {', '.join(filter(None, where))}."
