@@ -1,6 +1,7 @@
 """The one object through which the command line, the bot and other programs use Precedent."""
 
 from bot.api.advice import AdviceMethods
+from bot.api.checks import CheckMethods
 from bot.api.conversations import ConversationMethods
 from bot.api.curation import CurationMethods
 from bot.api.sources import SourceMethods
@@ -9,7 +10,13 @@ from bot.api.status import StatusMethods
 
 
 class Precedent(
-    AdviceMethods, ConversationMethods, SourceMethods, CurationMethods, StateMethods, StatusMethods
+    AdviceMethods,
+    CheckMethods,
+    ConversationMethods,
+    SourceMethods,
+    CurationMethods,
+    StateMethods,
+    StatusMethods,
 ):
     """An open knowledge base. Threads may share one, and ask side by side while others write.
 
