@@ -4,6 +4,7 @@ from bot.api.advice import AdviceMethods
 from bot.api.checks import CheckMethods
 from bot.api.conversations import ConversationMethods
 from bot.api.curation import CurationMethods
+from bot.api.examples import ExampleMethods
 from bot.api.sources import SourceMethods
 from bot.api.state import StateMethods
 from bot.api.status import StatusMethods
@@ -16,6 +17,7 @@ class Precedent(
     SourceMethods,
     CurationMethods,
     StateMethods,
+    ExampleMethods,
     StatusMethods,
 ):
     """An open knowledge base. Threads may share one, and ask side by side while others write.

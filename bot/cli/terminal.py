@@ -1,5 +1,7 @@
 """Draws a layout in the terminal. It prints addresses and ids, and reads no text as markup."""
 
+from collections.abc import Sequence
+
 from rich.console import Console
 from rich.style import Style
 from rich.text import Text
@@ -37,9 +39,9 @@ _STYLES = {
 }
 
 
-def show_answer(answer: Answer) -> None:
-    """Prints an answer, with the signals of any excerpt that still has them."""
-    draw(answer_layout(answer, explains=True))
+def show_answer(answer: Answer, examples: Sequence[str] = ()) -> None:
+    """Prints an answer in full, with any signals that it still has. The help lists `examples`."""
+    draw(answer_layout(answer, in_full=True, explains=True, examples=examples))
 
 
 def draw(layout: Layout) -> None:

@@ -1,33 +1,48 @@
 """Lays out each kind of answer."""
 
-from bot.layout import excerpt as excerpts
-from bot.layout import labels
-from bot.layout.elements import Element, Label, Layout, Line, Role, Section, text_line
-from bot.models import Answer, Change, Excerpt, Person
-from bot.text.formatting import ago, counted, review_label
+from collections.abc import Sequence
 
-_SHORT_SUBJECT_WIDTH = 200
+from bot.layout import excerpt as excerpts
+from bot.layout import frame, labels
+from bot.layout.check import check_layout
+from bot.layout.elements import Label, Layout, Line, Role, Section, text_line
+from bot.layout.help import example_lines
+from bot.layout.short import in_lines, in_two_lines, short_layout
+from bot.models import Answer, Change, Excerpt, Person
+from bot.text.formatting import review_label
+
 _CHANGE_WIDTH = 90
 _THREAD_CODE_LINES = 12
+_SHARED_REMARK_LINES = 16
 
 
-def answer_layout(answer: Answer, *, explains: bool = False) -> Layout:
-    """Lays out an answer of any kind. `explains` adds the signals that ranked each excerpt."""
+def answer_layout(
+    answer: Answer, *, in_full: bool = False, explains: bool = False, examples: Sequence[str] = ()
+) -> Layout:
+    """Lays out an answer of any kind, short unless `in_full`.
+
+    In full, `explains` adds the signals that ranked each excerpt. A call for help lists `examples`.
+    """
+    if answer.kind == "chat":
+        return _chat(answer, examples)
+    if answer.kind == "check":
+        return check_layout(answer)
     if not answer.excerpts:
         return _nothing_found(answer)
     if answer.kind == "thread":
         return thread_layout(answer, _focus(answer))
-    subject = Label(answer.subject, short_text=labels.clipped(answer.subject, _SHORT_SUBJECT_WIDTH))
+    if not in_full:
+        return short_layout(answer)
     return Layout(
-        title=f"{counted(len(answer.excerpts), 'excerpt')} from past reviews",
+        title=frame.title(answer),
         header=[
-            Line([subject], Role.HEADING),
+            text_line(frame.subject(answer), Role.HEADING),
             text_line(answer.summary, Role.CAPTION),
-            *_notice(answer),
+            *frame.notices(answer),
         ],
         body=[_excerpt_section(excerpt, answer, explains) for excerpt in answer.excerpts],
         related=_related(answer),
-        footer=_last_sync(answer),
+        footer=frame.last_sync(answer),
     )
 
 
@@ -45,35 +60,40 @@ def thread_layout(thread: Answer, focus: Excerpt) -> Layout:
             source,
             *excerpts.code(_thread_code(thread), _THREAD_CODE_LINES),
             text_line(thread.summary, Role.CAPTION),
-            *_notice(thread),
+            *frame.notices(thread),
         ],
         body=turns,
-        footer=_last_sync(thread),
+        footer=frame.last_sync(thread),
     )
 
 
 def remark_layout(thread: Answer, focus: Excerpt) -> Layout:
     """Lays out one remark of a thread by itself, with the code that the thread is about."""
     remark = focus.model_copy(update={"code": _thread_code(thread)})
-    section = Section(excerpts.in_full(remark, thread), citation=focus, is_focus=True)
+    section = Section(in_lines(remark, thread, _SHARED_REMARK_LINES), citation=focus, is_focus=True)
     return Layout(title="A remark from a past review", body=[section])
 
 
 def brief_layout(answer: Answer) -> Layout:
-    """Lays out only an answer's remarks, without code or replies, as part of a larger page."""
-    sections = []
-    for number, excerpt in enumerate(answer.excerpts):
-        elements = excerpts.in_brief(excerpt, answer)
-        sections.append(Section(elements, citation=excerpt, is_set_apart=number > 0))
-    return Layout(title="Remarks from past reviews", body=sections)
+    """Lays out only an answer's remarks, in two lines each, as part of a larger page."""
+    sections = [Section(in_two_lines(each, answer), citation=each) for each in answer.excerpts]
+    header = frame.notices(answer.model_copy(update={"notice": None}))
+    return Layout(title="Remarks from past reviews", header=header, body=sections)
+
+
+def _chat(answer: Answer, examples: Sequence[str]) -> Layout:
+    header = [text_line(answer.summary), *frame.notices(answer)]
+    if answer.subject == "help":
+        return Layout(title="How to ask Precedent", header=header + example_lines(examples))
+    return Layout(title="A reply from Precedent", header=header)
 
 
 def _nothing_found(answer: Answer) -> Layout:
     return Layout(
         title="I found nothing",
-        header=[text_line(answer.summary), *_notice(answer)],
+        header=[text_line(answer.summary), *frame.notices(answer)],
         related=_related(answer),
-        footer=_last_sync(answer),
+        footer=frame.last_sync(answer),
     )
 
 
@@ -90,18 +110,12 @@ def _thread_code(thread: Answer) -> str | None:
 
 
 def _excerpt_section(excerpt: Excerpt, answer: Answer, explains: bool) -> Section:
-    people = {person.author: person for person in answer.people}
-    if answer.kind == "who" and excerpt.author in people:
-        elements = excerpts.under_person(excerpt, people[excerpt.author], answer)
+    person = frame.person_of(excerpt, answer)
+    if person:
+        elements = excerpts.under_person(excerpt, person, answer)
     else:
         elements = excerpts.in_full(excerpt, answer, explains=explains)
     return Section(elements, citation=excerpt, is_set_apart=True)
-
-
-def _notice(answer: Answer) -> list[Element]:
-    if not answer.notice:
-        return []
-    return [text_line(answer.notice, Role.NOTICE)]
 
 
 def _related(answer: Answer) -> list[Section]:
@@ -111,7 +125,7 @@ def _related(answer: Answer) -> list[Section]:
         sections.append(Section([heading, *map(_change_line, answer.changes)]))
     # An answer to "who knows" has already named its people, one above each excerpt.
     if answer.people and answer.kind != "who":
-        heading = text_line("Who reviews it now:", Role.HEADING)
+        heading = text_line(labels.WHO_REVIEWS, Role.HEADING)
         sections.append(Section([heading, *map(_person_line, answer.people)]))
     return sections
 
@@ -126,9 +140,3 @@ def _person_line(person: Person) -> Line:
     name = Label(labels.person_name(person.author), person.url)
     activity = Label(labels.trailing([labels.activity(person)]))
     return Line([name, activity], is_indented=True)
-
-
-def _last_sync(answer: Answer) -> list[Element]:
-    if not answer.synced_at:
-        return []
-    return [text_line(f"Synced {ago(answer.synced_at)}", Role.FOOTNOTE)]

@@ -1,6 +1,7 @@
-"""Lays out one excerpt: in full, in brief, under a person's name, or as a turn in a thread."""
+"""Lays out one excerpt: in full, under a person's name, or as a turn in a thread."""
 
 from bot.layout import labels
+from bot.layout.code import commented_code
 from bot.layout.elements import (
     Code,
     Element,
@@ -13,43 +14,37 @@ from bot.layout.elements import (
     Role,
     text_line,
 )
+from bot.layout.shorten import shortened
 from bot.links import link_key
 from bot.models import Answer, Citation, Excerpt, Person, Reply
 from bot.text.formatting import month, review_label
 from bot.text.spans import blocks_of, one_line, tidy_code
 
-_CODE_LINES = 4
 _MOST_REPEATS_LINKED = 4
 _REPEAT_LABEL_WIDTH = 30
-_SHORT_REVIEW_WIDTH = 50
-_SHORT_NOTES_WIDTH = 200
+_SHORT_REVIEW_WIDTH = 70
+_SHORT_NOTES_WIDTH = 90
+_NARROWEST_REPLY = 40
 
 
 def in_full(excerpt: Excerpt, answer: Answer, *, explains: bool = False) -> list[Element]:
     """Shows a remark with its code, replies and repeats, and if `explains` with its signals."""
     elements = _remark(excerpt, answer)
-    elements += code(excerpt.code, _CODE_LINES)
-    elements += _replies(excerpt)
-    elements += _repeats(excerpt)
+    elements += commented_code(excerpt)
+    elements += replies(excerpt)
+    elements += repeats(excerpt)
     if explains:
         elements += _signals(excerpt)
     elements.append(_source_line(excerpt, answer))
     return elements
 
 
-def in_brief(excerpt: Excerpt, answer: Answer) -> list[Element]:
-    """Shows a remark and its repeats, without its code or replies."""
-    return [*_remark(excerpt, answer), *_repeats(excerpt), _source_line(excerpt, answer)]
-
-
 def under_person(excerpt: Excerpt, person: Person, answer: Answer) -> list[Element]:
     """Shows how active a reviewer is, with one remark as evidence."""
-    name = Label(labels.person_name(person.author), is_bold=True)
-    activity = Label(labels.trailing([labels.activity(person)]))
     return [
-        Line([name, activity]),
+        Line(activity(person) + standing(excerpt)),
         Quote(blocks_of(excerpt.text, answer.highlights)),
-        *code(excerpt.code, _CODE_LINES),
+        *commented_code(excerpt),
         # The name is followed by when they were last seen, so the remark's date goes below.
         _source_line(excerpt, answer, is_dated=True),
     ]
@@ -57,11 +52,11 @@ def under_person(excerpt: Excerpt, person: Person, answer: Answer) -> list[Eleme
 
 def as_turn(excerpt: Excerpt, *, is_focus: bool) -> list[Element]:
     """Shows one comment of a thread: who wrote it, when, and their words."""
-    byline = _byline(excerpt)
-    byline.append(Links(labels.SEPARATOR, [Label("link", excerpt.url)]))
+    parts = byline(excerpt) + standing(excerpt)
+    parts.append(Links(labels.SEPARATOR, [Label("link", excerpt.url)]))
     if is_focus:
-        byline.append(Label(" ← this remark", is_italic=True))
-    return [Line(byline), Quote(blocks_of(excerpt.text))]
+        parts.append(Label(" ← this remark", is_italic=True))
+    return [Line(parts), Quote(blocks_of(excerpt.text))]
 
 
 def code(hunk: str | None, most_lines: int) -> list[Element]:
@@ -92,19 +87,8 @@ def review_notes(excerpt: Excerpt, answer: Answer) -> Label:
     return Label(notes, short_text=labels.clipped(short_notes, _SHORT_NOTES_WIDTH))
 
 
-def _remark(excerpt: Excerpt, answer: Answer) -> list[Element]:
-    elements: list[Element] = []
-    if excerpt.theme:
-        elements.append(text_line(excerpt.theme, Role.SUBHEADING))
-    elements.append(Line(_byline(excerpt)))
-    if excerpt.in_reply_to:
-        lead_in = Label(f"Answering {labels.speaker(excerpt.in_reply_to)}: ", is_italic=True)
-        elements.append(_reply_line(lead_in, excerpt.in_reply_to, Role.BACKGROUND))
-    elements.append(Quote(blocks_of(excerpt.text, answer.highlights)))
-    return elements
-
-
-def _byline(excerpt: Excerpt) -> list[Part]:
+def byline(excerpt: Excerpt) -> list[Part]:
+    """Returns who made a remark, and when."""
     parts: list[Part] = [
         Label(labels.speaker(excerpt), is_bold=True),
         Label(labels.trailing(labels.byline_notes(excerpt))),
@@ -114,22 +98,41 @@ def _byline(excerpt: Excerpt) -> list[Part]:
     return parts
 
 
-def _replies(excerpt: Excerpt) -> list[Element]:
+def activity(person: Person) -> list[Part]:
+    """Returns a reviewer's name, and how much and how lately they reviewed."""
+    name = Label(labels.person_name(person.author), is_bold=True)
+    return [name, Label(labels.trailing([labels.activity(person)]))]
+
+
+def standing(excerpt: Excerpt) -> list[Part]:
+    """Returns what a maintainer has marked a remark as, to end its byline."""
+    if not excerpt.standing:
+        return []
+    return [Label(labels.SEPARATOR), Label(labels.standing(excerpt), is_bold=True)]
+
+
+def answered(excerpt: Excerpt, width: int | None = None) -> list[Element]:
+    """Shows the comment that a remark answers, in a line of `width` characters if that is given."""
+    if not excerpt.in_reply_to:
+        return []
+    lead_in = Label(f"Answering {labels.speaker(excerpt.in_reply_to)}: ", is_italic=True)
+    return [_reply_line(lead_in, excerpt.in_reply_to, width, Role.BACKGROUND)]
+
+
+def replies(excerpt: Excerpt, width: int | None = None) -> list[Element]:
+    """Shows the reply and the last word, each in a line of `width` characters if that is given."""
     lines: list[Element] = []
     if excerpt.reply:
         lead_in = f"↳ {labels.speaker(excerpt.reply)}: "
-        lines.append(_reply_line(Label(lead_in), excerpt.reply))
+        lines.append(_reply_line(Label(lead_in), excerpt.reply, width))
     if excerpt.last_word:
         lead_in = labels.last_word_lead_in(excerpt.last_word, excerpt.replies_between)
-        lines.append(_reply_line(Label(lead_in), excerpt.last_word))
+        lines.append(_reply_line(Label(lead_in), excerpt.last_word, width))
     return lines
 
 
-def _reply_line(lead_in: Label, reply: Reply, role: Role = Role.TEXT) -> Line:
-    return Line([lead_in, InlineQuote(one_line(reply.text))], role, is_indented=True)
-
-
-def _repeats(excerpt: Excerpt) -> list[Element]:
+def repeats(excerpt: Excerpt) -> list[Element]:
+    """Says where else the remark was made, with links."""
     if not excerpt.repeats:
         return []
     parts: list[Part] = [Label(labels.repeats(excerpt))]
@@ -140,6 +143,23 @@ def _repeats(excerpt: Excerpt) -> list[Element]:
     if links:
         parts.append(Links(": ", links))
     return [Line(parts, is_indented=True)]
+
+
+def _remark(excerpt: Excerpt, answer: Answer) -> list[Element]:
+    elements: list[Element] = []
+    if excerpt.theme:
+        elements.append(text_line(excerpt.theme, Role.SUBHEADING))
+    elements.append(Line(byline(excerpt) + standing(excerpt)))
+    elements += answered(excerpt)
+    elements.append(Quote(blocks_of(excerpt.text, answer.highlights)))
+    return elements
+
+
+def _reply_line(lead_in: Label, reply: Reply, width: int | None, role: Role = Role.TEXT) -> Line:
+    spans = one_line(reply.text)
+    if width:
+        spans = shortened(spans, max(_NARROWEST_REPLY, width - len(f"{lead_in.text}“”")))
+    return Line([lead_in, InlineQuote(spans)], role, is_indented=True)
 
 
 def _one_repeat_per_other_review(excerpt: Excerpt) -> list[Citation]:

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import date
 
 from bot.models import Change, Excerpt, Person, Reply
-from bot.text.formatting import ago, counted, month, years
+from bot.text.formatting import counted, month, years
 from bot.text.spans import printable
 
 SEPARATOR = " · "
+WHO_REVIEWS = "Who reviews it now:"
 
 _OUTCOMES = {"merged": "merged", "closed": "closed unmerged", "open": "open"}
 _LINE_BREAK_OR_TAB = re.compile("[\n\t\u2028\u2029]")
-_LONGEST_NAME = 80
-_OLD_AFTER_DAYS = 3 * 365
+_SLACK_USER_ID = re.compile(r"(?:<@)?([UW](?=[A-Z]*\d)[A-Z\d]+)>?")
+_LONGEST_NAME = 40
 
 
 def clipped(text: str, length: int) -> str:
@@ -48,16 +49,38 @@ def speaker(comment: Excerpt | Reply) -> str:
 
 
 def byline_notes(excerpt: Excerpt) -> list[str]:
-    """Returns a remark's date, its age if it is old, and whether it is only known as quoted."""
+    """Returns a remark's date, and whether it is only known as quoted."""
     notes = []
     if excerpt.created_at:
         notes.append(month(excerpt.created_at))
-        age = datetime.now(UTC) - excerpt.created_at
-        if age.days > _OLD_AFTER_DAYS and not excerpt.newest:
-            notes.append(ago(excerpt.created_at))
     if excerpt.quoted:
         notes.append("as quoted by another")
     return notes
+
+
+def standing(excerpt: Excerpt) -> str:
+    """Returns "the rule, marked by ana in Mar 2026" or "marked outdated", or nothing."""
+    if not excerpt.standing:
+        return ""
+    if excerpt.standing == "outdated":
+        return "marked outdated"
+    label = f"the rule, marked by {_maintainer(excerpt.marked_by)}"
+    if excerpt.marked_at:
+        label += f" in {month(excerpt.marked_at)}"
+    return label
+
+
+def _maintainer(marked_by: str | None) -> str:
+    # A mention would notify them each time that the rule is shown.
+    user_id = _SLACK_USER_ID.fullmatch(marked_by or "")
+    if user_id:
+        return person_name(f"Slack user {user_id[1]}")
+    return person_name(marked_by or "a maintainer")
+
+
+def is_same_month(day: date, other: date | None) -> bool:
+    """Returns whether two dates would be written alike."""
+    return other is not None and month(day) == month(other)
 
 
 def outcome(state: str | None) -> str:

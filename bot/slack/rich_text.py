@@ -120,8 +120,9 @@ def _quote(quote: Quote) -> list[Json]:
 
 
 def _code(code: Code) -> Json:
-    lines = [clipped(line, _CODE_WIDTH) for line in code.lines[-_CODE_LINES:]]
-    return _container("preformatted", [text("\n".join(lines))])
+    *earlier, commented = code.lines[-_CODE_LINES:]
+    context = "".join(clipped(line, _CODE_WIDTH) + "\n" for line in earlier)
+    return _container("preformatted", [text(context), text(commented)])
 
 
 def _line(line: Line) -> list[Json]:

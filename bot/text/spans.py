@@ -106,14 +106,14 @@ def _bullet(item: Token) -> str:
     return "• "
 
 
-def one_line(markdown: str) -> list[Span]:
+def one_line(markdown: str, highlights: Collection[str] = ()) -> list[Span]:
     """Returns Markdown as spans that fit on one line."""
     spans: list[Span] = []
-    for block in blocks_of(markdown):
+    for block in blocks_of(markdown, highlights):
         if spans:
             spans.append(Span(" "))
         if block.code:
-            spans.append(Span(" ".join(block.code.split()), is_code=True))
+            spans += _highlight([Span(" ".join(block.code.split()), is_code=True)], highlights)
         else:
             spans += block.spans
     return [replace(span, text=span.text.replace("\n", " ")) for span in spans]

@@ -65,7 +65,12 @@ def change():
 
 
 def answer(*excerpts, **fields):
-    defaults = {"question": "?", "subject": "retry", "summary": "9 remarks", "highlights": ["retri"]}
+    defaults = {
+        "question": "?",
+        "subject": "retry",
+        "summary": "9 remarks",
+        "highlights": ["retri"],
+    }
     return Answer(excerpts=list(excerpts), **defaults | fields)
 
 

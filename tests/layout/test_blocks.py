@@ -1,6 +1,6 @@
 """How Slack draws a layout."""
 
-from bot.slack import blocks, buttons
+from bot.slack import blocks
 from tests.layout import made_up
 from tests.layout.made_up import SITE
 from tests.support.slack import nodes
@@ -12,28 +12,6 @@ def of_type(shown, *types):
 
 def words(shown):
     return "".join(node["text"] for node in of_type(shown, "text", "link", "plain_text"))
-
-
-def test_an_answer_has_a_block_and_a_button_for_each_excerpt():
-    answer = made_up.full_answer()
-    shown = blocks.answer_message(answer, {buttons.MORE: "next"}).blocks
-    header = ["rich_text", "context", "rich_text"]
-    excerpt = ["divider", "rich_text", "actions"]
-    closing = ["divider", "rich_text", "actions", "context"]
-    assert [block["type"] for block in shown] == header + excerpt + closing
-    assert [button["value"] for button in of_type(shown, "button")] == [
-        buttons.comment_value(answer.excerpts[0]),
-        "next",
-    ]
-    assert [words(container) for container in shown[4]["elements"]] == [
-        "ana · Mar 2020 · newest\nAnswering tobin: “Is a loop fine?”",
-        "Don't retry here.",
-        "+ for attempt in range(3):",
-        "↳ tobin (author): “Removed.”\n"
-        "↳ 2 more, then lena, last: “Good.”\n"
-        "Also in 2 other reviews, by 1 person, 2020: #8, #9\n"
-        "#7 Add refunds · merged · pay.py:88",
-    ]
 
 
 def test_labels_are_linked():
@@ -53,12 +31,12 @@ def test_what_is_no_web_address_is_not_linked():
     assert not of_type(shown, "link")
 
 
-def test_a_threads_code_is_cut_to_its_last_lines_and_to_a_width():
+def test_a_threads_code_is_cut_but_for_the_commented_line():
     thread = made_up.thread(["Why?"], focus=0)
     thread.excerpts[0].code = "\n".join(f"{number:x}" * 100 for number in range(12))
     shown = blocks.thread_message(thread, thread.excerpts[0], can_share=False).blocks
     lines = words(of_type(shown, "rich_text_preformatted")).split("\n")
-    assert lines == [f"{number:x}" * 79 + "…" for number in range(4, 12)]
+    assert lines == [f"{number:x}" * 79 + "…" for number in range(4, 11)] + ["b" * 100]
     assert not of_type(shown, "button")
 
 
@@ -72,10 +50,10 @@ def test_a_long_thread_keeps_the_turns_around_its_focus():
 
 
 def test_a_long_answer_keeps_its_first_excerpts():
-    excerpts = [made_up.excerpt(number, text=f"Point {number}.") for number in range(20)]
+    excerpts = [made_up.excerpt(number, text=f"Point {number}.") for number in range(27)]
     shown = blocks.answer_message(made_up.answer(*excerpts), {}).blocks
     quotes = [words(quote) for quote in of_type(shown, "rich_text_quote")]
-    assert quotes == [f"Point {number}." for number in range(13)]
+    assert quotes == [f"Point {number}." for number in range(20)]
     assert "7 more did not fit." in words(shown)
     assert len(shown) <= 50
 
@@ -84,7 +62,7 @@ def test_a_shared_remark_names_who_shared_it():
     thread = made_up.thread(["Why?", "Because."], focus=1)
     shown = blocks.remark_message(thread, thread.excerpts[1], "U1").blocks
     assert of_type(shown, "user") == [{"type": "user", "user_id": "U1"}]
-    assert words(shown) == "Shared by anaBecause.charge(card)#7 Add refunds"
+    assert words(shown) == "Shared by ana · #7 Add refundsBecause.charge(card)"
 
 
 def test_home_has_advice_only_where_some_recurs():

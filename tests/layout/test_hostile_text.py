@@ -14,7 +14,7 @@ from bot.slack import blocks, buttons
 from tests.layout.made_up import MARCH
 from tests.support.slack import nodes
 
-KINDS = ["search", "author", "path", "review", "who", "recurring", "thread"]
+KINDS = ["search", "author", "path", "review", "who", "recurring", "thread", "check"]
 ESCAPES = ["\x1b[2J", "\x1b]8;;https://e.org\x07", "\x9b", "\x00", "\r", "\u202e", "&#27;[0m"]
 MARKUP = ["<!channel>", "<@U1>", "[red]", "*", "`", "```", "~~", "> ", "- ", "<b>", "&#8238;"]
 LINKS = ["[a](https://e.org/\x9b)", "[](https://e.org)", "[a](javascript:x)", "https://e.org/&#27;"]
@@ -57,10 +57,11 @@ class HostileAnswers:
     def excerpt(self):
         return Excerpt(
             **self.cited(),
-            **self.texts("review_title", "path", "theme"),
+            **self.texts("review_title", "path", "theme", "marked_by"),
             text=self.text(12)[:LONGEST_EXCERPT],
             code=self.text(12),
             created_at=MARCH,
+            standing=self.random.choice([None, "rule", "outdated"]),
             in_reply_to=self.reply(),
             reply=self.reply(),
             last_word=self.reply(),

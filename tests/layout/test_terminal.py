@@ -74,8 +74,8 @@ def test_a_terminal_gets_styles(capsys, monkeypatch):
 
 
 def test_the_help_can_be_printed(capsys):
-    terminal.draw(help_layout("Ask so:"))
-    assert "• who knows about caching?  whom to talk to\n" in capsys.readouterr().out
+    terminal.draw(help_layout("Ask so:", examples=["who knows about caching?"]))
+    assert "• who knows about caching?\n" in capsys.readouterr().out
 
 
 def test_a_log_gets_a_line_for_each_tenth_of_long_work_only(capsys):
