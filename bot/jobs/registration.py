@@ -47,7 +47,7 @@ class Identity:
 
 def identify(db: Database, forge: Forge, audience: Audience | None) -> Identity:
     """Asks the forge which repository is meant, and where others in its way have gone."""
-    repository = forge.describe()
+    repository = _describe(db, forge)
     identity = Identity(repository)
     asked = sources.source_at(db, forge.address)
     is_redirected = not _is_same(forge.address, repository.address)
@@ -107,6 +107,35 @@ def _find_displaced(db: Database, forge: Forge, repository: Repository) -> list[
         chain.append(moved)
 
 
+def hide_if_private(db: Database, identity: Identity) -> None:
+    """Hides the project of a repository that has turned private, unless channels limit it.
+
+    That it was opened to everyone while it was public says nothing of who may read it now.
+    """
+    if not identity.repository.is_private:
+        return
+    with db.writing():
+        for source in _sources_of(db, identity):
+            is_another = source.repository_id not in (None, identity.repository.id)
+            has_audience = source.audience_given and source.is_private is not False
+            if is_another or has_audience or restrictions.channels_of(db, source.project):
+                continue
+            sources.update(db, source, audience_given=False, is_private=True)
+            restrictions.hide_private(db, source.project)
+
+
+def _describe(db: Database, forge: Forge) -> Repository:
+    """Asks for the repository. A public one that is not found may have turned private."""
+    try:
+        return forge.describe()
+    except RequestError as error:
+        source = sources.source_at(db, forge.address)
+        if error.is_not_found and source and not (source.is_private and source.audience_given):
+            with db.writing():
+                restrictions.hide_until_found(db, source.project)
+        raise
+
+
 def register(db: Database, forge: Forge, identity: Identity, audience: Audience | None) -> Source:
     """Returns the repository's source, followed at its present address and with its audience.
 
@@ -116,7 +145,8 @@ def register(db: Database, forge: Forge, identity: Identity, audience: Audience 
     duplicates = _sources_of(db, identity)
     source = duplicates.pop(0) if duplicates else None
     is_from_old_release = source is not None and source.repository_id is None
-    if source is None or not _is_same(source.address, repository.address):
+    is_new_here = source is None or not _is_same(source.address, repository.address)
+    if is_new_here:
         _check_names_not_forgotten(db, forge, identity)
         if Exclusions(db).bars_project(repository.name):
             # That was another repository. Its mail stays out, since its links name the project.
@@ -129,6 +159,8 @@ def register(db: Database, forge: Forge, identity: Identity, audience: Audience 
         if not sources.source_at(db, duplicate.address):
             renames.move_links(db, duplicate.address, source.address)
         _share_restriction(db, source.project, duplicate.project)
+    if is_new_here:
+        restrictions.restrict_by_address(db, source.project, source.address)
     _settle_audience(db, source, repository, audience)
     if forge.has_restricted_branches and forge.api.has_credentials and not source.audience_given:
         if is_from_old_release:
@@ -217,16 +249,9 @@ def _check_not_forgotten(db: Database, project: str) -> None:
         raise ForgottenError(f"It was forgotten, as the project {project}.")
 
 
-def _channels_of(db: Database, project: str) -> list[str]:
-    for name, channels in restrictions.restrictions(db).items():
-        if name.casefold() == project.casefold():
-            return channels
-    return []
-
-
 def _share_restriction(db: Database, one: str, other: str) -> None:
     """Limits two projects of one repository to the channels that both allow."""
-    first, second = _channels_of(db, one), _channels_of(db, other)
+    first, second = restrictions.channels_of(db, one), restrictions.channels_of(db, other)
     shared = [channel for channel in first if channel in second]
     channels = shared or first or second
     if channels:
@@ -240,10 +265,12 @@ def _settle_audience(
 ) -> None:
     if audience:
         restrictions.restrict(db, source.project, audience.channels)
-    if audience or _channels_of(db, source.project):
+    if audience or restrictions.channels_of(db, source.project):
         sources.update(db, source, audience_given=True, warning=None)
     if repository.is_private and not source.audience_given:
         raise AudienceNeededError("It is private, and nobody has said who may read it in Slack.")
+    sources.update(db, source, is_private=repository.is_private)
+    restrictions.show_found(db, source.project)
 
 
 def _is_same(one_address: str, other_address: str) -> bool:

@@ -73,6 +73,7 @@ def sync(
         with closing(forge.api), _sync_lock(db, forge, forge.address.casefold()):
             progress.step(f"Syncing {forge.name}: comments", 0)
             identity = registration.identify(db, forge, audience)
+            registration.hide_if_private(db, identity)
             # Another process may have come to the same repository by another name.
             with _sync_lock(db, forge, identity.repository.id):
                 return _Run(db, forge, _begin(db, forge, identity, audience, full)).fetch()
@@ -199,6 +200,7 @@ class _Run:
     def _transaction(self) -> Iterator[Batch]:
         """Checks that the source is as this run left it, and ends by storing the cursor."""
         with storing(self._db, is_live=True) as batch:
+            batch.placement.is_live = True
             self._check_source()
             yield batch
             cursor = self._forge.cursor.model_dump_json()

@@ -8,6 +8,7 @@ from functools import cached_property
 from bot import links
 from bot.identity import person_key
 from bot.knowledge.database import ANY_OF, Database, json_list
+from bot.patterns import is_pattern, matches_project
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,13 @@ class Names:
         )
 
     def projects(self, name: str) -> list[int]:
-        """Returns the key of the project with this name, else of those whose name ends in it."""
+        """Returns the key of the project so named, else of those that end in it or match it."""
         known = self._projects.items()
         exact = [pk for pk, project in known if project.casefold() == name.casefold()]
+        # A bare word with a star, such as `char*`, is more likely code.
+        if is_pattern(name) and not exact and ("/" in name or "-" in name):
+            whole = [pk for pk, project in known if matches_project(name, project)]
+            return whole or [pk for pk, project in known if matches_project(f"*/{name}", project)]
         return exact or [pk for pk, project in known if links.names_project(project, name)]
 
     def project_keys(self, names: Iterable[str]) -> list[int]:

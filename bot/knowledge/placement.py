@@ -8,6 +8,7 @@ where the fewest may read it, and stays out if any of those projects is forgotte
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bot import links
 from bot.identity import digest, fold
@@ -15,6 +16,7 @@ from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.exclusions import Exclusions, page_digest
 from bot.knowledge.projects import Project, Projects, Repositories
 from bot.knowledge.rows import FROM_COMMENTS
+from bot.knowledge.sources import remembered_projects
 from bot.models import Review
 
 
@@ -32,6 +34,7 @@ class Placement:
     def __init__(self, db: Database, exclusions: Exclusions) -> None:
         self.projects = Projects(db)
         self.repositories = Repositories(db)
+        self.is_live = False  # Whether the records come from their own repository's forge just now.
         self._db = db
         self._exclusions = exclusions
         self._pages: defaultdict[int, set[str]] = defaultdict(set)
@@ -48,6 +51,8 @@ class Placement:
         followed = self._followed_project(record)
         is_held = named in holders.values()
         claims = self._former_homes(record, is_held)
+        if self.is_live:
+            claims = self._without_other_repositories(claims, named)
         if not record.review_url:
             claims += self._holders_without_link(record, holders, is_held)
             holders = {}
@@ -72,6 +77,15 @@ class Placement:
                 marks.append(digest(record.review_key()))
         query = f"SELECT project FROM former_homes WHERE mark {ANY_OF}"
         return [self.projects.get(name) for name in self._db.column(query, json_list(marks))]
+
+    def _without_other_repositories(self, claims: list[Project], own: Project) -> list[Project]:
+        """Drops the claims of repositories that had the address before this one."""
+        others = self._projects_of_repositories - {fold(own.name)}
+        return [project for project in claims if fold(project.name) not in others]
+
+    @cached_property
+    def _projects_of_repositories(self) -> set[str]:
+        return set(map(fold, remembered_projects(self._db).values()))
 
     def _holders_without_link(
         self, record: Review, holders: dict[int, Project], is_held: bool

@@ -8,8 +8,14 @@ from bot import links
 from bot.identity import fold
 from bot.knowledge.database import Database
 from bot.models import Review
+from bot.patterns import matches_project
 
 Record = TypeVar("Record", bound=Review)
+
+# The reasons for which a project is hidden.
+TURNED_PRIVATE, NOT_FOUND = "private", "not found"
+# Stands in for the channels of a project that turned private, so that no review leaves it.
+_NOBODY = "nobody"
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,11 @@ class Projects:
 
     def __init__(self, db: Database) -> None:
         self._by_name: defaultdict[str, list[Project]] = defaultdict(list)
-        for name, channels in db.execute("SELECT name, channel FROM projects ORDER BY pk"):
+        self._patterns = restricted_patterns(db)
+        rows = db.execute("SELECT name, channel, hidden FROM projects ORDER BY pk")
+        for name, channels, hidden in rows:
+            if hidden == TURNED_PRIVATE:
+                channels = _NOBODY
             self._by_name[fold(name)].append(Project(name, frozenset((channels or "").split())))
 
     def spellings(self, name: str) -> list[Project]:
@@ -43,10 +53,11 @@ class Projects:
         return self._by_name.get(fold(name), [])
 
     def get(self, name: str) -> Project:
-        """Returns the project of this name, or a new and open one."""
+        """Returns the project of this name, or a new one, open unless a pattern covers it."""
         known = self._by_name[fold(name)]
         if not known:
-            known.append(Project(name))
+            channels = _channels_by_pattern(self._patterns, name) or ""
+            known.append(Project(name, frozenset(channels.split())))
         for project in known:
             if project.name == name:
                 return project
@@ -58,10 +69,27 @@ class Projects:
         known[:] = [Project(project.name, channels) for project in known]
 
 
+def restricted_patterns(db: Database) -> dict[str, str]:
+    """Returns the channels of each restricted pattern. The longest, which decides, comes first."""
+    query = "SELECT pattern, channel FROM restricted_patterns ORDER BY length(pattern) DESC"
+    return dict(map(tuple, db.execute(query)))
+
+
+def _channels_by_pattern(patterns: dict[str, str], name: str) -> str | None:
+    for pattern, channels in patterns.items():
+        if matches_project(pattern, name):
+            return channels
+    return None
+
+
 def stored_key(db: Database, name: str) -> int:
     """Returns the key of the project that is spelled so, and creates it if need be."""
     pk = db.value("SELECT pk FROM projects WHERE name = ?", name)
-    return int(pk or db.execute("INSERT INTO projects (name) VALUES (?)", name).lastrowid or 0)
+    if pk:
+        return int(pk)
+    channels = _channels_by_pattern(restricted_patterns(db), name)
+    query = "INSERT INTO projects (name, channel) VALUES (?, ?)"
+    return db.execute(query, name, channels).lastrowid or 0
 
 
 def project_key(db: Database, name: str) -> int:

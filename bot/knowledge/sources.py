@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
 from bot.knowledge.database import Database
+from bot.knowledge.restrictions import hidden_projects
 from bot.knowledge.rows import to_column
 from bot.models import SetAsideReview, SourceStatus
 
@@ -27,6 +28,7 @@ class Source(BaseModel):
     project: str
     repository_id: str | None  # Release 0.1.0 stored none; the next sync does.
     audience_given: bool
+    is_private: bool | None  # As the forge last said, if it has been asked.
     cursor: str | None  # JSON that only the forge's module reads.
     round: int  # Goes up with each full sync.
     set_aside: Annotated[list[SetAsideReview], BeforeValidator(_parse_set_aside)]
@@ -113,6 +115,7 @@ def remembered_projects(db: Database) -> dict[str, str]:
 def statuses(db: Database) -> list[SourceStatus]:
     """Returns the status of each followed repository."""
     found = []
+    hidden = hidden_projects(db)
     for source in all_sources(db):
         status = SourceStatus(
             address=source.address,
@@ -121,6 +124,7 @@ def statuses(db: Database) -> list[SourceStatus]:
             last_success=source.last_success,
             last_error=source.last_error,
             set_aside=source.set_aside,
+            hidden=source.project in hidden,
         )
         # The warning asks for an audience, so stating one ends it.
         if not source.audience_given:

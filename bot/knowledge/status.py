@@ -5,7 +5,7 @@ import numpy as np
 from bot.knowledge import drop_folder, erasure, sources
 from bot.knowledge.database import Database
 from bot.knowledge.index import rebuild, vectors
-from bot.knowledge.restrictions import restrictions
+from bot.knowledge.restrictions import hidden_projects, restrictions
 from bot.knowledge.snapshots import Snapshot
 from bot.models import ProjectStatus, SourceStatus, Status
 
@@ -28,8 +28,9 @@ def project_statuses(snapshot: Snapshot) -> list[ProjectStatus]:
                 first=first,
                 last=last,
                 synced_at=snapshot.names.synced_at([name]),
-                channel=next(iter(channels[name]), None),
-                channels=channels[name],
+                channel=next(iter(channels.get(name, [])), None),
+                channels=channels.get(name, []),
+                hidden=name not in channels,
             )
         )
     return sorted(projects, key=lambda project: project.name.casefold())
@@ -48,6 +49,7 @@ def status(snapshot: Snapshot) -> Status:
         reviews=sum(project.reviews for project in projects),
         projects=projects,
         sources=source_statuses(db),
+        hidden=hidden_projects(db),
         model=db.meta("model"),
         awaiting_vectors=vectors.queue_length(db),
         erasure_pending=bool(erasure.due(db)),
@@ -65,7 +67,8 @@ def content_version(db: Database) -> int:
 def left_out_of_export(db: Database) -> list[str]:
     """Names what the file holds beside comments, which an export does not carry."""
     checks = {
-        "restrictions": "SELECT 1 FROM projects WHERE channel IS NOT NULL",
+        "restrictions": """SELECT 1 FROM projects WHERE coalesce(channel, hidden) IS NOT NULL
+                           UNION SELECT 1 FROM restricted_patterns""",
         "what was forgotten": "SELECT 1 FROM forgotten UNION SELECT 1 FROM tombstones",
         "what is followed": "SELECT 1 FROM sources WHERE project IS NOT NULL",
     }

@@ -36,7 +36,7 @@ def test_table_writes_are_undone_with_their_transaction(kb):
         projects.upsert({"pk": 2, "name": "b"}, pk="pk")
         projects.update(1, {"channel": "C01"})
         projects.delete_where("pk = ?", [2])
-        assert list(projects.rows) == [{"pk": 1, "name": "a", "channel": "C01"}]
+        assert list(projects.rows) == [{"pk": 1, "name": "a", "channel": "C01", "hidden": None}]
         raise KeyboardInterrupt
     assert projects.count == 0
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot import Precedent
 from bot.jobs import sync as syncing
-from tests.support import exported, fill
+from tests.support import exported, fill, record
 from tests.support.forges import GitHubSite, server, stamp
 
 
@@ -200,3 +200,43 @@ def test_a_forgotten_repositorys_files_stay_out_of_its_namesake(site, vault, kb,
     run("sync", "acme/vault")
     fill(kb, *old)
     assert readers(kb) == held(newcomer, None)
+
+
+def test_a_newcomer_is_not_barred_by_the_reviews_of_a_forgotten_repository(site, kb, run):
+    old = site.create("acme/vault")
+    fill(
+        kb,
+        record("Mailed", id="m1", url="https://github.com/acme/safe/pull/1", project="acme/vault"),
+    )
+    run("sync", "acme/vault")
+    run("forget", "--project", "acme/vault", "--yes")
+    site.repositories.remove(old)
+    newcomer = site.create("acme/safe")
+    assert run("sync", "acme/safe").status == 0
+    assert readers(kb) == held(newcomer, None)
+
+
+@pytest.mark.parametrize("flags", [[], ["--everyone"]])
+def test_a_repository_that_turns_private_is_hidden_until_it_has_an_audience(site, kb, run, flags):
+    web = site.create("acme/web")
+    run("sync", "acme/web", *flags)
+    web.private = True
+    for _ in range(2):
+        assert run("sync").status == 1
+        assert (kb.restrictions(), kb.status().hidden) == ({}, ["acme/web"])
+    assert kb.ask("remark in repository").excerpts
+    assert not kb.ask("remark in repository", projects=kb.restrictions()).excerpts
+    run("restrict", "acme/web", "--everyone")
+    assert run("sync").status == 0
+    assert (kb.restrictions(), kb.status().hidden) == ({"acme/web": []}, [])
+
+
+def test_a_public_repository_is_hidden_while_it_is_out_of_sight(site, kb, run):
+    web = site.create("acme/web")
+    run("sync", "acme/web")
+    site.repositories.remove(web)
+    run("sync")
+    assert (kb.restrictions(), kb.status().comments) == ({}, 3)
+    site.repositories.append(web)
+    run("sync")
+    assert kb.restrictions() == {"acme/web": []}
