@@ -1,16 +1,54 @@
 """The facade's methods that decide what is kept, and who may read it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
 
 from bot.api.base import Base, channel_ids
-from bot.errors import NotFoundError
-from bot.knowledge import forget, restrictions, undo
+from bot.errors import NotFoundError, UsageError
+from bot.knowledge import forget, marks, restrictions, undo
+from bot.knowledge.backup import back_up
+from bot.knowledge.lookup import find_comment, is_in_projects
 from bot.knowledge.projects import Projects
-from bot.models import ForgetTarget, Removal
+from bot.models import Comment, ForgetTarget, Removal
 
 
 class CurationMethods(Base):
-    """Forgets and restricts."""
+    """Marks, backs up, forgets and restricts."""
+
+    def mark(
+        self,
+        comment: str,
+        standing: Literal["rule", "outdated"] | None,
+        *,
+        by: str,
+        project: str | None = None,
+        projects: Collection[str] | None = None,
+    ) -> Comment:
+        """Marks a remark, named by id or link, as the rule or as outdated. None clears its mark.
+
+        `by` names the maintainer. `project` says which comment is meant if several have that id,
+        and `projects` hides all projects but those named. Returns the comment.
+        """
+        if standing not in ("rule", "outdated", None):
+            raise UsageError("A remark is marked as rule or as outdated.")
+        maintainer = " ".join(by.encode(errors="replace").decode().split())
+        if standing and not maintainer:
+            raise UsageError("A mark needs the name of the maintainer who sets it.")
+        with self._write_lock, self.db.writing():
+            pk, found = find_comment(self.db, comment, project, is_in_projects(self.db, projects))
+            marks.set_mark(self.db, pk, standing, maintainer)
+        return found
+
+    def backup(self, file: str | os.PathLike[str]) -> None:
+        """Writes all that a restore needs into one file, while others go on asking and storing.
+
+        An earlier backup there is replaced once the new one is whole. Any other file is refused.
+        """
+        with closing(self.db.reopen()) as db:
+            back_up(db, self._state, Path(file))
 
     def plan_forget(
         self,
@@ -37,8 +75,9 @@ class CurationMethods(Base):
         Beside a review or a comment, `project` only says which is meant. If it is interrupted,
         calling it again finishes the job.
         """
+        target = ForgetTarget(project, review, comment, author)
         with self._write_lock:
-            return forget.forget(self.db, ForgetTarget(project, review, comment, author))
+            return forget.forget(self.db, self._state, target)
 
     def undo_forget(
         self,

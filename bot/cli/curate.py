@@ -1,12 +1,20 @@
 """Defines the commands with which the bot's owner looks after it."""
 
+import getpass
+import textwrap
 from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
 
 from bot.cli.console import say
-from bot.cli.options import AsJson, Db, opened, write_json
+from bot.cli.options import AsJson, Db, Project, opened, write_json
+from bot.errors import UsageError
 from bot.models import Usage, WeekUsage
 from bot.text.formatting import counted
 
+_OPENING_CHARACTERS = 70
 _HEADINGS = (
     "Week of   ",
     "Questions",
@@ -20,6 +28,42 @@ _HEADINGS = (
 )
 
 
+def mark(
+    comment: Annotated[str, typer.Argument(metavar="ID", help="A comment's id or link.")],
+    rule: Annotated[bool, typer.Option("--rule", help="It is the rule on its subject.")] = False,
+    outdated: Annotated[bool, typer.Option("--outdated", help="It no longer holds.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Take its mark off.")] = False,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who marks it. Default: your login name.")
+    ] = None,
+    project: Project = None,
+    db: Db = None,
+) -> None:
+    """Mark a remark as the rule, or as outdated."""
+    if rule + outdated + clear != 1:
+        raise UsageError("Give one of --rule, --outdated and --clear.")
+    standing: Literal["rule", "outdated"] | None = None
+    outcome = "No longer marked"
+    if rule:
+        standing, outcome = "rule", "Marked as the rule"
+    elif outdated:
+        standing, outcome = "outdated", "Marked as outdated"
+    with opened(db) as precedent:
+        marked = precedent.mark(comment, standing, by=by or _login_name(), project=project)
+    opening = textwrap.shorten(marked.body, _OPENING_CHARACTERS, placeholder="…")
+    say(f'{outcome}: "{opening}"\n{marked.url}')
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where the backup goes.")],
+    db: Db = None,
+) -> None:
+    """Write all that a restore needs into one file. This is safe while the bot is serving."""
+    with opened(db) as precedent:
+        precedent.backup(file)
+    say(f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
 def usage(as_json: AsJson = False, db: Db = None) -> None:
     """Show, by week, how much the Slack bot is asked and whether it helps."""
     with opened(db) as precedent:
@@ -28,6 +72,13 @@ def usage(as_json: AsJson = False, db: Db = None) -> None:
         write_json(figures)
     else:
         _show_usage(figures)
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "a maintainer"
 
 
 def _show_usage(figures: Usage) -> None:
@@ -56,4 +107,4 @@ def _cells(week: WeekUsage) -> list[str]:
     return [*counts, *shares, *votes, f"{week.median_seconds:g} s", f"{week.p95_seconds:g} s"]
 
 
-COMMANDS: list[Callable[..., None]] = [usage]
+COMMANDS: list[Callable[..., None]] = [mark, usage, backup]

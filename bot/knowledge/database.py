@@ -179,6 +179,12 @@ class Database:
                     return
         raise PrecedentError(f"Another program is still reading {self.path}.")
 
+    def copy_to(self, file: Path) -> None:
+        """Writes one moment's content into an empty file. SQLite's errors are left as they are."""
+        self.check_file()
+        with self._interruptible():
+            self.execute("VACUUM INTO ?", str(file))
+
     def _empty_log(self) -> bool:
         # PASSIVE takes no write lock, so other writers go on while a reader is waited for.
         is_busy, frames, copied = self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()

@@ -1,16 +1,22 @@
 """Takes things out for good."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+import sqlite_utils
 
 from bot.errors import NotFoundError, PrecedentError
 from bot.identity import digest, fold, person_digest, person_key
-from bot.knowledge import erasure, lookup, undo
+from bot.knowledge import erasure, lookup, marks, undo
 from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.exclusions import Exclusions, page_digest, review_identity
 from bot.knowledge.index.update import index_reviews
 from bot.knowledge.moves import reviews_elsewhere
 from bot.knowledge.placement import remember_homes
 from bot.knowledge.projects import Projects, Repositories
+from bot.knowledge.rows import comments_at
+from bot.knowledge.state import traces
+from bot.knowledge.state.file import StateFile
 from bot.knowledge.writer import storing
 from bot.models import ForgetTarget, Removal
 
@@ -25,6 +31,8 @@ class _Plan:
     review_pks: list[int] = field(default_factory=list)
     described_pks: list[int] = field(default_factory=list)  # They lose author and description.
     project: str | None = None
+    people: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # By which a question might name it.
     is_repeat: bool = False
 
     def removal(self) -> Removal:
@@ -39,12 +47,13 @@ def plan(db: Database, target: ForgetTarget) -> Removal:
         return _plan(db, target).removal()
 
 
-def forget(db: Database, target: ForgetTarget) -> Removal:
-    """Removes the target, keeps it out from now on, and erases its traces from the file."""
+def forget(db: Database, state: StateFile, target: ForgetTarget) -> Removal:
+    """Removes the target, keeps it out from now on, and erases its traces from both files."""
     # One transaction, planned afresh: a sync may have added more since the operator looked.
     with storing(db) as batch:
         planned = _plan(db, target)
         if not planned.is_repeat:
+            _delete_traces(db, state, planned)
             _add_rules(db, planned.rules)
             remember_homes(db, planned.review_pks, planned.project)
             batch.remove(planned.comment_pks, buried_as="forgotten" if target.comment else None)
@@ -53,6 +62,7 @@ def forget(db: Database, target: ForgetTarget) -> Removal:
                 _delete_sources(db, planned.project)
             erasure.schedule(db, _job_name(target))
     try:
+        state.erase_conversations()  # Any of them may hold its words.
         erasure.finish(db)
     except PrecedentError as error:
         raise PrecedentError(
@@ -108,6 +118,8 @@ def _plan_author(db: Database, name: str) -> _Plan:
         rules=[("author", person_digest(each)) for each in names],
         comment_pks=db.column(by_person, spelled, spelled),
         described_pks=db.column(f"SELECT pk FROM reviews WHERE review_author {ANY_OF}", spelled),
+        people=sorted(names),
+        names=sorted(names),
     )
 
 
@@ -122,13 +134,18 @@ def _plan_comment(db: Database, name: str, project: str | None) -> _Plan:
     )
     speaker = comment.author or comment.author_name or "somebody"
     opening = " ".join(comment.body.split())[:80]
-    return _Plan(f'{speaker}: "{opening}" ({comment.url})', comment_pks=sorted({pk, *copies}))
+    return _Plan(
+        f'{speaker}: "{opening}" ({comment.url})',
+        comment_pks=sorted({pk, *copies}),
+        names=[comment.id or "", comment.url],
+    )
 
 
 def _plan_review(db: Database, name: str, project: str | None) -> _Plan:
     found = lookup.find_review(db, name, project)
     review = next(iter(found.values()))
     planned = _Plan(f"the review {lookup.review_label(review)}", review_pks=list(found))
+    planned.names = [review.review or "", review.review_key(), review.review_title or ""]
     if review.review_url:
         same_link = db.column("SELECT pk FROM reviews WHERE key = ?", review.review_key())
         planned.review_pks = sorted({*found, *same_link})
@@ -154,6 +171,7 @@ def _plan_project(db: Database, name: str) -> _Plan:
     if not spellings or (not own_pks and Exclusions(db).bars_project(name)):
         raise NotFoundError(f"There is no project {name}.")
     planned = _Plan(f"the project {spellings[0]}", [("project", fold(name))], project=spellings[0])
+    planned.names = [spellings[0].rpartition("/")[2]]
     # Without its forge's id, a renamed repository would be followed afresh under its new name.
     if db.value(f"SELECT 1 FROM sources WHERE project {ANY_OF} AND repository_id IS NULL", names):
         for key in Repositories(db).keys_of(name):
@@ -171,6 +189,42 @@ def _plan_project(db: Database, name: str) -> _Plan:
 
 def _comments_in(db: Database, review_pks: list[int]) -> list[int]:
     return db.column(f"SELECT pk FROM comments WHERE review_pk {ANY_OF}", json_list(review_pks))
+
+
+def _delete_traces(db: Database, state: StateFile, planned: _Plan) -> None:
+    """Clears the state and the marks of what is about to be removed."""
+    questions: set[str] = set()
+    maintainers = list(planned.people)
+
+    def read(tables: sqlite_utils.Database) -> None:
+        questions.update(row["question"] for row in tables.table("passed_on").rows)
+        maintainers.extend(traces.users_named(tables, planned.people))
+
+    def is_said_elsewhere(word: str) -> bool:
+        query = f"SELECT 1 FROM comments WHERE instr(lower(body), ?) AND pk NOT {ANY_OF} LIMIT 1"
+        return bool(db.value(query, word, json_list(planned.comment_pks)))
+
+    # The slow search lies between two short transactions, so that the bot can go on writing.
+    state.for_each_copy(db, read)
+    found = traces.questions_naming(questions, planned.names)
+    found |= traces.questions_quoting(questions, _texts(db, planned), is_said_elsewhere)
+    state.for_each_copy(
+        db, lambda tables: traces.delete_traces(tables, planned.project, planned.people, found)
+    )
+    marks.forget_maintainer(db, maintainers)
+
+
+def _texts(db: Database, planned: _Plan) -> Iterator[str]:
+    """Yields all the text that is about to be removed."""
+    for pk in planned.comment_pks:
+        comment = comments_at(db, [pk])[pk]
+        yield from filter(None, [comment.body, comment.code, comment.path])
+    for column, pks in (
+        ("review_title", planned.review_pks),
+        ("review_description", planned.review_pks + planned.described_pks),
+    ):
+        query = f"SELECT {column} FROM reviews WHERE {column} > '' AND pk {ANY_OF}"
+        yield from db.column(query, json_list(pks))
 
 
 def _add_rules(db: Database, rules: list[tuple[str, str]]) -> None:

@@ -1,6 +1,6 @@
 """Finds the one comment or review that a user means by a name."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from bot import links
 from bot.errors import AmbiguousNameError, NotFoundError
@@ -43,6 +43,15 @@ def find_comment(
             choices = [f"{comment.id} in {comment.project}" for _, comment in matches]
             raise AmbiguousNameError(f"That could be {' or '.join(choices[:_MOST_CHOICES])}.")
     raise NotFoundError(f"No comment has the id or link {name}.")
+
+
+def is_in_projects(db: Database, projects: Collection[str] | None) -> Callable[[int], bool]:
+    """Returns a test of whether a comment is in one of these projects. None stands for all."""
+    if projects is None:
+        return lambda pk: True
+    names = {projects} if isinstance(projects, str) else set(projects)
+    query = f"SELECT projects.name {FROM_COMMENTS} WHERE comments.pk = ?"
+    return lambda pk: db.value(query, pk) in names
 
 
 def _comments_named(db: Database, name: str) -> Iterator[dict[int, Comment]]:

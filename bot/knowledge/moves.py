@@ -5,8 +5,9 @@ from collections.abc import Collection
 from bot.identity import fold
 from bot.knowledge.database import Database
 from bot.knowledge.index.update import index_comments, index_reviews
+from bot.knowledge.marks import clear_rule_if_edited, move_mark
 from bot.knowledge.projects import Projects, Repositories, stored_key
-from bot.knowledge.rows import REVIEW_FIELDS, delete_comments
+from bot.knowledge.rows import REVIEW_FIELDS, comments_at, delete_comments
 
 _INDEXED_AT_ONCE = 2000
 
@@ -89,6 +90,9 @@ def _join(db: Database, review_pk: int, twin_pk: int) -> list[int]:
         for table in ("aliases", "supplied"):
             query = f"UPDATE OR IGNORE {table} SET comment_pk = ? WHERE comment_pk = ?"
             db.execute(query, kept, gone)
+        copies = comments_at(db, [kept, gone])
+        clear_rule_if_edited(db, gone, copies[gone], copies[kept])
+        move_mark(db, gone, kept)
         dropped.append(gone)
     delete_comments(db, dropped)
     reviews = db.table("reviews")

@@ -60,9 +60,9 @@ def comments_with_id(
 
 
 def delete_comments(db: Database, pks: Collection[int]) -> None:
-    """Deletes comments with their aliases and provenance. The caller updates the index."""
+    """Deletes comments with their aliases, provenance and marks. The caller updates the index."""
     db.execute(f"DELETE FROM comments WHERE pk {ANY_OF}", json_list(pks))
-    for table in ("aliases", "supplied"):
+    for table in ("aliases", "supplied", "marks"):
         db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", json_list(pks))
 
 

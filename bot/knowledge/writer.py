@@ -10,6 +10,7 @@ from bot.identity import is_derived_id
 from bot.knowledge.database import Database
 from bot.knowledge.dedupe import Copy, merged, same_as
 from bot.knowledge.exclusions import Exclusions, add_tombstone
+from bot.knowledge.marks import clear_rule_if_edited, move_mark
 from bot.knowledge.moves import move_review, reindex_comments
 from bot.knowledge.neighbours import Neighbours
 from bot.knowledge.placement import Placement
@@ -190,6 +191,8 @@ class Batch:
         # The arriving copy may know more of the review, even where its words give way.
         if arriving.review_key() == best.review_key():
             self._reviews.note(arriving.model_copy(update={"project": best.project}))
+        for copy_pk, copy in copies.items():
+            clear_rule_if_edited(self._db, copy_pk, copy, best)
         self._absorb(pk, absorbed)
         self._redirect_ids(pk, best, [*copies.values(), arriving])
         if _is_unchanged(stored, best) and not self._has_outdated_link(pk, best):
@@ -216,6 +219,7 @@ class Batch:
         for other_pk in others:
             query = "UPDATE OR IGNORE aliases SET comment_pk = ? WHERE comment_pk = ?"
             self._db.execute(query, pk, other_pk)
+            move_mark(self._db, other_pk, pk)
         if others:
             self._delete(others)
 

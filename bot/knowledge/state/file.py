@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -19,6 +19,7 @@ SAVED_STATE = "saved_state"
 _BUSY_SECONDS = 0.25
 _READER_PATIENCE_SECONDS = 30
 _SWEEP_SECONDS = 300
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class StateFile:
@@ -53,10 +54,7 @@ class StateFile:
             with self._transaction("BEGIN") as db:
                 yield db
             return
-        with closing(sqlite3.connect(":memory:")) as connection:
-            db = _tables(connection)
-            schema.migrations.apply(db)
-            schema.load(db, saved or "{}")
+        with _in_memory(saved or "{}") as db:
             yield db
 
     @contextmanager
@@ -67,10 +65,32 @@ class StateFile:
         with self._transaction("BEGIN IMMEDIATE") as db:
             yield db
 
-    def compact(self) -> None:
+    def for_each_copy(self, main: Database, work: Callable[[sqlite_utils.Database], None]) -> None:
+        """Works on the file if there is one, and on a backup's state in `main`'s transaction."""
+        saved = main.meta(SAVED_STATE)
+        if saved is not None:
+            with _in_memory(saved) as db:
+                work(db)
+                main.set_meta(SAVED_STATE, schema.dump(db))
+        if self.path.exists():
+            with self._transaction("BEGIN IMMEDIATE") as db:
+                work(db)
+
+    def erase_conversations(self) -> None:
+        """Erases every conversation, and the bytes of all that was deleted before."""
+        if self.path.exists():
+            with self._transaction("BEGIN IMMEDIATE") as db:
+                db.table("conversations").delete_where()
+            self._compact()
+
+    def erase_expired(self) -> None:
+        """Erases what has been kept for its time."""
+        with self._transaction("BEGIN IMMEDIATE") as db:
+            retention.delete_expired(db)
+        self._compact()
+
+    def _compact(self) -> None:
         """Rewrites the file and empties its log, so that nothing deleted stays in either."""
-        if not self.path.exists():
-            return
         waiting_for = f"another program to finish reading {self.path}"
         with self._connected() as connection:
             connection.execute("VACUUM")
@@ -79,12 +99,6 @@ class StateFile:
                 if _empty_log(connection):
                     return
         raise PrecedentError(f"Another program is still reading {self.path}.")
-
-    def erase_expired(self) -> None:
-        """Erases what has been kept for its time."""
-        with self._transaction("BEGIN IMMEDIATE") as db:
-            retention.delete_expired(db)
-        self.compact()
 
     def _sweep(self) -> None:
         while not self._closed.is_set():
@@ -103,6 +117,7 @@ class StateFile:
         """Moves a backup's state into the file. After a crash, it is simply done again."""
         with closing(self._main.reopen()) as main, main.writing():
             saved = main.meta(SAVED_STATE)
+            main.execute("PRAGMA secure_delete = ON")
             main.execute("DELETE FROM meta WHERE key = ?", SAVED_STATE)
             if saved is not None:
                 with self._transaction("BEGIN IMMEDIATE") as db:
@@ -127,7 +142,10 @@ class StateFile:
                 threading.Thread(target=self._sweep, name="sweep", daemon=True).start()
             yield self._connection
         except (sqlite3.Error, OSError) as error:
-            raise PrecedentError(f"Cannot use {self.path}: {error}.") from error
+            problem = f"Cannot use {self.path}: {error}."
+            if getattr(error, "sqlite_errorcode", 0) in _DAMAGED:
+                problem += " Restore a backup, or delete this file to start its counts afresh."
+            raise PrecedentError(problem) from error
         finally:
             self._lock.release()
 
@@ -149,6 +167,15 @@ class StateFile:
             connection.close()
             raise
         return connection
+
+
+@contextmanager
+def _in_memory(saved: str) -> Iterator[sqlite_utils.Database]:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        db = _tables(connection)
+        schema.migrations.apply(db)
+        schema.load(db, saved)
+        yield db
 
 
 def _tables(connection: sqlite3.Connection) -> sqlite_utils.Database:
