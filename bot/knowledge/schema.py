@@ -95,6 +95,7 @@ def format_2(db: Database) -> None:
     _add_former_homes(db)
     _add_groups(db)
     _add_lookup_indexes(db)
+    _add_marks(db)
     db.execute("PRAGMA user_version = 2")
 
 
@@ -146,3 +147,9 @@ def _add_lookup_indexes(db: Database) -> None:
         """CREATE INDEX comments_by_parent ON comments (reply_to, review_pk)
            WHERE reply_to IS NOT NULL"""
     )
+
+
+def _add_marks(db: Database) -> None:
+    """Keeps maintainers' word that a remark is the rule, or is outdated."""
+    columns = {"comment_pk": int, "standing": str, "marked_by": str, "marked_at": str}
+    db.table("marks").create(columns, pk="comment_pk")

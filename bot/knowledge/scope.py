@@ -8,6 +8,7 @@ import numpy as np
 
 from bot.knowledge.index.analyze import Category
 from bot.knowledge.index.columns import UNDATED, Columns, day_number, is_any_of
+from bot.knowledge.marks import Mark
 from bot.ml.arrays import Keys, Mask
 
 
@@ -19,7 +20,12 @@ class Scope:
     """
 
     def __init__(
-        self, columns: Columns, projects: dict[int, str], bots: list[int], as_of: int | None
+        self,
+        columns: Columns,
+        projects: dict[int, str],
+        bots: list[int],
+        as_of: int | None,
+        marks: dict[int, Mark],
     ) -> None:
         """`bots` are people's keys. `as_of` hides the comments with a higher key."""
         self.columns = columns
@@ -33,6 +39,22 @@ class Scope:
             self.human &= ~is_any_of(columns.person, bots)
         self.remarks: Mask = self.human & (columns.category == Category.REMARK.value)
         self.remark_count = int(np.count_nonzero(self.remarks))
+        self.marks = {pk: mark for pk, mark in marks.items() if self.visible[pk]}
+
+    @cached_property
+    def rules(self) -> Mask:
+        """The visible comments that a maintainer has marked as the rule."""
+        return self._marked_as("rule")
+
+    @cached_property
+    def outdated(self) -> Mask:
+        """The visible comments that a maintainer has marked as outdated."""
+        return self._marked_as("outdated")
+
+    def _marked_as(self, standing: str) -> Mask:
+        mask = np.zeros_like(self.visible)
+        mask[[pk for pk, mark in self.marks.items() if mark.standing == standing]] = True
+        return mask
 
     def filter(
         self,

@@ -11,6 +11,7 @@ from bot.knowledge.index.binary import BinaryIndex
 from bot.knowledge.index.changes import ChangeReader
 from bot.knowledge.index.columns import Columns
 from bot.knowledge.index.reader import IndexReader
+from bot.knowledge.marks import load_marks
 from bot.knowledge.names import Names
 from bot.knowledge.scope import Scope
 
@@ -80,7 +81,7 @@ class Readers:
                 columns = self._columns = self._columns.updated(db)
             visible = _visible_projects(db, projects)
             names = Names(db, visible)
-            scope = Scope(columns, visible, names.people_keys(bots), as_of)
+            scope = Scope(columns, visible, names.people_keys(bots), as_of, load_marks(db))
             index = IndexReader(db, scope, self._binary_index)
             yield Snapshot(db, scope, names, index, ChangeReader(db, visible))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bot.knowledge import drop_folder, erasure, sources
+from bot.knowledge import drop_folder, erasure, marks, sources
 from bot.knowledge.database import Database
 from bot.knowledge.index import rebuild, vectors
 from bot.knowledge.restrictions import hidden_projects, restrictions
@@ -58,8 +58,8 @@ def status(snapshot: Snapshot) -> Status:
 
 
 def content_version(db: Database) -> int:
-    """Returns a number that grows with each change to a comment or a vector, and only then."""
-    return int(
+    """Returns a number that grows with each change to a comment, a vector or a mark."""
+    return marks.version(db) + int(
         db.value("SELECT total(seq) FROM sqlite_sequence WHERE name IN ('cards', 'sketches')")
     )
 
@@ -69,6 +69,7 @@ def left_out_of_export(db: Database) -> list[str]:
     checks = {
         "restrictions": """SELECT 1 FROM projects WHERE coalesce(channel, hidden) IS NOT NULL
                            UNION SELECT 1 FROM restricted_patterns""",
+        "marks": "SELECT 1 FROM marks",
         "what was forgotten": "SELECT 1 FROM forgotten UNION SELECT 1 FROM tombstones",
         "what is followed": "SELECT 1 FROM sources WHERE project IS NOT NULL",
     }
