@@ -42,6 +42,13 @@ def _token(token: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _member_ids(listed: str) -> str:
+    # Not names, which anybody can change to a maintainer's.
+    if not all(re.fullmatch(r"[UW][A-Z0-9]+", each) for each in listed.replace(",", " ").split()):
+        raise ValueError("must list Slack member IDs, such as U012AB3CD, with commas between them")
+    return listed
+
+
 def _location(path: Path) -> Path:
     try:
         return path.expanduser()
@@ -100,6 +107,7 @@ class Settings(BaseSettings):
     precedent_allow_guests: bool = False
     precedent_allow_organisation: bool = False
     precedent_allow_outsiders: bool = False
+    precedent_maintainers: Annotated[str, AfterValidator(_member_ids)] = ""
     precedent_host: str = "0.0.0.0"
     precedent_queue: int = Field(default=200, ge=1)
 
@@ -135,6 +143,11 @@ class Settings(BaseSettings):
     def uses_model(self) -> bool:
         """Tells whether search by meaning is switched on."""
         return self.precedent_model.lower() != "none"
+
+    @property
+    def maintainers(self) -> list[str]:
+        """Returns the Slack member IDs that PRECEDENT_MAINTAINERS lists."""
+        return self.precedent_maintainers.replace(",", " ").split()
 
     @property
     def bots(self) -> list[str]:
