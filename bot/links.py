@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from bot.identity import fold
 
@@ -20,6 +21,11 @@ _SHAPES = [
 _LINKABLE = re.compile(r"(?:https?://[^\s/]|mailto:|mid:)[^\s\x00-\x1f\x7f-\x9f]+\Z", re.IGNORECASE)
 _REVIEW_SUFFIX = re.compile(r"/(?:pull|(?:-/)?merge_requests)/\d+\Z")
 _GERRIT_KEY = re.compile(r"(?P<site>[^/]+(?:/[^/]+)??)/c/(?P<repository>.+)/\+/\d+")
+_FILE = re.compile(
+    _SITE + r"/(?P<repository>[^\s?#]+?)/(?:(?:-/)?(?:blob|blame|tree)|\+)/[^/\s]+/"
+    r"(?P<path>[^\s?#]+)[^\s#]*(?:#L?(?P<line>\d{1,9}))?"
+)
+_COMMENT_ANCHOR = re.compile(r"(?:#(?:discussion_)?|/comment/)([\w-]+)/?\Z")
 _LONGEST_LINK = 2000
 
 
@@ -38,6 +44,36 @@ def review_in(url: str) -> ReviewLink | None:
         if found:
             return ReviewLink(found[0], sign + found["number"], found.groupdict().get("repository"))
     return None
+
+
+class FileLink(NamedTuple):
+    """A file on a forge. If the branch's name has slashes, the path starts with the rest of it."""
+
+    repository: str
+    path: str
+    line: str | None
+
+
+def file_in(url: str) -> FileLink | None:
+    """Returns the file or folder that a GitHub, GitLab or Gitiles link shows."""
+    found = _FILE.match(url[:_LONGEST_LINK])
+    if not found or review_in(url):
+        return None
+    return FileLink(found["repository"], unquote(found["path"]), found["line"])
+
+
+def split_line(place: str) -> tuple[str, int | None]:
+    """Returns the path and the line of a place such as `src/app.py:120`."""
+    found = re.fullmatch(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d+)?", place)
+    if not found:
+        return place, None
+    return found[1], int(found[2])
+
+
+def comment_anchor(url: str) -> str | None:
+    """Returns the end of a link that names a comment, which is alike on all of a review's tabs."""
+    found = _COMMENT_ANCHOR.search(url[:_LONGEST_LINK])
+    return found[1] if found else None
 
 
 def host_of(url: str) -> str | None:

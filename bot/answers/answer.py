@@ -1,10 +1,15 @@
 """Hands a parsed question to the module for its kind."""
 
+from bot import links
 from bot.answers.context import Context
 from bot.answers.kinds.browse import answer_browse
+from bot.answers.kinds.chat import answer_chat
 from bot.answers.kinds.recurring import answer_recurring
 from bot.answers.kinds.search import answer_search
-from bot.answers.query.filters import describe_filters, select
+from bot.answers.kinds.story import answer_story
+from bot.answers.kinds.thread import answer_thread
+from bot.answers.query.filters import describe_filters, expand_projects, select
+from bot.answers.query.reviews import linked_comment
 from bot.answers.request import Request
 from bot.models import Answer, Question
 
@@ -13,6 +18,9 @@ def answer_question(
     text: str, question: Question, context: Context, limit: int, offset: int = 0
 ) -> Answer:
     """Answers a question, which was typed as `text`, with `limit` excerpts from `offset` on."""
+    if reply := answer_chat(text, context) or _linked_thread(text, question, context):
+        return reply
+    question = expand_projects(question, context)
     selection = select(question, context)
     answer = Answer(
         question=text,
@@ -25,9 +33,13 @@ def answer_question(
     has_filters = bool(describe_filters(question))
     if answer.choices:
         answer.summary = "More than one review has that number."
+    elif question.intent == "recurring":
+        answer_recurring(request, context)
+    elif selection.reviews and _names_one_review(question):
+        answer = _answer_in_review(request, context)
     elif question.topic:
         answer_search(request, context)
-    elif question.intent == "recurring" or (question.projects and not has_filters):
+    elif question.projects and not has_filters and question.intent == "search":
         answer_recurring(request, context)
     elif has_filters or question.intent == "who":
         answer_browse(request, context)
@@ -35,3 +47,29 @@ def answer_question(
         answer.summary = 'Name a subject, a file or a review, as in "error handling".'
     answer.synced_at = context.names.synced_at(answer.projects)
     return answer
+
+
+def _names_one_review(question: Question) -> bool:
+    """Returns whether one review is the only filter, apart from its project."""
+    others = question.authors or question.paths or question.since or question.before
+    return len(question.reviews) == 1 and question.intent == "search" and not others
+
+
+def _linked_thread(text: str, question: Question, context: Context) -> Answer | None:
+    if question.topic or not _names_one_review(question) or not links.host_of(question.reviews[0]):
+        return None
+    pk = linked_comment(question.reviews[0], context)
+    return answer_thread(text, pk, context) if pk else None
+
+
+def _answer_in_review(request: Request, context: Context) -> Answer:
+    """Returns a review's remarks on the subject. With no subject or no match, its story."""
+    if request.question.topic:
+        answer_search(request, context)
+        searched = request.answer
+        if not request.found_nothing:
+            return searched
+        request.answer = Answer(question=searched.question, as_of=searched.as_of)
+        request.notify(f'I found nothing on "{searched.subject}" in it, so here is its story.')
+    answer_story(request, context)
+    return request.answer

@@ -22,6 +22,7 @@ class Request:
     answer: Answer
     offset: int
     limit: int
+    found_nothing: bool = False
 
     @property
     def wanted(self) -> int:

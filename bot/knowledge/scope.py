@@ -109,6 +109,13 @@ class Scope:
         """Returns the visible comments of these projects."""
         return self.filter(self.visible, projects=list(keys))
 
+    def latest_remarks(self, project: int, days: int) -> Mask:
+        """Returns a project's remarks of its last `days` days, and those with no date."""
+        remarks = self.filter(self.remarks, projects=[project])
+        day = self.columns.day
+        first_day = max(0, int(day[remarks].max(initial=0)) - days)
+        return remarks & ((day >= first_day) | (day == UNDATED))
+
     @cached_property
     def reviews_with_dittos(self) -> set[int]:
         """The keys of the reviews in which somebody wrote "ditto" or the like."""

@@ -126,7 +126,7 @@ def test_a_number_that_two_projects_share_gets_a_choice(kb):
     assert texts(kb.ask("#512", projects=["acme/api"])) == ["In the api"]
 
 
-def test_who_knows_favours_those_still_active(kb):
+def test_who_knows_names_only_those_still_active(kb):
     for author, year, count in (("gone", 2015, 4), ("here", 2025, 3), ("once", 2025, 1)):
         fill(
             kb,
@@ -139,7 +139,6 @@ def test_who_knows_favours_those_still_active(kb):
     assert [(p.author, p.reviews, p.last_seen.year) for p in answer.people] == [
         ("here", 3, 2025),
         ("once", 1, 2025),
-        ("gone", 4, 2015),
     ]
     assert [excerpt.url for excerpt in answer.excerpts] == [person.url for person in answer.people]
 

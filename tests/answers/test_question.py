@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from bot.answers.query.parse import parse_question, to_query_string
 from bot.errors import UsageError
+from bot.models import Question
 from tests.support import fill, record, texts
 
 
@@ -31,38 +32,70 @@ def read(kb):
 
 
 @pytest.mark.parametrize(
-    ("text", "topic"),
+    "text",
     [
-        ("What did reviewers say about locks?", "locks"),
-        ("what do people think of locks", "locks"),
-        ("has anyone complained about long lines?", "long lines"),
-        ("any feedback on naming", "naming"),
-        ("what's our policy on comments on public functions", "comments on public functions"),
-        ("locks: what do reviewers think?", "locks"),
-        ("should we use tabs?", "should we use tabs"),
-        ("pass by value", "pass by value"),
-        ("sleeping in tests", "sleeping in tests"),
-        ("value", "value"),
-        ("casts in C/C++", "casts in C/C++"),
-        ("std::filesystem::path::native", "std::filesystem::path::native"),
-        ("keys in 2024 bits", "keys in 2024 bits"),
-        ("what does the style guide say about tabs", "what does the style guide say about tabs"),
-        ("search path", "search path"),
-        ("position of the cursor", "position of the cursor"),
-        ("what is our position on locks?", "locks"),
-        ("how to write to disk", "how to write to disk"),
-        ("who owns the pointer", "who owns the pointer"),
+        "What did reviewers say about locks?",
+        "has anyone complained about long lines?",
+        "should we use tabs?",
+        "pass by value",
+        "sleeping in tests",
+        "value",
+        "with",
+        "??",
+        "casts in C/C++",
+        "std::filesystem::path::native",
+        "keys in 2024 bits",
+        "timeout in 2000 ms",
+        "port 2020",
+        "listen in 2035",
+        "records in C#10",
+        "color #333",
+        "color #12",
+        "charts in D3",
+        "generics in Go",
+        "@Value",
+        "when to add @Override",
+        "what does PEP8 say about line length",
+        "what does the style guide say about tabs",
+        "the last line of this month's file",
+        "position of the cursor",
+        "who owns the pointer",
+        "can I merge this week?",
+        "I moved the parser in a.cpp last week. Is it ok to keep the old name?",
+        "In #12 aquell asked for a lock, but should I use an atomic instead?",
+        'our linter keeps printing "unused value" for each handler I register at startup, why?',
+        'error: unknown key "retries" in src/ui since 2020',
+        "it crashes:\n#12 0x4f2a in run path:src/ui from:aquell\n#13 0x4f2b in main",
+        "`since:never` in config",
     ],
 )
-def test_the_framing_goes_and_ordinary_words_stay(read, text, topic):
-    assert read(text).model_dump(exclude_defaults=True) == {"topic": topic}
+def test_a_subject_is_no_filter(read, text):
+    assert read(text).model_dump(exclude_defaults=True) == {"topic": text}
+
+
+def test_pleasantries_go_and_the_sentences_stay(read):
+    question = read("hi all! *Locks* are slow.\nIs it ok to use `spin`? thanks! cc @aquell")
+    assert question.model_dump(exclude_defaults=True) == {
+        "topic": "Locks are slow.\nIs it ok to use `spin`?"
+    }
+
+
+def test_a_quoted_phrase_is_required_in_a_short_question(read):
+    assert read('what did reviewers say about "by value"?').phrases == ["by value"]
+
+
+@pytest.mark.parametrize("topic", ["error: no path:x\n#12 0x4f in main", "```\nrun()", "a?\nb?"])
+@pytest.mark.parametrize("intent", ["search", "who", "recurring"])
+def test_a_paste_with_filters_reads_back(read, topic, intent):
+    question = Question(topic=topic, intent=intent, authors=["aquell"], paths=["src"])
+    assert read(to_query_string(question)) == question
 
 
 @pytest.mark.parametrize(
     ("text", "written"),
     [
-        ("what did aquell say about locks?", "locks from:aquell"),
-        ("what did value say about locks?", "locks from:value"),
+        ("what did aquell say about locks?", "locks? from:aquell"),
+        ("what did value say about locks?", "locks? from:value"),
         ("what does Ana Quell think of locks", 'locks from:"Ana Quell"'),
         ("locks by aquell in src/ui", "locks from:aquell path:src/ui"),
         ("aquell's comments on locks", "locks from:aquell"),
@@ -80,12 +113,31 @@ def test_the_framing_goes_and_ordinary_words_stay(read, text, topic):
         ("locks between 2020 and 2021", "locks since:2020-01-01 before:2022-01-01"),
         ("locks FROM:aquell before:2024-06", "locks from:aquell before:2024-06-01"),
         ("api#12", "review:api#12"),
+        ("why was #12 closed?", "review:#12"),
+        ("tl;dr of api PR 12?", "project:api review:12"),
+        ("summarize PR 12 in web for me", "project:web review:12"),
+        ("12", "review:12"),
+        ("locks in #12", "locks review:#12"),
+        ("locks in `a.cpp`", "locks path:a.cpp"),
+        (
+            "I'm changing a.cpp and tests/b.py, anything I should know?",
+            "path:a.cpp path:tests/b.py",
+        ),
+        ("src/ui/a.cpp:120", "path:src/ui/a.cpp:120"),
+        (
+            "https://example.org/acme/api/blob/release/2/src/ui/a.cpp#L7-L9",
+            "path:src/ui/a.cpp:7 project:acme/api",
+        ),
+        ("what do reviewers usually complain about?", "what do reviewers keep saying"),
+        ("top 10 nits in the web repo", "what do reviewers keep saying project:web"),
+        ("most common review comments on tests", "what do reviewers keep saying about tests"),
+        ("what does aquell keep saying?", "what do reviewers keep saying from:aquell"),
         (
             "https://example.org/acme/api/pull/12/files",
             "review:https://example.org/acme/api/pull/12",
         ),
         ("“since 2023” in logs", '"since 2023" in logs'),
-        ("Who knows about locks?", "who knows about locks"),
+        ("Who knows about locks?", "who knows about locks?"),
         ("what do reviewers keep saying in web?", "what do reviewers keep saying project:web"),
     ],
 )
@@ -96,7 +148,7 @@ def test_filters_in_plain_words(read, text, written):
 
 def test_a_bad_date_and_a_long_question_are_usage_errors(kb, run):
     assert run("ask", "locks since:2024-13").status == 2
-    assert "1,000 characters" in run("ask", "x" * 1001).err
+    assert "4,000 characters" in run("ask", "x" * 4001).err
 
 
 def test_filters_apply_before_ranking(kb):

@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from bot import links
 from bot.answers.context import Context
 from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.kinds.experts import answer_experts, rank_experts
 from bot.answers.kinds.nothing import say_nothing_found
+from bot.answers.query.filters import select
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import BROWSING, EXPERTS
 from bot.answers.ranking.grouping import Group, group_repeats
 from bot.answers.ranking.retrieve import top_k
 from bot.answers.request import Request
 from bot.knowledge.index.reader import IndexedComment
-from bot.ml.arrays import Mask
-from bot.models import Question
-from bot.text.formatting import in_words, review_label
+from bot.knowledge.rows import comments_at
+from bot.ml.arrays import Keys, Mask
+from bot.text.formatting import in_words
 
 
 def answer_browse(request: Request, context: Context) -> None:
@@ -22,9 +24,7 @@ def answer_browse(request: Request, context: Context) -> None:
     question, answer, allowed = request.question, request.answer, request.selection.allowed
     answer.subject = in_words(question.reviews or question.paths or question.authors)
     if not allowed.any():
-        if question == Question(reviews=question.reviews) and not answer.notice:
-            request.notify("That review has only acknowledgements, notices or nothing.")
-        say_nothing_found(request, context)
+        say_nothing_found(request, context, None, lambda: _at_any_date(request, context))
         return
     request.summarize(allowed, context.scope, names_filters=not answer.subject)
     if question.intent == "who":
@@ -38,26 +38,42 @@ def answer_browse(request: Request, context: Context) -> None:
         _show(request, context, [Group(each) for each in _newest(allowed, context)])
 
 
+def _at_any_date(request: Request, context: Context) -> Keys:
+    undated = request.question.model_copy(update={"since": None, "before": None})
+    return np.flatnonzero(select(undated, context).allowed)
+
+
 def _answer_review(request: Request, context: Context) -> None:
-    answer = request.answer
-    answer.kind = "review"
-    comments = _most_substantial(request.selection.allowed, context)
+    request.answer.kind = "review"
+    comments = weightiest(request.selection.allowed, context)
     _show(request, context, _grouped(comments, request, context))
-    if len(request.question.reviews) == 1 and answer.excerpts:
-        first = answer.excerpts[0]
-        answer.subject = review_label(first.review, first.review_title)
 
 
 def _answer_path(request: Request, context: Context) -> None:
     answer, allowed = request.answer, request.selection.allowed
     answer.kind = "path"
     best_of_review: dict[int, IndexedComment] = {}
-    for comment in _most_substantial(allowed, context):
+    comments = _near_lines_first(weightiest(allowed, context), request.question.paths, context)
+    for comment in comments:
         best_of_review.setdefault(comment.review_pk, comment)
     _show(request, context, _grouped(list(best_of_review.values()), request, context))
     if not request.offset:
         experts = rank_experts(_recent(allowed, context), context, EXPERTS.named_under_a_path)
         answer.people = [expert.person for expert in experts]
+
+
+def _near_lines_first(
+    comments: list[IndexedComment], places: list[str], context: Context
+) -> list[IndexedComment]:
+    """Moves the remarks near a place such as `app.py:120` to the front, the nearest first."""
+    distances: dict[int, int] = {}
+    for path, line in map(links.split_line, places):
+        if line is None:
+            continue
+        for pk, stored in comments_at(context.db, [each.pk for each in comments]).items():
+            if stored.line and path.removeprefix("./").lower() in (stored.path or "").lower():
+                distances[pk] = min(abs(stored.line - line), distances.get(pk, BROWSING.near_lines))
+    return sorted(comments, key=lambda each: distances.get(each.pk, BROWSING.near_lines))
 
 
 def _grouped(comments: list[IndexedComment], request: Request, context: Context) -> list[Group]:
@@ -86,8 +102,8 @@ def _recent(allowed: Mask, context: Context) -> list[Candidate]:
     return _newest(allowed & (days >= first_day), context)
 
 
-def _most_substantial(allowed: Mask, context: Context) -> list[IndexedComment]:
-    """Returns the remarks with which reviewers opened threads, the highest prior first."""
+def weightiest(allowed: Mask, context: Context) -> list[IndexedComment]:
+    """Returns the remarks with which reviewers opened threads, the weightiest first."""
     columns = context.scope.columns
     pks = np.flatnonzero(allowed)
     replies_last = columns.prior(pks) - 2 * columns.is_reply[pks].astype(np.float32)
@@ -95,6 +111,8 @@ def _most_substantial(allowed: Mask, context: Context) -> list[IndexedComment]:
     openers = [c for c in comments if not (c.reply_to or c.by_review_author)]
 
     def sort_key(comment: IndexedComment) -> tuple[bool, float, str]:
-        return not comment.quotes, round(comment.prior, 1), comment.created_at or ""
+        # A few words may look like a lesson, but leave no room for a reason.
+        fullness = min(1, int(columns.length[comment.pk]) / BROWSING.words_for_a_reason)
+        return not comment.quotes, round(comment.prior * fullness, 1), comment.created_at or ""
 
     return sorted(openers or comments, key=sort_key, reverse=True)

@@ -1,14 +1,15 @@
-"""Answers "whom should I ask?" with the reviewers who said most, favouring those still active."""
+"""Answers "whom should I ask?" with those who said most, of the reviewers who are still active."""
 
 from collections import defaultdict
-from datetime import date
 from typing import NamedTuple
+
+import numpy as np
 
 from bot.answers.context import Context
 from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.query.terms import Query
 from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import EXPERTS
+from bot.answers.ranking.config import BROWSING
 from bot.answers.request import Request
 from bot.knowledge.index.reader import IndexedComment
 from bot.models import Person
@@ -32,7 +33,11 @@ def answer_experts(
     builder = ExcerptBuilder(context)
     answer.kind = "who"
     answer.people = [expert.person for expert in experts]
-    answer.excerpts = [builder.of_comment(e.remark, query, _EXCERPT_SIZE) for e in experts]
+    remarks = [expert.remark for expert in experts]
+    if not remarks and not request.offset:
+        request.notify("I know of nobody who spoke on this and still reviews here.")
+        remarks = [match.comment for match in matches[: request.limit]]
+    answer.excerpts = [builder.of_comment(each, query, _EXCERPT_SIZE) for each in remarks]
 
 
 def rank_experts(matches: list[Candidate], context: Context, count: int) -> list[Expert]:
@@ -46,21 +51,21 @@ def rank_experts(matches: list[Candidate], context: Context, count: int) -> list
     busiest = sorted(reviews, key=reviews.__getitem__, reverse=True)
 
     scope, names = context.scope, context.names
-    in_projects = scope.in_projects(names.project_keys({remark.project for remark in remarks}))
-    experts = []
-    for author in busiest[: max(EXPERTS.people_compared, count)]:
-        _, last_seen = scope.date_range(
-            scope.filter(in_projects, people=names.people_keys([author]))
-        )
+    projects = names.project_keys({remark.project for remark in remarks})
+    in_projects = scope.in_projects(projects)
+    lately = np.zeros_like(in_projects)
+    for project in projects:
+        lately |= scope.latest_remarks(project, BROWSING.recent_days)
+
+    experts: list[Expert] = []
+    for author in busiest:
+        theirs = scope.filter(in_projects, people=names.people_keys([author]))
+        if not (theirs & lately).any():
+            continue
+        _, last_seen = scope.date_range(theirs)
         best = by_author[author][0]
         person = Person(author=author, reviews=reviews[author], last_seen=last_seen, url=best.url)
         experts.append(Expert(person, best))
-
-    # Measured from the latest of them, so that an archive of any age ranks alike.
-    latest = max((e.person.last_seen or date.min for e in experts), default=date.min)
-
-    def decayed_reviews(expert: Expert) -> float:
-        days_away = (latest - (expert.person.last_seen or latest)).days
-        return float(expert.person.reviews * 0.5 ** (days_away / EXPERTS.half_life_days))
-
-    return sorted(experts, key=decayed_reviews, reverse=True)[:count]
+        if len(experts) == count:
+            break
+    return experts

@@ -1,46 +1,59 @@
-"""Dates in a question: "since 2023", "in March 2024", "last year"."""
+"""Reads the dates in a question: "since 2023", "in March 2024", "last year"."""
 
 import re
-from collections.abc import Callable
 from datetime import date, timedelta
 
 from dateutil import parser as dates
 from dateutil.relativedelta import relativedelta
 
-from bot.answers.query.intent import ONLY
-from bot.models import Question
-
-Take = Callable[[str, Callable[[re.Match[str]], bool]], None]
+from bot.answers.query.draft import ONLY, Draft, ends_phrase
+from bot.knowledge.scope import Scope
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?:19[789]\d|20[0-2]\d|203[0-7])"
-_DATE = rf"(?:{_MONTH} )?{_YEAR}(?:[-/]\d\d?){{0,2}}(?![\w-]| (?:bits?|bytes?|lines)\b)"
+_DATE = rf"(?:{_MONTH} )?{_YEAR}(?:[-/]\d\d?){{0,2}}(?![\w%-]|[.,]\d)"
 
 
-def read_dates(question: Question, today: date, take: Take) -> None:
-    """Sets the question's bounds. `take` cuts each accepted match out of its text."""
+def read_dates(draft: Draft, today: date, scope: Scope) -> None:
+    """Cuts the dates that are meant as filters out of the text, and sets the question's bounds."""
+    question = draft.question
+
+    def is_filter(found: re.Match[str]) -> bool:
+        opens = found.start() == 0 and not found[0].lower().startswith(("in ", "last ", "this "))
+        return (opens or ends_phrase(found)) and draft.may_filter(found)
+
+    def may_be_year(text: str) -> bool:
+        """Tells a year from a port or a size by whether the history comes near it."""
+        if not text.isdigit():
+            return True
+        first, _ = scope.date_range(scope.visible)
+        return int(text) <= today.year and (first is None or int(text) >= first.year - 5)
 
     def between(found: re.Match[str]) -> bool:
         first, last = period(found[1]), period(found[2])
-        if first and last:
-            question.since, question.before = first[0], last[1]
-        return bool(first and last)
+        if not (first and last and is_filter(found) and may_be_year(found[2])):
+            return False
+        question.since, question.before = first[0], last[1]
+        return True
 
     def bound(found: re.Match[str]) -> bool:
         word, days = found[1].lower(), period(found[2])
-        if days and word not in ("before", "until"):
+        if not (days and is_filter(found) and (word == "since" or may_be_year(found[2]))):
+            return False
+        if word not in ("before", "until"):
             question.since = days[1] if word == "after" else days[0]
-        if days and word not in ("since", "after"):
+        if word not in ("since", "after"):
             question.before = days[0] if word == "before" else days[1]
-        return bool(days)
+        return True
 
     def lately(found: re.Match[str]) -> bool:
         count, unit = found["count"], found["unit"].lower()
+        if not is_filter(found) or (unit == "day" and not count):
+            return False
         starts = {
             "year": today.replace(month=1, day=1),
             "month": today.replace(day=1),
             "week": today - timedelta(days=today.weekday()),
-            "day": today,
         }
         days = {"week": 7, "day": 1}.get(unit, 0)
         step = relativedelta(years=unit == "year", months=unit == "month", days=days)
@@ -53,9 +66,9 @@ def read_dates(question: Question, today: date, take: Take) -> None:
             question.before = None if found["since"] else starts[unit]
         return True
 
-    take(rf"\b{ONLY}(?:between|from) ({_DATE}) (?:and|to) ({_DATE})", between)
-    take(rf"\b{ONLY}(since|after|before|until|in|during|from) ({_DATE})", bound)
-    take(
+    draft.take(rf"\b{ONLY}(?:between|from) ({_DATE}) (?:and|to) ({_DATE})", between)
+    draft.take(rf"\b{ONLY}(since|after|before|until|in|during|from) ({_DATE})(?! to \d)", bound)
+    draft.take(
         rf"\b{ONLY}(?:(?P<since>since )|in |during |over |from )?(?P<the>the )?"
         r"(?P<which>last|past|this) (?:(?P<count>\d{1,3}) )?(?P<unit>year|month"
         r"|week|day)s?\b(?!'| of)",

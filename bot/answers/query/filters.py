@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from rapidfuzz import fuzz, process
 
+from bot import links
 from bot.knowledge.snapshots import Snapshot
 from bot.ml.arrays import Mask
 from bot.models import Question
@@ -20,6 +22,7 @@ class Selection:
     allowed: Mask
     notices: list[str] = field(default_factory=list)
     choices: list[str] = field(default_factory=list)
+    reviews: list[int] = field(default_factory=list)  # The keys of those that were named.
 
 
 def select(question: Question, snapshot: Snapshot) -> Selection:
@@ -37,6 +40,7 @@ def select(question: Question, snapshot: Snapshot) -> Selection:
     if question.reviews:
         within = keys.get("projects", [])
         keys["reviews"] = [pk for name in question.reviews for pk in resolver.reviews(name, within)]
+        selection.reviews = keys["reviews"]
     allowed = scope.filter(scope.human, **keys)
     if question.since or question.before:
         if undated := scope.count_undated(allowed):
@@ -45,6 +49,20 @@ def select(question: Question, snapshot: Snapshot) -> Selection:
         allowed = scope.filter_dates(allowed, question.since, question.before)
     selection.allowed = allowed & scope.remarks
     return selection
+
+
+def expand_projects(question: Question, snapshot: Snapshot) -> Question:
+    """Returns the question with the projects that a link, an owner or `acme/*` stands for."""
+    known = snapshot.scope.projects.values()
+    projects = []
+    for name in question.projects:
+        meant = []
+        if not snapshot.names.projects(name):
+            pattern = re.sub(r"^https?://[^/]+/", "", name).strip("/").removesuffix(".git").lower()
+            shapes = (pattern, f"*/{pattern}", f"{pattern}/*")
+            meant = [p for p in known if any(fnmatchcase(p.lower(), shape) for shape in shapes)]
+        projects += meant or [name]
+    return question.model_copy(update={"projects": projects})
 
 
 def describe_filters(question: Question) -> str:
@@ -90,6 +108,7 @@ class _Resolver:
         return []
 
     def paths(self, text: str) -> list[int]:
+        text, _ = links.split_line(text)
         # With a slash it is a place; without one, any part of a name.
         found = self._names.paths(text, whole_parts=True) if "/" in text else []
         found = found or self._names.paths(text, whole_parts=False)
@@ -113,9 +132,10 @@ class _Resolver:
             choices = [str(change.url) for change in changes]
         titled = [f"{choice} ({c.title})" for choice, c in zip(choices, changes, strict=True)]
         self._selection.choices = choices
-        self._selection.notices.append(
-            f"Which one do you mean: {in_words(titled[:_MOST_CHOICES_NAMED], 'or')}?"
-        )
+        named = titled[:_MOST_CHOICES_NAMED]
+        if len(titled) > len(named):
+            named.append(f"one of {len(titled) - len(named)} more")
+        self._selection.notices.append(f"Which one do you mean: {in_words(named, 'or')}?")
         return []
 
 

@@ -1,86 +1,52 @@
-"""The words around a question's subject, which say how it is asked and are not searched for."""
+"""Reads whether a question asks for remarks, for people to ask, or for recurring advice."""
 
 import re
 
-from bot.text.word_lists import STOP_WORDS, word_set
+from bot.answers.query.draft import Draft
+from bot.answers.query.subject import ANYBODY
+from bot.answers.query.subject import ASKING_WORDS as ASKING_WORDS
 
-ANYBODY = word_set("""
-    anybody anyone devs developers everybody everyone folks i maintainer maintainers others people
-    reviewer reviewers reviews somebody someone team they we you
-""")
-_SPEAKING = word_set("""
-    advice advise advised anything ask asked commented complain complained complaints concerns
-    consensus convention conventions discuss discussed discussion discussions feedback feel feelings
-    felt guidance guideline guidelines know mention mentioned mentions objected objections opinion
-    opinions policy practice practices precedent precedents preference raised recommend
-    recommendations recommended remarks rule rules said say saying says stance suggest suggested
-    talk talked tell think thinks thought thoughts told
-""")
-# These speak only after a person: "our position on locks", but "position of the cursor".
-_SPEAKING_OF_SOMEBODY = word_set("object position take view views want write written wrote")
-_FILLER = word_set("""
-    best came come comment comments common find general generally give past previous review search
-    show up usual usually
-""")
-_JUDGING = "acceptable allowed avoid bad better discouraged fine good prefer preferred recommended"
-# Inside a subject too, these tell how it is asked about: "why do reviewers avoid floats?"
-ASKING_WORDS = (ANYBODY - {"reviews", "team"}) | word_set(_JUDGING)
-_LEADS_IN = word_set("""
-    about against concerning for of on re regarding to with around
-""")
-ONLY = r"(?:(?:but |and )?(?:only|just) )?"
-_WORD = re.compile(r"\S+")
-
-_WHO = re.compile(
-    r"\s*whom?(?:'s)? (?:here |else )?(?:knows?(?: the)?(?: most| best| a lot)?|understands|reviews"
+_CLAUSE = r"(?:^|(?<=[,.?!:] )|(?<=\n))(?:(?:so|and) )?"
+_WHO = (
+    r"(?:(?:does )?any(?:one|body) know )?whom?(?:'s)? (?:here |else )?"
+    r"(?:knows?(?: the)?(?: most| best| a lot)?|understands|reviews"
     r"|(?:should|can|could|do) (?:i|we) (?:ask|talk to|speak to|contact)|to (?:ask|talk to)"
     r"|(?:is |are )?(?:an |the |our )?experts?|has (?:reviewed|worked)|(?:should|can) review|cares)"
-    r"(?: (?:about|on|in|for|regarding|with))?\b",
-    re.IGNORECASE,
+    r"(?: (?:about|on|in|for|regarding|with))?\b"
 )
-_RECURRING = re.compile(
-    r"\s*(?:what (?:do|does|did) (?:the )?\w+ (?:keep|kept|always) (?:on )?"
-    r"(?:say|ask|repeat|complain|point|request)\w*(?: (?:for|out))?|what keeps coming up"
-    r"|(?:what (?:is|are) (?:the )?)?(?:most )?(?:recurring|common|frequent) (?:review )?"
-    r"(?:advice|remarks|feedback)|recurring(?=\W*\Z))(?: (?:about|on))?\b",
-    re.IGNORECASE,
+_HABIT = r"(?:usually|often|typically|normally|commonly|mostly|most often|tend to)"
+_CRITICIZE = r"(?:complain|flag|nitpick|object to|pick on|point|push back|repeat|request)\w*"
+_KEEPS_SAYING = (
+    r"what (?:\w+ )?(?:do|does|did) (?:the |our )?(?P<who>[\w.@-]+(?: [\w.-]+)??) "
+    rf"(?:(?:keeps?|kept|always) (?:on )?(?:say\w*|ask\w*|{_CRITICIZE})"
+    rf"|{_HABIT} (?:ask for|look for|comment on|{_CRITICIZE}|say(?! about| on))"
+    r"|complain about(?: the)? most)(?: (?:for|out))?"
+)
+_COMMON_REMARKS = (
+    r"(?:(?:what (?:is|are|were)|what's|list|show(?: me)?|give me) )?(?:the |some |our )?"
+    r"(?:top(?: \d+| five| ten)?|main|(?:most )?(?:recurring|common|frequent|repeated|typical))"
+    r" (?:(?:code )?review(?:er)? (?:comments|topics|themes|issues)"
+    r"|(?:review )?(?:advice|remarks|feedback|nits|nitpicks|complaints))"
+)
+_RECURRING = (
+    rf"(?:{_KEEPS_SAYING}|{_COMMON_REMARKS}|what keeps coming up|^recurring(?=\W*\Z))"
+    r"(?: in (?:code )?reviews?)?(?: (?:about|on))?\b"
 )
 
 
-def intent_of(text: str) -> tuple[str, str]:
-    """Returns "who", "recurring" or "search", and the text without the words that said so."""
-    for intent, pattern in (("who", _WHO), ("recurring", _RECURRING)):
-        if found := pattern.match(text):
-            return intent, text[found.end() :]
-    return "search", text
+def read_intent(draft: Draft) -> None:
+    """Sets the question's intent, and cuts out the words that said it."""
 
+    def who(found: re.Match[str]) -> bool:
+        draft.question.intent = "who"
+        return True
 
-def strip_question_words(text: str) -> str:
-    """Returns the subject: "long lines" of "Has anyone complained about long lines?"."""
-    words = _WORD.findall(text)
-    bare = [re.sub(r"^[(]|[?!.,:;)]+\Z|'", "", word.casefold()) for word in words]
-    start = _count_question_words(bare)
-    tail = _count_question_words(bare[start:][::-1], from_end=True)
-    kept = " ".join(words[start : len(words) - tail])
-    return re.sub(r"[\s?,:;]+\Z|(?<=\w)[.!]+\Z|^[\s?,:;]+", "", kept)
+    def recurring(found: re.Match[str]) -> bool:
+        draft.question.intent = "recurring"
+        if found["who"] and ANYBODY.isdisjoint(found["who"].lower().split()):
+            draft.add("authors", found["who"].lstrip("@"))
+        return True
 
-
-def _count_question_words(words: list[str], *, from_end: bool = False) -> int:
-    length, has_person, has_verb = 0, False, False
-    for number, word in enumerate(words):
-        if word in _LEADS_IN and (has_verb or number == 0) and not from_end:
-            following = words[number + 1 : number + 2]
-            if not (word == "to" and following and following[0] in _SPEAKING):
-                return number + 1
-        speaks = word in _SPEAKING or (has_person and word in _SPEAKING_OF_SOMEBODY)
-        if word in ANYBODY or word == "our":
-            has_person = True
-            # "Should we use tabs" reads better whole; "reviewers on tabs" does not.
-            has_verb = has_verb or (word not in STOP_WORDS and not from_end)
-        elif speaks or (word == "comments" and number and words[0] in ("any", "review", "show")):
-            has_verb = True
-        elif word and word not in STOP_WORDS and word not in _FILLER:
-            break
-        if has_person and has_verb and (word in ANYBODY or speaks or from_end):
-            length = number + 1
-    return length
+    draft.take(_CLAUSE + _WHO, who)
+    if draft.question.intent == "search":
+        draft.take(_CLAUSE + _RECURRING, recurring)

@@ -102,15 +102,15 @@ class Browsing:
     """Answers with no subject."""
 
     remarks_read: int = 300
-    recent_days: int = 730
+    recent_days: int = 730  # Who made no remark in a project's last days is not recommended.
+    words_for_a_reason: int = 20
+    near_lines: int = 30
 
 
 @dataclass(frozen=True)
 class Experts:
     """Whom to ask."""
 
-    half_life_days: int = 730
-    people_compared: int = 10
     named_under_a_path: int = 3
 
 

@@ -24,6 +24,15 @@ class IndexedChange:
     description: Terms
 
 
+@dataclass
+class Proposal:
+    """A change as its author put it forward."""
+
+    change: Change
+    author: str | None
+    description: str
+
+
 class ChangeReader:
     """Looks changes up within the projects that one asker may see."""
 
@@ -55,6 +64,13 @@ class ChangeReader:
                     ORDER BY review_closed_at DESC LIMIT {_MOST_CHANGES})""",
             query,
         )
+
+    def proposal(self, review_pk: int) -> Proposal:
+        """Returns a visible review's change, with its author and its description."""
+        (found,) = self._select("reviews.pk = ?", review_pk)
+        query = "SELECT review_author, review_description FROM reviews WHERE pk = ?"
+        author, description = self._db.execute(query, review_pk).fetchone()
+        return Proposal(found.change, author, description or "")
 
     def titles(self, review_pks: Iterable[int]) -> dict[int, Terms]:
         """Returns the terms of each review's title."""
