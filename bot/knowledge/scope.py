@@ -114,7 +114,8 @@ class Scope:
         remarks = self.filter(self.remarks, projects=[project])
         day = self.columns.day
         first_day = max(0, int(day[remarks].max(initial=0)) - days)
-        return remarks & ((day >= first_day) | (day == UNDATED))
+        remarks &= (day >= first_day) | (day == UNDATED)
+        return remarks
 
     @cached_property
     def reviews_with_dittos(self) -> set[int]:

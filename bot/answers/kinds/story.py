@@ -55,6 +55,9 @@ def answer_story(request: Request, context: Context) -> None:
             label, comment = part
             excerpt = builder.of_group(Group(Candidate(comment)))
             excerpt.theme = label
+            if label == "Objection":
+                body = context.index.stored_comment(comment.pk).body
+                excerpt.text = _objecting_passage(body) or excerpt.text
             answer.excerpts.append(excerpt)
 
 
@@ -109,7 +112,9 @@ def _discussion(change: Change, human: Mask, context: Context) -> list[Part]:
     labels: dict[int, str | None] = {}
     ranked = []
     for each in by_reviewers:
-        if _REFUSAL.search(prose[each.pk]) or (_DOUBT.search(prose[each.pk]) and not each.reply_to):
+        # A doubt on one line is seldom about the change as a whole.
+        doubts = not stored[each.pk].path and _DOUBT.search(prose[each.pk])
+        if doubts or _REFUSAL.search(prose[each.pk]):
             labels[each.pk] = "Objection"
             ranked.append(each)
     ranked += [e for e in weightiest(human & context.scope.remarks, context) if e.pk not in labels]
@@ -122,6 +127,16 @@ def _discussion(change: Change, human: Mask, context: Context) -> list[Part]:
     main = [(labels.get(each.pk, "Main remark"), each) for each in ranked[:_MAIN_REMARKS]]
     others = [(labels.get(each.pk), each) for each in ranked[_MAIN_REMARKS:]]
     return [*main[:1], *endings[:1], *main[1:], *endings[1:], *others]
+
+
+def _objecting_passage(body: str) -> str:
+    """Returns a passage from the line that objects, or from those after it."""
+    for segment in split_segments(body):
+        found = _REFUSAL.search(segment.text) or _DOUBT.search(segment.text)
+        if found and segment.kind == "prose":
+            start = segment.text.rfind("\n", 0, found.start()) + 1
+            return select_passage(segment.text[start:])
+    return ""
 
 
 def _closes(comment: Comment, prose: str, change: Change) -> bool:
