@@ -38,6 +38,10 @@ class FileReplacedError(PrecedentError):
     """The knowledge base was deleted or replaced while it was open."""
 
 
+class LanguageModelError(PrecedentError):
+    """The language model gave no usable reply. The message holds nothing that it wrote."""
+
+
 def describe_invalid(error: ValidationError) -> str:
     """Names each bad field, but never its value, which may be a token."""
     return "; ".join(

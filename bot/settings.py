@@ -111,6 +111,12 @@ class Settings(BaseSettings):
     precedent_host: str = "0.0.0.0"
     precedent_queue: int = Field(default=200, ge=1)
 
+    precedent_llm_url: Address | None = None
+    precedent_llm_model: str | None = None
+    precedent_llm_key: Token | None = None
+    precedent_llm_seconds: float = Field(default=8, gt=0, le=600)
+    precedent_llm_restricted: bool = False
+
     @field_validator("*", mode="wrap")
     @classmethod
     def _defer_error(
@@ -148,6 +154,11 @@ class Settings(BaseSettings):
     def maintainers(self) -> list[str]:
         """Returns the Slack member IDs that PRECEDENT_MAINTAINERS lists."""
         return self.precedent_maintainers.replace(",", " ").split()
+
+    @property
+    def uses_llm(self) -> bool:
+        """Tells whether a language model's address is set, even if it is invalid."""
+        return vars(self)["precedent_llm_url"] is not None
 
     @property
     def bots(self) -> list[str]:

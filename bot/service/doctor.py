@@ -14,6 +14,7 @@ from bot.ml.embedder import OnnxEmbedder
 from bot.models import SourceStatus
 from bot.precedent import Precedent
 from bot.service.health import source_problem
+from bot.service.llm_check import check_language_model
 from bot.settings import Settings
 from bot.slack.auth import Installation, sign_in
 from bot.slack.checks import check_channel, check_scopes, check_transport
@@ -44,6 +45,9 @@ def checks(settings: Settings) -> Iterator[Check]:
         yield Check("Slack tokens", True, f"signed in to {installation.name}")
         yield _run("Slack scopes", partial(check_scopes, installation))
         yield _run("Slack requests", partial(check_transport, installation))
+
+    if settings.uses_llm:
+        yield _run("Language model", partial(check_language_model, settings))
 
     try:
         precedent = Precedent(settings=settings)
