@@ -92,7 +92,7 @@ def test_the_change_that_reversed_a_rule_is_named(history):
 def test_recurring_advice_comes_out_of_the_data(history):
     answer = history.ask("what do reviewers keep saying in bitcoin-core/gui?", 10)
     themes = " ".join(excerpt.theme for excerpt in answer.excerpts).lower()
-    assert all(theme in themes for theme in ("message", "translator", "squash", "release note"))
+    assert all(theme in themes for theme in ("doxygen", "translator", "squash", "release note"))
     assert not re.search(r"\b(ack|rebase|thanks)\b", themes)
 
 

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +13,10 @@ import bot
 from bot.cli import terminal
 from bot.cli.options import AsJson, Db, Limit, Project, opened, write_json
 from bot.errors import UsageError
+from bot.layout.style_guide import style_guide
 from bot.models import Answer
 
+_ENTRIES_LISTED, _ENTRIES_ON_A_PAGE = 10, 20
 _DEMO_QUESTION = "what did reviewers say about retrying requests?"
 _GOING_ON = """
 That was made-up sample mail. Go on with your own reviews:
@@ -79,15 +82,43 @@ def thread(
 
 
 def recurring(
+    subject: Annotated[list[str] | None, typer.Argument(help="Only advice on this.")] = None,
     project: Project = None,
     path: Annotated[str | None, typer.Option(metavar="FOLDER", help="Only remarks there.")] = None,
-    limit: Limit = 10,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only remarks from then on, as 2024-03.")
+    ] = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="The most entries. Default: 10, or 20 on a page."),
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Write a page to publish as a style guide.")
+    ] = False,
     as_json: AsJson = False,
     db: Db = None,
 ) -> None:
     """List the advice that recurs across reviews and people."""
+    if markdown and as_json:
+        raise UsageError("Choose one of --markdown and --json.")
     with opened(db) as precedent:
-        _show(precedent.recurring(project=project, path=path, limit=limit), as_json)
+        visible, usual_limit = None, _ENTRIES_LISTED
+        if markdown:
+            visible = precedent.shareable_projects([project] if project else [])
+            usual_limit = _ENTRIES_ON_A_PAGE
+        answer = precedent.recurring(
+            " ".join(subject or []),
+            project=project,
+            path=path,
+            since=since,
+            limit=limit or usual_limit,
+            projects=visible,
+        )
+    if markdown:
+        # As bytes, so that a redirected page is UTF-8 on every system.
+        sys.stdout.buffer.write(style_guide(answer, date.today()).encode())
+    else:
+        _show(answer, as_json)
 
 
 def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db = None) -> None:

@@ -87,7 +87,7 @@ class Excerpt(Citation):
         default=0, description="How many comments lie between reply and last word."
     )
     theme: str | None = Field(
-        default=None, description="In recurring advice, the words that the remarks share."
+        default=None, description="In recurring advice, a few words that name it."
     )
     match: Match | None = Field(
         default=None, description="In a check, the place in the new change that it bears on."

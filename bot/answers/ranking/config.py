@@ -14,10 +14,6 @@ class Cosines:
     same_point: float = 0.84
     related_point: float = 0.70
     title_on_subject: float = 0.55
-    near_theme: float = 0.35
-    near_theme_if_request: float = 0.2
-    same_theme: float = 0.75
-    related_theme: float = 0.55
 
 
 @dataclass(frozen=True)
@@ -116,20 +112,53 @@ class Experts:
 
 @dataclass(frozen=True)
 class Recurring:
-    """Which themes recur, and which remark stands for each."""
+    """Which advice recurs, and which sentence states it. The cosines suit the default model."""
 
-    remarks_read: int = 10_000
-    fewest_words: int = 3
-    most_words: int = 150  # In a longer comment a theme is only one of many.
-    small_history: int = 200
-    most_themes: int = 1500
-    bigram_bonus: float = 1.5  # Two words name a theme more surely than one.
-    most_overlap: float = 0.3
-    cohesion_without_vectors: float = 0.2
-    request_smoothing: int = 4
-    request_bonus: float = 0.3
-    reply_cost: float = 0.2
-    cost_a_character: float = 0.001
+    remarks_read: int = 5000  # The likeliest lessons, among which repeats are counted.
+    leads_read: int = 1000  # The likeliest of those, which are searched for a rule.
+    least_prior: float = 0.1
+    longest_lead: int = 1000  # In characters. In a longer comment a rule is one point of many.
+    sentences_a_remark: int = 8
+    most_entries: int = 100
+    small_history: int = 200  # Imagined remarks, which steady the statistics of a few real ones.
+    subject_coverage: float = 0.75
+    subject_cosine: float = 0.5
+
+    # How well a sentence reads as a rule: its chance of being a lesson, times these factors.
+    least_clarity: float = 0.08
+    rules_a_remark: int = 2
+    longest_rule: int = 300
+    longest_passage: int = 260
+    whole_rule_words: int = 10
+    pointing_factor: float = 0.8
+    general_factor: float = 1.8
+    names_code_factor: float = 0.7
+    unfinished_factor: float = 0.6
+
+    # Which remarks repeat a rule, by the geometric mean of the cosines by words and by meaning.
+    same_advice: float = 0.37
+    vague_cost: float = 0.25  # Added to that, divided by the rule's number of terms.
+    doubt_cost: float = 0.1  # Added as far as a remark's prior falls short of `sure_prior`.
+    off_subject_cost: float = 0.08
+    sure_prior: float = 0.25
+    padding: float = 0.2  # Of the rarest term's squared weight.
+    least_by_words: float = 0.1
+    words_alone: float = 0.9  # What the cosine by words counts for without a vector.
+
+    # When two entries make one point.
+    related_advice: float = 0.32
+    most_overlap: float = 0.4
+    same_point: float = 0.5  # The cosine of their centroids.
+
+    # The order of the entries.
+    people_weight: float = 0.5
+    own_code_cost: float = 0.6
+    one_series_days: int = 45
+    one_series_factor: float = 0.7
+    cost_a_year: float = 0.05
+
+    theme_words: int = 4
+    theme_word_cost: float = 0.9
 
 
 COSINES = Cosines()

@@ -1,0 +1,159 @@
+"""Gathers the remarks that give the same advice around the clearest statement of it.
+
+Every member of a cluster is compared with the rule that leads it, and never only with another
+member. So the count is of those who said that, and not of a chain of related remarks.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bot.answers.advice.pool import Pool, telling_terms
+from bot.answers.advice.rules import Rule
+from bot.answers.advice.theme import name_theme
+from bot.answers.ranking.config import RECURRING
+from bot.answers.ranking.stance import are_opposed
+from bot.knowledge.index.columns import Columns
+from bot.knowledge.index.reader import IndexedComment
+from bot.ml.arrays import Floats, Mask
+from bot.text.terms import terms
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A rule in one reviewer's words, and the other remarks that give it, the newest first."""
+
+    lead: IndexedComment
+    text: str
+    theme: str
+    repeats: list[IndexedComment]
+
+
+@dataclass
+class _Cluster:
+    lead: int
+    rule: Rule
+    rows: list[int]  # The lead's too.
+    related: set[int]  # Remarks that are near the rule, if not near enough to be counted.
+    is_marked: bool
+    likeness: float  # The mean similarity of the repeats to the rule.
+    score: float = 0
+
+
+class Clustering:
+    """Finds the advice that recurs in a pool of remarks."""
+
+    def __init__(self, pool: Pool, columns: Columns, on_subject: Mask) -> None:
+        self._pool = pool
+        pks = np.array([remark.pk for remark in pool.remarks])
+        self._reviews, self._people = columns.review[pks], columns.person[pks]
+        self._days, self._priors = columns.day[pks], columns.prior(pks)
+        # A remark that does not read as a lesson, or is off the subject, must be nearer to count.
+        doubt = np.maximum(0, 1 - self._priors / RECURRING.sure_prior)
+        self._needed = RECURRING.same_advice + RECURRING.doubt_cost * doubt
+        self._needed += RECURRING.off_subject_cost * ~on_subject[pks]
+        self._today = int(self._days.max())
+
+    def advice(self, rules: dict[int, list[Rule]], marked: set[int]) -> list[Advice]:
+        """Returns the advice, best first. `rules` and `marked` go by the comments' keys."""
+        clusters = []
+        for row, remark in enumerate(self._pool.remarks):
+            for rule in rules.get(remark.pk, []):
+                cluster = self._around(row, rule, remark.pk in marked)
+                if self._recurs(cluster):
+                    cluster.score = self._score(cluster)
+                    clusters.append(cluster)
+        clusters.sort(key=lambda cluster: (cluster.is_marked, cluster.score), reverse=True)
+        return self._distinct(clusters)
+
+    def _around(self, row: int, rule: Rule, is_marked: bool) -> _Cluster:
+        similarities = self._pool.similarities(row, rule.terms)
+        similarities[row] = 0
+        # A rule of few words is like everything on its subject, so it takes more to repeat it.
+        vagueness = RECURRING.vague_cost / max(1, len(telling_terms(rule.terms)))
+        repeats = np.flatnonzero(similarities >= self._needed + vagueness).tolist()
+        related = np.flatnonzero(similarities >= RECURRING.related_advice).tolist()
+        likeness = float(similarities[repeats].sum()) / max(1, len(repeats))
+        return _Cluster(row, rule, [row, *repeats], {row, *related}, is_marked, likeness)
+
+    def _recurs(self, cluster: _Cluster) -> bool:
+        return cluster.is_marked or len(set(self._reviews[cluster.rows].tolist())) > 1
+
+    def _score(self, cluster: _Cluster) -> float:
+        """Rates a cluster by how surely it is advice, and how widely and lately it was given."""
+        rows = cluster.rows
+        reviews = len(set(self._reviews[rows].tolist()))
+        people = len(set(self._people[rows].tolist()))
+        first, last = int(self._days[rows].min()), int(self._days[rows].max())
+        score = cluster.rule.clarity * float(self._priors[cluster.lead])
+        score *= math.sqrt(cluster.likeness * self._priors[rows].mean())
+        score *= math.sqrt(math.log(reviews) * (1 + RECURRING.people_weight * math.log(people)))
+        # Words from the commented code tie a rule to that place.
+        score *= 1 - RECURRING.own_code_cost * self._share_from_code(cluster)
+        # What is said only within a few weeks is usually about one series of changes.
+        if last - first < RECURRING.one_series_days:
+            score *= RECURRING.one_series_factor
+        return score / (1 + RECURRING.cost_a_year * (self._today - last) / 365)
+
+    def _share_from_code(self, cluster: _Cluster) -> float:
+        telling = telling_terms(cluster.rule.terms)
+        code = self._pool.remarks[cluster.lead].context
+        return sum(code.occurrences(term) > 0 for term in telling) / max(1, len(telling))
+
+    def _distinct(self, clusters: list[_Cluster]) -> list[Advice]:
+        """Keeps each cluster that makes a point of its own."""
+        kept: list[Advice] = []
+        centroids: list[Floats] = []
+        themes: set[tuple[str, ...]] = set()
+        leads: set[int] = set()
+        counted: set[int] = set()
+        covered: set[int] = set()
+        for cluster in clusters:
+            centroid = self._pool.centroid(cluster.rows)
+            if cluster.lead in leads:
+                continue
+            if not cluster.is_marked and _is_covered(cluster, covered, centroid, centroids):
+                continue
+            cluster.rows = [row for row in cluster.rows if self._agrees(row, cluster, counted)]
+            if not self._recurs(cluster):
+                continue
+            advice = self._as_advice(cluster)
+            theme = tuple(telling_terms(terms(advice.theme)))
+            if theme in themes and not cluster.is_marked:
+                continue
+            themes.add(theme)
+            kept.append(advice)
+            if len(kept) == RECURRING.most_entries:
+                break
+            centroids.append(centroid)
+            leads.add(cluster.lead)
+            counted.update(cluster.rows)
+            covered.update(cluster.related)
+        return kept
+
+    def _agrees(self, row: int, cluster: _Cluster, counted: set[int]) -> bool:
+        """Tells whether a remark counts for this rule: it is on its side, and not yet counted."""
+        if row == cluster.lead:
+            return True
+        sentence = self._pool.nearest_sentence(row, cluster.rule.terms)
+        return row not in counted and not are_opposed(cluster.rule.terms, sentence)
+
+    def _as_advice(self, cluster: _Cluster) -> Advice:
+        pool, rule = self._pool, cluster.rule
+        rows = [row for row in cluster.rows if row != cluster.lead]
+        rows.sort(key=lambda row: int(self._days[row]), reverse=True)
+        sentences = [pool.nearest_sentence(row, rule.terms) for row in rows]
+        theme = name_theme(rule.sentence, sentences, pool)
+        repeats = [pool.remarks[row] for row in rows]
+        return Advice(pool.remarks[cluster.lead], rule.passage, theme, repeats)
+
+
+def _is_covered(
+    cluster: _Cluster, covered: set[int], centroid: Floats, centroids: list[Floats]
+) -> bool:
+    """Tells whether a better cluster has made this point already."""
+    for rows in ([cluster.lead], cluster.rows, cluster.related):
+        if len(covered.intersection(rows)) > RECURRING.most_overlap * len(rows):
+            return True
+    return bool(centroids) and float(np.max(np.stack(centroids) @ centroid)) > RECURRING.same_point

@@ -1,0 +1,82 @@
+"""Picks the remarks to read for recurring advice, and keeps the result until they change."""
+
+import hashlib
+import threading
+from collections.abc import Hashable, Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from cachetools import LRUCache
+
+from bot.answers.advice.clusters import Advice, Clustering
+from bot.answers.advice.pool import Pool
+from bot.answers.advice.rules import Rule, rules_in, whole_rule
+from bot.answers.context import Context
+from bot.answers.ranking.config import RECURRING
+from bot.answers.ranking.retrieve import top_k
+from bot.knowledge.index.columns import Columns
+from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.status import content_version
+from bot.ml.arrays import Mask
+
+_RESULTS_KEPT = 16
+# Each open knowledge base has its own columns, and new ones after any change to a comment.
+# So a cache serves one file, and forgotten text leaves memory with the old columns.
+_caches: WeakKeyDictionary[Columns, LRUCache[Hashable, list[Advice]]] = WeakKeyDictionary()
+_caches_lock = threading.Lock()
+
+
+def find_advice(
+    allowed: Mask, on_subject: Mask, phrases: Sequence[str], context: Context
+) -> list[Advice]:
+    """Returns the advice that recurs among the allowed remarks: marked rules, then the best.
+
+    Only a remark in `on_subject` can state it. `phrases` are the subject's terms.
+    """
+    marked = on_subject & context.scope.rules
+    # The masks hold all that differs between askers: visible projects, filters and marks.
+    masks = hashlib.sha256(np.packbits([allowed, on_subject, marked]).tobytes()).digest()
+    key = (content_version(context.db), masks, tuple(phrases), context.embedder is None)
+    with _caches_lock:
+        cache = _caches.setdefault(context.scope.columns, LRUCache(_RESULTS_KEPT))
+        advice = cache.get(key)
+    if advice is None:
+        advice = _find(allowed, on_subject, marked, phrases, context)
+        with _caches_lock:
+            cache[key] = advice
+    return advice
+
+
+def _find(
+    allowed: Mask, on_subject: Mask, marked: Mask, phrases: Sequence[str], context: Context
+) -> list[Advice]:
+    columns = context.scope.columns
+    marked_pks = _likeliest_lessons(marked, columns, RECURRING.most_entries)
+    lead_pks = _likeliest_lessons(on_subject, columns, RECURRING.leads_read)
+    pks = marked_pks | lead_pks | _likeliest_lessons(allowed, columns, RECURRING.remarks_read)
+    remarks = context.index.comments(pks)
+    # What authors say of their own change is an explanation or a report.
+    remarks = [each for each in remarks if each.pk in marked_pks or not each.by_review_author]
+    if not remarks:
+        return []
+    rules = {pk: [whole_rule(context.index.stored_comment(pk).body)] for pk in marked_pks}
+    for remark in remarks:
+        if remark.pk in lead_pks and remark.pk not in marked_pks:
+            rules[remark.pk] = _rules_of(remark, phrases, context)
+    vectors = context.index.vectors(pks) if context.embedder else {}
+    return Clustering(Pool(remarks, vectors), columns, on_subject).advice(rules, marked_pks)
+
+
+def _likeliest_lessons(mask: Mask, columns: Columns, count: int) -> set[int]:
+    pks = np.flatnonzero(mask)
+    return set(top_k(pks, columns.prior(pks), count))
+
+
+def _rules_of(remark: IndexedComment, phrases: Sequence[str], context: Context) -> list[Rule]:
+    """Returns a remark's rules. If it names the subject, only those that do."""
+    if remark.prior < RECURRING.least_prior or len(remark.terms) > RECURRING.longest_lead:
+        return []
+    rules = rules_in(context.index.stored_comment(remark.pk).body)
+    if any(map(remark.terms.occurrences, phrases)):
+        return [rule for rule in rules if any(map(rule.terms.occurrences, phrases))]
+    return rules
