@@ -34,8 +34,8 @@ class Advice:
 class _Cluster:
     lead: int
     rule: Rule
-    rows: list[int]  # The lead's too.
-    related: set[int]  # Remarks that are near the rule, if not near enough to be counted.
+    members: Mask  # Over the pool's rows. The lead is one.
+    related: Mask  # Remarks that are near the rule, if not near enough to be counted.
     is_marked: bool
     likeness: float  # The mean similarity of the repeats to the rule.
     score: float = 0
@@ -72,17 +72,18 @@ class Clustering:
         similarities[row] = 0
         # A rule of few words is like everything on its subject, so it takes more to repeat it.
         vagueness = RECURRING.vague_cost / max(1, len(telling_terms(rule.terms)))
-        repeats = np.flatnonzero(similarities >= self._needed + vagueness).tolist()
-        related = np.flatnonzero(similarities >= RECURRING.related_advice).tolist()
-        likeness = float(similarities[repeats].sum()) / max(1, len(repeats))
-        return _Cluster(row, rule, [row, *repeats], {row, *related}, is_marked, likeness)
+        members = similarities >= self._needed + vagueness
+        related = similarities >= RECURRING.related_advice
+        likeness = float(similarities[members].sum() / max(1, members.sum()))
+        members[row] = related[row] = True
+        return _Cluster(row, rule, members, related, is_marked, likeness)
 
     def _recurs(self, cluster: _Cluster) -> bool:
-        return cluster.is_marked or len(set(self._reviews[cluster.rows].tolist())) > 1
+        return cluster.is_marked or bool(np.ptp(self._reviews[cluster.members]))
 
     def _score(self, cluster: _Cluster) -> float:
         """Rates a cluster by how surely it is advice, and how widely and lately it was given."""
-        rows = cluster.rows
+        rows = np.flatnonzero(cluster.members)
         reviews = len(set(self._reviews[rows].tolist()))
         people = len(set(self._people[rows].tolist()))
         first, last = int(self._days[rows].min()), int(self._days[rows].max())
@@ -106,16 +107,13 @@ class Clustering:
         kept: list[Advice] = []
         centroids: list[Floats] = []
         themes: set[tuple[str, ...]] = set()
-        leads: set[int] = set()
-        counted: set[int] = set()
-        covered: set[int] = set()
+        counted = np.zeros(len(self._pool.remarks), bool)
+        covered = counted.copy()
         for cluster in clusters:
-            centroid = self._pool.centroid(cluster.rows)
-            if cluster.lead in leads:
+            if not cluster.is_marked and self._is_covered(cluster, covered, centroids):
                 continue
-            if not cluster.is_marked and _is_covered(cluster, covered, centroid, centroids):
-                continue
-            cluster.rows = [row for row in cluster.rows if self._agrees(row, cluster, counted)]
+            centroid = self._pool.centroid(cluster.members)
+            self._drop_unfit_repeats(cluster, counted)
             if not self._recurs(cluster):
                 continue
             advice = self._as_advice(cluster)
@@ -127,33 +125,32 @@ class Clustering:
             if len(kept) == RECURRING.most_entries:
                 break
             centroids.append(centroid)
-            leads.add(cluster.lead)
-            counted.update(cluster.rows)
-            covered.update(cluster.related)
+            counted |= cluster.members
+            covered |= cluster.related
         return kept
 
-    def _agrees(self, row: int, cluster: _Cluster, counted: set[int]) -> bool:
-        """Tells whether a remark counts for this rule: it is on its side, and not yet counted."""
-        if row == cluster.lead:
+    def _is_covered(self, cluster: _Cluster, covered: Mask, centroids: list[Floats]) -> bool:
+        """Tells whether a better cluster has made this point already."""
+        if covered[cluster.lead]:
             return True
-        sentence = self._pool.nearest_sentence(row, cluster.rule.terms)
-        return row not in counted and not are_opposed(cluster.rule.terms, sentence)
+        for rows in (cluster.members, cluster.related):
+            if covered[rows].mean() > RECURRING.most_overlap:
+                return True
+        centroid = self._pool.centroid(cluster.members)
+        return any(other @ centroid > RECURRING.same_point for other in centroids)
+
+    def _drop_unfit_repeats(self, cluster: _Cluster, counted: Mask) -> None:
+        """Takes out the remarks that count for a better rule, or that take the opposite side."""
+        for row in np.flatnonzero(cluster.members).tolist():
+            sentence = self._pool.nearest_sentence(row, cluster.rule.terms)
+            if row != cluster.lead and (counted[row] or are_opposed(cluster.rule.terms, sentence)):
+                cluster.members[row] = False
 
     def _as_advice(self, cluster: _Cluster) -> Advice:
         pool, rule = self._pool, cluster.rule
-        rows = [row for row in cluster.rows if row != cluster.lead]
+        rows = [row for row in np.flatnonzero(cluster.members).tolist() if row != cluster.lead]
         rows.sort(key=lambda row: int(self._days[row]), reverse=True)
         sentences = [pool.nearest_sentence(row, rule.terms) for row in rows]
         theme = name_theme(rule.sentence, sentences, pool)
         repeats = [pool.remarks[row] for row in rows]
         return Advice(pool.remarks[cluster.lead], rule.passage, theme, repeats)
-
-
-def _is_covered(
-    cluster: _Cluster, covered: set[int], centroid: Floats, centroids: list[Floats]
-) -> bool:
-    """Tells whether a better cluster has made this point already."""
-    for rows in ([cluster.lead], cluster.rows, cluster.related):
-        if len(covered.intersection(rows)) > RECURRING.most_overlap * len(rows):
-            return True
-    return bool(centroids) and float(np.max(np.stack(centroids) @ centroid)) > RECURRING.same_point

@@ -52,8 +52,10 @@ def _find(
 ) -> list[Advice]:
     columns = context.scope.columns
     marked_pks = _likeliest_lessons(marked, columns, RECURRING.most_entries)
-    lead_pks = _likeliest_lessons(on_subject, columns, RECURRING.leads_read)
-    pks = marked_pks | lead_pks | _likeliest_lessons(allowed, columns, RECURRING.remarks_read)
+    is_short = columns.length <= RECURRING.longest_remark
+    lead_pks = _likeliest_lessons(on_subject & is_short, columns, RECURRING.leads_read)
+    pks = _likeliest_lessons(allowed & is_short, columns, RECURRING.remarks_read)
+    pks |= marked_pks | lead_pks
     remarks = context.index.comments(pks)
     # What authors say of their own change is an explanation or a report.
     remarks = [each for each in remarks if each.pk in marked_pks or not each.by_review_author]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bot.answers.ranking.config import RECURRING
 from bot.knowledge.index.reader import IndexedComment
-from bot.ml.arrays import Floats
+from bot.ml.arrays import Floats, Mask
 from bot.ml.embedder import unit
 from bot.text import word_lists
 from bot.text.terms import BREAKS, bare_terms
@@ -94,7 +94,7 @@ class Pool:
         sentences = self._sentences[self._first_sentences[row] : self._first_sentences[row + 1]]
         return max(sentences, key=lambda sentence: len(wanted.intersection(sentence.split())))
 
-    def centroid(self, rows: list[int]) -> Floats:
+    def centroid(self, rows: Mask) -> Floats:
         """Returns the mean meaning of some remarks. It is zero if none has a vector."""
         return unit(self._vectors[rows].sum(axis=0))
 

@@ -118,6 +118,7 @@ class Recurring:
     leads_read: int = 1000  # The likeliest of those, which are searched for a rule.
     least_prior: float = 0.1
     longest_lead: int = 1000  # In characters. In a longer comment a rule is one point of many.
+    longest_remark: int = 1000  # In words. A longer one is not read at all.
     sentences_a_remark: int = 8
     most_entries: int = 100
     small_history: int = 200  # Imagined remarks, which steady the statistics of a few real ones.
