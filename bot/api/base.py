@@ -34,7 +34,7 @@ class Base:
         # How long a question waits for a model that is loading. None waits until it has loaded.
         self.model_wait_seconds: float | None = None
         self.db = Database(
-            Path(path or self.settings.precedent_db), create=create, warn=self.progress.warn
+            Path(path or self.settings.precedent_db), create=create, progress=self.progress
         )
         self._write_lock = threading.RLock()
         self._readers = Readers(self.db)

@@ -10,12 +10,15 @@ from pathlib import Path
 
 from bot.errors import PrecedentError
 from bot.knowledge.database import Database
+from bot.knowledge.schema import APPLICATION_ID
 from bot.knowledge.state import schema
 from bot.knowledge.state.file import SAVED_STATE, StateFile
 
-# The header's byte that says whether a database has a write-ahead log, and its value if so.
-_LOG_FLAG_OFFSET = 18
-_HAS_LOG = b"\x02"
+# Places in a database's header: https://sqlite.org/fileformat.html#the_database_header
+_HEADER_BYTES = 100
+_WRITE_VERSION = 18
+_APPLICATION_ID = slice(68, 72)
+_WITHOUT_LOG = 1
 
 
 def back_up(db: Database, state: StateFile, target: Path) -> None:
@@ -53,20 +56,13 @@ def _check_target(db: Database, target: Path) -> None:
 
 
 def _is_replaceable(file: Path) -> bool:
-    """Says whether a file is empty or a backup. One that was ever written to has a log."""
+    """Says whether a file is empty or a backup. A knowledge base in use is set to keep a log."""
     if not file.is_file():
         return False
     with file.open("rb") as opened:
-        header = opened.read(_LOG_FLAG_OFFSET + 1)
-    if not header:
-        return True
-    if header[_LOG_FLAG_OFFSET:] == _HAS_LOG:
-        return False
-    try:
-        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?immutable=1", uri=True)) as copy:
-            return bool(copy.execute("SELECT 1 FROM meta WHERE key = ?", [SAVED_STATE]).fetchone())
-    except sqlite3.DatabaseError:
-        return False
+        header = opened.read(_HEADER_BYTES)
+    is_ours = header[_APPLICATION_ID] == APPLICATION_ID.to_bytes(4)
+    return not header or (is_ours and header[_WRITE_VERSION] == _WITHOUT_LOG)
 
 
 @contextmanager

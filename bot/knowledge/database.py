@@ -15,7 +15,7 @@ import sqlite_utils
 from sqlite_utils.db import Table
 
 from bot.errors import FileReplacedError, NoKnowledgeBaseError, PrecedentError
-from bot.knowledge.locks import TURN_SECONDS, JobLock, Warn, turns
+from bot.knowledge.locks import TURN_SECONDS, JobLock, turns
 from bot.knowledge.schema import APPLICATION_ID, FORMAT_VERSION, migrations
 from bot.knowledge.write_log import WriteLog
 from bot.progress import Progress
@@ -47,10 +47,13 @@ def json_list(values: Iterable[object]) -> str:
 class Database:
     """One connection to a knowledge base. Opening an older format upgrades it."""
 
-    def __init__(self, path: Path, *, create: bool = False, warn: Warn | None = None) -> None:
-        """Opens the file. `warn` hears of long waits; by default they go to the log."""
+    def __init__(
+        self, path: Path, *, create: bool = False, progress: Progress | None = None
+    ) -> None:
+        """Opens the file. `progress` hears of long waits, and of how far an upgrade is."""
         self.path = path
-        self.warn = warn or Progress().warn
+        self._progress = progress or Progress()
+        self.warn = self._progress.warn
         self._link = path.absolute()
         self._file = path.resolve()
         self._log = WriteLog(self._file)
@@ -74,8 +77,9 @@ class Database:
     def reopen(self) -> "Database":
         """Returns another connection to the same file."""
         self.check_file()
-        other = Database(self._link, warn=self.warn)
+        other = Database(self._link, progress=self._progress)
         other.path = self.path  # Messages name the file as the user did.
+        other.warn = self.warn
         return other
 
     def check_file(self) -> None:
@@ -262,7 +266,7 @@ class Database:
 
     def _migrate(self) -> None:
         # Imported here, because they build on this module.
-        from bot.knowledge import erasure, repairs
+        from bot.knowledge import erasure, hunks, repairs
         from bot.knowledge.index import rebuild
 
         with self.writing():
@@ -271,6 +275,8 @@ class Database:
             if is_old and self._opened_file.st_size > _LARGE_FILE_BYTES:
                 self.warn(f"Upgrading {self.path}. This happens once, and may take minutes.")
             migrations.apply(self._tables)
+            if version < 2:
+                hunks.replace_code_column(self, self._progress)
             if version == 0:
                 rebuild.mark_current(self)
             if version == 1:

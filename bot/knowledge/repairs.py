@@ -2,7 +2,7 @@
 
 from bot import links
 from bot.identity import fold
-from bot.knowledge import erasure
+from bot.knowledge import erasure, hunks
 from bot.knowledge.database import Database
 from bot.knowledge.index.update import index_reviews
 from bot.knowledge.moves import gather_reviews, move_review, reindex_comments
@@ -25,7 +25,7 @@ def repair_format_1(db: Database) -> None:
     for project, channels in restrictions(db).items():
         if channels:
             gather_reviews(db, project)
-    # Free pages may hold secrets even where no row does.
+    # Free pages may hold secrets even where no row does, and the hunks have left many.
     erasure.schedule(db, "upgrade")
 
 
@@ -59,7 +59,7 @@ def _redact_reviews(db: Database) -> None:
 
 
 def _redact_comments(db: Database) -> None:
-    pks = _redact_columns(db, "comments", ["url", "body", "code"])
+    pks = {*_redact_columns(db, "comments", ["url", "body"]), *hunks.rewrite(db, redact)}
     reindex_comments(db, pks)
     # A comment keeps its id. The one that its source would be given today leads to it too.
     for pk in pks:

@@ -4,19 +4,22 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 
+from bot.knowledge import hunks
 from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.models import Comment, Review
 
 REVIEW_FIELDS = [name for name in Review.model_fields if name != "project"]
 COMMENT_FIELDS = [name for name in Comment.model_fields if name not in Review.model_fields]
+# The fields that have a column of their own. `code` is in the table of hunks.
+COMMENT_COLUMNS = [name for name in COMMENT_FIELDS if name != "code"]
 
 _EXPORTED_AT_ONCE = 200
 
 FROM_COMMENTS = """
     FROM comments JOIN reviews ON reviews.pk = comments.review_pk
     JOIN projects ON projects.pk = reviews.project_pk"""
-_COLUMNS = "comments.pk, projects.name AS project, " + ", ".join(
-    name for name in REVIEW_FIELDS + COMMENT_FIELDS if name != "review_description"
+_COLUMNS = f"comments.pk, projects.name AS project, {hunks.PACKED} AS code, " + ", ".join(
+    name for name in REVIEW_FIELDS + COMMENT_COLUMNS if name != "review_description"
 )
 
 
@@ -28,7 +31,10 @@ def to_column(value: object) -> object:
 
 
 def _comment(row: sqlite3.Row) -> Comment:
-    return Comment.model_validate(dict(row))
+    # Zipping is several times as fast as dict(row), which looks each name up.
+    fields = dict(zip(row.keys(), row, strict=True))
+    fields["code"] = hunks.unpack(fields["code"])
+    return Comment.model_validate(fields)
 
 
 def comments_where(db: Database, condition: str, *parameters: object) -> dict[int, Comment]:

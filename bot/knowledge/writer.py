@@ -7,6 +7,7 @@ from typing import Literal
 
 from bot import links
 from bot.identity import is_derived_id
+from bot.knowledge import hunks
 from bot.knowledge.database import Database
 from bot.knowledge.dedupe import Copy, merged, same_as
 from bot.knowledge.exclusions import Exclusions, add_tombstone
@@ -16,6 +17,7 @@ from bot.knowledge.neighbours import Neighbours
 from bot.knowledge.placement import Placement
 from bot.knowledge.review_rows import ReviewRows
 from bot.knowledge.rows import (
+    COMMENT_COLUMNS,
     COMMENT_FIELDS,
     comments_at,
     comments_where,
@@ -27,7 +29,7 @@ from bot.models import Comment, Review
 
 Outcome = Literal["new", "updated", "unchanged", "kept out", "removed"]
 
-_COLUMNS = ["review_pk", "has_source_id", *COMMENT_FIELDS]
+_COLUMNS = ["review_pk", "hunk_pk", "has_source_id", *COMMENT_COLUMNS]
 _INSERT = f"INSERT INTO comments ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _UPDATE = f"UPDATE comments SET {', '.join(f'{name} = ?' for name in _COLUMNS)} WHERE pk = ?"
 
@@ -139,7 +141,7 @@ class Batch:
         copies = self._with_same_id(comment) or self._with_same_words(comment)
         if copies:
             return self._merge(copies, comment)
-        row = _row(comment, self._reviews.note(comment))
+        row = _row(self._db, comment, self._reviews.note(comment))
         pk = self._db.execute(_INSERT, *row).lastrowid or 0
         self._changed(pk, comment)
         self.outcomes["new"] += 1
@@ -198,7 +200,7 @@ class Batch:
         if _is_unchanged(stored, best) and not self._has_outdated_link(pk, best):
             self.outcomes["unchanged"] += 1
             return pk
-        self._db.execute(_UPDATE, *_row(best, self._reviews.key_of(best)), pk)
+        self._db.execute(_UPDATE, *_row(self._db, best, self._reviews.key_of(best)), pk)
         self._changed(pk, best)
         self.outcomes["updated"] += 1
         return pk
@@ -254,9 +256,10 @@ class Batch:
                     neighbours.put(pk, comment)
 
 
-def _row(comment: Comment, review_pk: int) -> list[object]:
-    values = [to_column(getattr(comment, name)) for name in COMMENT_FIELDS]
-    return [review_pk, comment.has_source_id, *values]
+def _row(db: Database, comment: Comment, review_pk: int) -> list[object]:
+    """Stores a comment's hunk, and returns the values of its own row."""
+    values = [to_column(getattr(comment, name)) for name in COMMENT_COLUMNS]
+    return [review_pk, hunks.store(db, comment.code), comment.has_source_id, *values]
 
 
 def _is_unchanged(stored: Comment, best: Comment) -> bool:

@@ -83,6 +83,14 @@ def test_a_backup_waits_for_no_writer_and_replaces_the_last(kb):
         assert len(load_marks(backup.db)) == 1
 
 
+def test_a_backup_that_sqlite_itself_made_is_replaced(kb):
+    kb.db.execute("VACUUM INTO 'b.db'")
+    use(kb)
+    kb.backup("b.db")
+    with Precedent("b.db") as backup:
+        assert held(backup) == held(kb)
+
+
 def test_nothing_but_a_backup_is_overwritten(kb):
     use(kb)
     Path("notes.txt").write_text("Dear diary, " * 20)
