@@ -96,6 +96,7 @@ def format_2(db: Database) -> None:
     _add_groups(db)
     _add_lookup_indexes(db)
     _add_marks(db)
+    _add_hunks(db)
     db.execute("PRAGMA user_version = 2")
 
 
@@ -153,3 +154,19 @@ def _add_marks(db: Database) -> None:
     """Keeps maintainers' word that a remark is the rule, or is outdated."""
     columns = {"comment_pk": int, "standing": str, "marked_by": str, "marked_at": str}
     db.table("marks").create(columns, pk="comment_pk")
+
+
+def _add_hunks(db: Database) -> None:
+    """Keeps each hunk once. hunks.py then fills the table, and drops `comments.code`."""
+    db.table("hunks").create({"pk": int, "checksum": int, "packed": bytes}, pk="pk")
+    db.table("hunks").create_index(["checksum"])
+    db.table("comments").add_column("hunk_pk", int)
+    db.execute("CREATE INDEX comments_by_hunk ON comments (hunk_pk) WHERE hunk_pk IS NOT NULL")
+    for name, event in (("deleted", "DELETE"), ("changed", "UPDATE OF hunk_pk")):
+        db.execute(
+            f"""CREATE TRIGGER comment_{name} AFTER {event} ON comments
+                WHEN old.hunk_pk IS NOT NULL BEGIN
+                    DELETE FROM hunks WHERE pk = old.hunk_pk
+                    AND NOT EXISTS (SELECT 1 FROM comments WHERE hunk_pk = old.hunk_pk);
+                END"""
+        )
