@@ -81,6 +81,21 @@ class Access:
         joined = {channel for channel in channels if self._is_member(user_id, channel)}
         return projects_open_in(joined, restrictions)
 
+    def names_of(self, user_id: str) -> list[str]:
+        """Returns a person's display name, full name and user name, as far as Slack gives them."""
+        try:
+            user = self._user(user_id)
+        except FAILURES as error:
+            log.warning("Cannot look up the user %s: %s", user_id, cause_of(error))
+            return []
+        profile = user.get("profile") or {}
+        names = [profile.get("display_name"), profile.get("real_name"), user.get("name")]
+        return [name for name in names if name]
+
+    def name_of(self, user_id: str) -> str:
+        """Returns the name that Slack shows for a person. As text, it notifies nobody."""
+        return next(iter(self.names_of(user_id)), "that colleague")
+
     def channel_sharing(self, channel_id: str) -> Sharing:
         """Asks Slack afresh whether another organisation reads this channel, or is invited to."""
         try:

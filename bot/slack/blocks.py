@@ -1,32 +1,37 @@
 """Draws layouts as Slack messages and as App Home: adds the buttons, and keeps Slack's limits."""
 
 import html
+from collections.abc import Sequence
 
 from bot.layout.answer import answer_layout, brief_layout, remark_layout, thread_layout
-from bot.layout.elements import Layout, Section, text_line
+from bot.layout.elements import Element, Layout, Section, text_line
 from bot.layout.help import help_layout
-from bot.models import Answer, Excerpt
+from bot.models import Answer, Citation, Excerpt
 from bot.slack import buttons, rich_text
 from bot.slack.delivery import Blocks, Message
+from bot.slack.manifest import COMMAND
+from bot.slack.markup import line_as_markup
 
 _DIVIDER = {"type": "divider"}
 # Slack takes 50 blocks a message, and has refused about 13,000 characters. These limits are
 # for a layout's body, and leave room for what stands around it.
 _MOST_BODY_BLOCKS, _MOST_BODY_CHARACTERS = 40, 10_000
 _FOLLOW_UP_HINT = (
-    'In a direct message or a thread, go on with "more", "only from ana" or "since 2024".'
+    'Go on with "more", "why?", "the second one" or "anything newer?". Paste a diff to check it. '
+    '"default PROJECT" makes a channel search that first, and "i am HANDLE" says who you are.'
 )
 
 
-def plain_message(words: str) -> Message:
-    """Returns a message that shows the words as they are."""
-    return Message(_escaped(words), rich_text.paragraph([rich_text.text(words)]))
+def plain_message(words: str, row: dict[str, str] | None = None) -> Message:
+    """Returns a message that shows the words as they are, and the buttons of `row` below."""
+    shown = rich_text.paragraph([rich_text.text(words)])
+    return Message(_escaped(words), shown + buttons.actions(row or {}))
 
 
-def help_message(command: str = "/precedent") -> Message:
+def help_message(command: str = COMMAND, examples: Sequence[str] = ()) -> Message:
     """Returns the help, which names `command` as the way to ask."""
     how_to_ask = f"Ask with {command}, in a direct message, or by mentioning me:"
-    return draw(help_layout(how_to_ask, _FOLLOW_UP_HINT))
+    return draw(help_layout(how_to_ask, _FOLLOW_UP_HINT, examples))
 
 
 def answer_message(answer: Answer, row: dict[str, str], *, shared_by: str | None = None) -> Message:
@@ -34,12 +39,33 @@ def answer_message(answer: Answer, row: dict[str, str], *, shared_by: str | None
     return draw(answer_layout(answer), row, has_thread_buttons=True, shared_by=shared_by)
 
 
-def thread_message(answer: Answer, focus: Excerpt, *, can_share: bool) -> Message:
-    """Returns the thread around `focus`, with a button to share that remark if `can_share`."""
-    row = {}
+def choice_message(answer: Answer, values: dict[str, str]) -> Message:
+    """Returns the question which review is meant, with a button for each choice in `values`."""
+    shown = draw(answer_layout(answer)).blocks + buttons.choices(values)
+    if len(answer.choices) > len(values):
+        others = len(answer.choices) - len(values)
+        shown += rich_text.small_print(f"For one of {others} more, type its project.")
+    return Message("Which review do you mean", shown)
+
+
+def thread_message(
+    answer: Answer, focus: Excerpt, *, can_share: bool, can_mark: bool = False
+) -> Message:
+    """Returns the thread around `focus`, with buttons to copy, share and mark that remark."""
+    names = [buttons.COPY]
     if can_share:
-        row[buttons.SHARE_REMARK] = buttons.comment_value(focus)
-    return draw(thread_layout(answer, focus), row)
+        names.insert(0, buttons.SHARE_REMARK)
+    if can_mark:
+        names += [buttons.MARK_RULE, buttons.MARK_OUTDATED, buttons.CLEAR_MARK]
+    return draw(thread_layout(answer, focus), dict.fromkeys(names, buttons.comment_value(focus)))
+
+
+def quotation_message(markdown: str) -> Message:
+    """Returns Markdown in a block of code, from which it can be copied as it is."""
+    # Not `rich_text.text`, which would clip the link off the end.
+    code = {"type": "rich_text_preformatted", "elements": [{"type": "text", "text": markdown}]}
+    shown = rich_text.small_print("Copy this into a review:")
+    return Message("A quotation to copy", [*shown, {"type": "rich_text", "elements": [code]}])
 
 
 def remark_message(answer: Answer, focus: Excerpt, shared_by: str) -> Message:
@@ -47,10 +73,10 @@ def remark_message(answer: Answer, focus: Excerpt, shared_by: str) -> Message:
     return draw(remark_layout(answer, focus), shared_by=shared_by)
 
 
-def home(holdings: list[str], recurring: Answer) -> Blocks:
+def home(holdings: list[str], recurring: Answer, examples: Sequence[str] = ()) -> Blocks:
     """Returns App Home: a line for each project, the help, and the recurring advice in brief."""
     blocks = [_header("What I know"), *rich_text.draw([text_line(line) for line in holdings])]
-    blocks += [_header("How to ask"), *help_message().blocks]
+    blocks += [_header("How to ask"), *help_message(examples=examples).blocks]
     advice = draw(brief_layout(recurring)).blocks
     if advice:
         blocks += [_header("What reviewers keep saying"), *advice]
@@ -124,10 +150,21 @@ def _section(section: Section, has_thread_button: bool) -> Blocks:
     blocks: Blocks = []
     if section.is_set_apart:
         blocks.append(_DIVIDER)
-    blocks += rich_text.draw(section.elements)
     if has_thread_button and section.citation:
-        blocks += buttons.actions({buttons.THREAD: buttons.comment_value(section.citation)})
-    return blocks
+        return blocks + _with_thread_button(section.elements, section.citation)
+    return blocks + rich_text.draw(section.elements)
+
+
+def _with_thread_button(elements: list[Element], cited: Citation) -> Blocks:
+    """Draws a remark with Thread beside the first line that can have it, or else below."""
+    row = buttons.actions({buttons.THREAD: buttons.comment_value(cited)})
+    for number, element in enumerate(elements):
+        text = line_as_markup(element)
+        if row and text:
+            beside = {"type": "section", "text": text, "accessory": row[0]["elements"][0]}
+            above, below = elements[:number], elements[number + 1 :]
+            return [*rich_text.draw(above), beside, *rich_text.draw(below)]
+    return rich_text.draw(elements) + row
 
 
 def _header(words: str) -> rich_text.Json:

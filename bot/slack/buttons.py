@@ -1,4 +1,4 @@
-"""Writes and reads the values of buttons.
+"""Defines the buttons, and writes and reads the values of those about a remark or a vote.
 
 A value holds all that its click needs, so a button still works after a restart. It grants nothing:
 each click is checked like a new question. A value begins with its format's version, except those
@@ -6,81 +6,100 @@ of release 0.1.0, which are still in people's conversations.
 """
 
 import json
-from dataclasses import dataclass
-from typing import Any, Self
+import secrets
+from typing import Any
 
 from bot.errors import UsageError
-from bot.identity import digest
-from bot.models import Answer, Citation
+from bot.layout.labels import clipped, single_line
+from bot.models import Citation
 
 MORE = "more"
 THREAD = "thread"
 SHARE = "share"
+EVERYWHERE = "everywhere"
+CHOICE = "choice"  # Each choice's action id adds its number to this.
 SHARE_REMARK = "share_remark"
+COPY = "copy"
+MARK_RULE = "mark_rule"
+MARK_OUTDATED = "mark_outdated"
+CLEAR_MARK = "clear_mark"
+HELPFUL = "helpful"
+NOT_HELPFUL = "not_helpful"
+PASS_ON = "pass_on"
 
-_LABELS = {MORE: "More", THREAD: "Thread", SHARE: "Share", SHARE_REMARK: "Share"}
-_LONGEST_VALUE = 2000
-_VERSION_PREFIX = "v2|"
-_UNREADABLE = "I cannot read that button, which may be from another release. Please ask again."
+LONGEST_VALUE = 2000
+VERSION_PREFIX = "v2|"
+UNREADABLE = "I cannot read that button, which may be from another release. Please ask again."
 
-
-@dataclass(frozen=True)
-class PageRef:
-    """Names one page of an answer, so that the same page can be made again."""
-
-    question: str
-    offset: int = 0
-    as_of: int = 0  # The answer's own; 0 until there is one.
-    is_open: bool = False  # Whether it is made only from what the whole channel may see.
-    fingerprint: str = ""  # Of the excerpts that were shown.
-
-    def value(self) -> str:
-        """Returns the value of a More or Share button for this page."""
-        fields = f"{self.offset}|{self.as_of}|{self.is_open:d}|{self.fingerprint}|{self.question}"
-        return _VERSION_PREFIX + fields
-
-    @classmethod
-    def from_value(cls, value: str) -> Self:
-        """Reads a More or Share button's value, or raises UsageError."""
-        fields = value.removeprefix(_VERSION_PREFIX).split("|", 4)
-        try:
-            offset, as_of, is_open, shown, question = fields
-            return cls(question, int(offset), int(as_of), is_open == "1", shown)
-        except ValueError:
-            raise UsageError(_UNREADABLE) from None
-
-
-def fingerprint(answer: Answer) -> str:
-    """Returns a digest that changes if any of the answer's excerpts does."""
-    return digest(*((excerpt.project, excerpt.id, excerpt.text) for excerpt in answer.excerpts))
+_LABELS = {
+    MORE: "More",
+    THREAD: "Thread",
+    SHARE: "Share",
+    EVERYWHERE: "Search everywhere",
+    SHARE_REMARK: "Share",
+    COPY: "Copy as Markdown",
+    MARK_RULE: "Mark as the rule",
+    MARK_OUTDATED: "Mark as outdated",
+    CLEAR_MARK: "Clear the mark",
+    HELPFUL: "Helpful",
+    NOT_HELPFUL: "Not helpful",
+    PASS_ON: "Pass the question on",
+}
+_LONGEST_LABEL = 75
 
 
 def comment_value(cited: Citation) -> str:
     """Returns the value of a button that is about one comment."""
-    return _VERSION_PREFIX + json.dumps([cited.project, cited.id], ensure_ascii=False)
+    return VERSION_PREFIX + json.dumps([cited.project, cited.id], ensure_ascii=False)
 
 
 def comment_from(value: str) -> tuple[str, str]:
     """Reads the project and the comment's id from a button's value, or raises UsageError."""
     try:
-        fields = json.loads(value.removeprefix(_VERSION_PREFIX))
+        fields = json.loads(value.removeprefix(VERSION_PREFIX))
     except ValueError:
-        raise UsageError(_UNREADABLE) from None
+        raise UsageError(UNREADABLE) from None
     match fields:
         case [str(project), str(comment_id)]:
             return project, comment_id
-    raise UsageError(_UNREADABLE)
+    raise UsageError(UNREADABLE)
+
+
+def vote_values(question: str) -> dict[str, str]:
+    """Returns Helpful and Not helpful for a new answer. `question` is what may be passed on."""
+    # A random ticket tells the answers apart, and cannot be traced to a question.
+    ticket = f"{VERSION_PREFIX}{secrets.token_hex(8)}|"
+    return {HELPFUL: ticket, NOT_HELPFUL: (ticket + question)[:LONGEST_VALUE]}
+
+
+def vote_from(value: str) -> tuple[str, str]:
+    """Reads an answer's ticket and its question from a button's value, or raises UsageError."""
+    ticket, separator, question = value.removeprefix(VERSION_PREFIX).partition("|")
+    if not (value.startswith(VERSION_PREFIX) and separator):
+        raise UsageError(UNREADABLE)
+    return ticket, question
+
+
+def button(action_id: str, value: str, label: str | None = None) -> dict[str, Any]:
+    """Returns one button, by default with its action's own label."""
+    words = clipped(single_line(label or _LABELS[action_id]), _LONGEST_LABEL)
+    text = {"type": "plain_text", "text": words, "emoji": False}
+    return {"type": "button", "action_id": action_id, "text": text, "value": value}
 
 
 def actions(values: dict[str, str]) -> list[dict[str, Any]]:
     """Returns a block with a button for each action id and value, or no block if there is none."""
-    buttons = []
-    for action_id, value in values.items():
-        if len(value) <= _LONGEST_VALUE:
-            label = {"type": "plain_text", "text": _LABELS[action_id]}
-            buttons.append(
-                {"type": "button", "action_id": action_id, "text": label, "value": value}
-            )
-    if not buttons:
+    fitting = [button(name, value) for name, value in values.items() if len(value) <= LONGEST_VALUE]
+    return _row(fitting)
+
+
+def choices(values: dict[str, str]) -> list[dict[str, Any]]:
+    """Returns a block with a button for each choice's name and value."""
+    numbered = enumerate(values.items())
+    return _row([button(f"{CHOICE}_{n}", value, name) for n, (name, value) in numbered])
+
+
+def _row(elements: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if not elements:
         return []
-    return [{"type": "actions", "elements": buttons}]
+    return [{"type": "actions", "elements": elements}]

@@ -1,5 +1,6 @@
 """Defines a message, and delivers it at most once."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +41,12 @@ class ReplyTarget:
     response_url: str | None = None
     opens_thread: bool = False
     channel_name: str = ""
+    received: float = field(default_factory=time.monotonic)
+
+    @property
+    def private_thread(self) -> str | None:
+        """Returns the thread of a private reply. Slack shows none in a thread that is yet to be."""
+        return None if self.opens_thread else self.thread
 
     @property
     def is_direct(self) -> bool:
@@ -59,9 +66,9 @@ class ReplyTarget:
             "unfurl_links": False,
             "unfurl_media": False,
         }
-        # Slack shows an ephemeral message in a thread only if that thread already exists.
-        if self.thread and (openly or not self.opens_thread):
-            body["thread_ts"] = self.thread
+        thread = self.thread if openly else self.private_thread
+        if thread:
+            body["thread_ts"] = thread
         if not self.response_url:
             self._post(body, is_ephemeral=not (openly or self.is_direct))
             return

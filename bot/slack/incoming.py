@@ -1,30 +1,40 @@
 """Recovers what a person typed from the markup in which Slack delivers it."""
 
 import re
+from dataclasses import dataclass
 
 from bot import links
 
 _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
-_WANTS_HELP = re.compile(
-    r"(?:help(?: me)?|usage|(?:hi|hello|hey|hiya|howdy|yo)(?: there| precedent| bot| all)?"
-    r"|good (?:morning|afternoon|evening)|what can you do|how (?:do i use (?:you|this)"
-    r"|does this work))?"
-    r"[\s?!.,]*(?::[\w+-]+:\s*)*",
-    re.IGNORECASE,
-)
-_THANKS = re.compile(r"(?:thanks|thank you|thx|ty|cheers)(?: a lot)?[\s!.]*(?::[\w+-]+:)?", re.I)
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Holds a message's text, and the users whom it mentions there as @ID."""
+
+    text: str
+    mentioned: set[str]
+
+
+def read_message(sent: str, bot_user: str) -> Typed:
+    """Returns a message as it was typed."""
+    targets = [markup[1] for markup in _MARKUP.finditer(sent)]
+    mentioned = {target[1:] for target in targets if target.startswith("@")}
+    return Typed(typed_text(sent, bot_user), mentioned - {bot_user})
 
 
 def typed_text(text: str, bot_user: str) -> str:
-    """Returns the text on one line, without markup and without the bot's own mention."""
+    """Returns the text without markup and without the bot's own mention. Its lines stay."""
 
     def plain(markup: re.Match[str]) -> str:
         target, label = markup[1], markup[2]
         if target == f"@{bot_user}":
-            return " "
+            return ""
+        if target.startswith("@"):
+            return target
         if target.startswith("#"):
             return "#" + (label or target[1:])
-        if target.startswith(("@", "!")):
+        if target.startswith("!"):
             return "@" + (label or target[1:]).lstrip("@")
         # Slack links whatever looks like a host, such as setup.py; a review's link is wanted whole.
         if not label or links.review_in(target):
@@ -33,14 +43,4 @@ def typed_text(text: str, bot_user: str) -> str:
 
     text = _MARKUP.sub(plain, text)
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    return re.sub(r"^[,:]\s+", "", " ".join(text.split()))
-
-
-def wants_help(text: str) -> bool:
-    """Tells whether the text is empty, a greeting or a call for help."""
-    return bool(_WANTS_HELP.fullmatch(text))
-
-
-def is_thanks(text: str) -> bool:
-    """Tells whether the text only says thanks."""
-    return bool(_THANKS.fullmatch(text))
+    return re.sub(r"^[,:]\s+", "", text.strip())

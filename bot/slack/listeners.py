@@ -15,9 +15,10 @@ from bot.slack.auth import Installation
 from bot.slack.delivery import HomeTab, ReplyTarget
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers
-from bot.slack.incoming import typed_text
+from bot.slack.incoming import read_message
 
 Payload = dict[str, Any]
+ClickHandler = Callable[[ReplyTarget, str], str]
 
 _ANYTHING = re.compile(".*")
 _SUBTYPES_BY_PEOPLE = (None, "file_share", "thread_broadcast")
@@ -42,16 +43,34 @@ class Listeners:
     def register(self, app: App) -> None:
         """Adds the listeners to the app. Bolt calls the first that matches a request."""
         app.command(_ANYTHING)(self._on_command)  # A workspace may have renamed the command.
-        app.action(buttons.MORE)(self._on_click(self._handlers.more))
-        app.action(buttons.THREAD)(self._on_click(self._handlers.thread))
-        app.action(buttons.SHARE)(self._on_click(self._handlers.share))
-        app.action(buttons.SHARE_REMARK)(self._on_click(self._handlers.share_remark))
+        for action_id, handler in self._click_handlers().items():
+            app.action(action_id)(self._on_click(handler))
+        # Its callback ID is whatever was typed, where the shortcut was added by hand.
+        app.message_shortcut(_ANYTHING)(self._on_shortcut)
         app.event("message")(self._on_message)
         app.event("app_mention")(self._on_mention)
         app.event("app_home_opened")(self._on_home_opened)
         # Without an acknowledgement Slack shows the clicker an error, or sends the event again.
         app.action(_ANYTHING)(_only_acknowledge)
         app.event(_ANYTHING)(_only_acknowledge)
+
+    def _click_handlers(self) -> dict[str | re.Pattern[str], ClickHandler]:
+        handlers = self._handlers
+        return {
+            buttons.MORE: handlers.questions.more,
+            buttons.EVERYWHERE: handlers.questions.everywhere,
+            re.compile(rf"^{buttons.CHOICE}_\d+$"): handlers.questions.choice,
+            buttons.SHARE: handlers.sharing.answer,
+            buttons.SHARE_REMARK: handlers.sharing.remark,
+            buttons.THREAD: handlers.remarks.thread,
+            buttons.COPY: handlers.remarks.copy,
+            buttons.MARK_RULE: partial(handlers.remarks.mark, "rule"),
+            buttons.MARK_OUTDATED: partial(handlers.remarks.mark, "outdated"),
+            buttons.CLEAR_MARK: partial(handlers.remarks.mark, None),
+            buttons.HELPFUL: partial(handlers.feedback.vote, True),
+            buttons.NOT_HELPFUL: partial(handlers.feedback.vote, False),
+            buttons.PASS_ON: handlers.feedback.pass_on,
+        }
 
     def _on_command(self, ack: Ack, command: Payload) -> None:
         target = ReplyTarget(
@@ -61,12 +80,20 @@ class Listeners:
             channel_name=command.get("channel_name") or "",
             response_url=command["response_url"],
         )
-        text = typed_text(command.get("text") or "", self._bot_user)
-        handle = partial(self._handlers.command, target, text, command["command"])
+        typed = read_message(command.get("text") or "", self._bot_user)
+        handle = partial(self._handlers.questions.command, target, typed, command["command"])
         self._dispatcher.submit("command", target, handle)
         ack()
 
-    def _on_click(self, handler: Callable[[ReplyTarget, str], str]) -> Callable[..., None]:
+    def _on_shortcut(self, ack: Ack, body: Payload) -> None:
+        target = self._click_target(body)
+        if target:
+            typed = read_message(body["message"].get("text") or "", self._bot_user)
+            handle = partial(self._handlers.questions.shortcut, target, typed)
+            self._dispatcher.submit("shortcut", target, handle)
+        ack()
+
+    def _on_click(self, handler: ClickHandler) -> Callable[..., None]:
         """Returns a listener that passes a button's value to this handler."""
 
         def listener(ack: Ack, body: Payload, action: Payload) -> None:
@@ -106,7 +133,7 @@ class Listeners:
     def _on_home_opened(self, event: Payload) -> None:
         if event.get("tab") == "home":
             tab = HomeTab(self._client, event["user"])
-            self._dispatcher.submit("home", tab, partial(self._handlers.home, tab))
+            self._dispatcher.submit("home", tab, partial(self._handlers.home.publish, tab))
 
     def _submit_message(self, route: str, body: Payload, thread: str | None) -> None:
         event = body["event"]
@@ -117,12 +144,12 @@ class Listeners:
             thread=thread,
             opens_thread=thread == event["ts"],
         )
-        text = typed_text(event.get("text") or "", self._bot_user)
-        if event.get("files") and not text:
-            handle = partial(self._handlers.file_without_words, target)
+        typed = read_message(event.get("text") or "", self._bot_user)
+        if event.get("files") and not typed.text:
+            handle = partial(self._handlers.questions.file_without_words, target)
         else:
             is_external = bool(body.get("is_ext_shared_channel"))
-            handle = partial(self._handlers.message, target, text, is_external)
+            handle = partial(self._handlers.questions.message, target, typed, is_external)
         self._dispatcher.submit(route, target, handle)
 
     def _needs_answer(self, event: Payload) -> bool:

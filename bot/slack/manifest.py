@@ -5,6 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 EVENTS_PATH = "/slack/events"
+COMMAND = "/precedent"
+SHORTCUT_NAME = "Ask Precedent"
 # docs/slack.md gives the reason for each.
 SCOPES = [
     "commands",
@@ -20,10 +22,16 @@ SCOPES = [
 def manifest(public_url: str | None = None) -> dict[str, Any]:
     """Returns the manifest for Socket Mode, or for HTTP mode at the bot's public address."""
     command = {
-        "command": "/precedent",
+        "command": COMMAND,
         "description": "Ask what reviewers said",
         "usage_hint": "error handling since 2024",
         "should_escape": True,
+    }
+    shortcut = {
+        "type": "message",
+        "name": SHORTCUT_NAME,
+        "description": "What did reviewers say about this?",
+        "callback_id": "ask_about_message",
     }
     request_url = {}
     if public_url:
@@ -43,6 +51,7 @@ def manifest(public_url: str | None = None) -> dict[str, Any]:
                 "messages_tab_read_only_enabled": False,
             },
             "slash_commands": [command],
+            "shortcuts": [shortcut],
         },
         "oauth_config": {"scopes": {"bot": SCOPES}},
         "settings": {

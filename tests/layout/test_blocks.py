@@ -1,22 +1,20 @@
 """How Slack draws a layout."""
 
+import pytest
+
 from bot.slack import blocks
 from tests.layout import made_up
 from tests.layout.made_up import SITE
-from tests.support.slack import nodes
+from tests.support.slack import links, nodes, words
 
 
 def of_type(shown, *types):
     return [node for node in nodes(shown) if node.get("type") in types]
 
 
-def words(shown):
-    return "".join(node["text"] for node in of_type(shown, "text", "link", "plain_text"))
-
-
 def test_labels_are_linked():
     shown = blocks.answer_message(made_up.full_answer(), {}).blocks
-    assert {link["text"]: link["url"] for link in of_type(shown, "link")} == {
+    assert links(shown) == {
         "#8": f"{SITE}/8#r1",
         "#9": f"{SITE}/9#r1",
         "#7 Add refunds": f"{SITE}/7#c1",
@@ -24,11 +22,31 @@ def test_labels_are_linked():
     }
 
 
+def test_thread_stands_beside_the_byline():
+    excerpt = made_up.excerpt(author="a_b", review_title="R&D", url=f"{SITE}/7?a=1&b=2")
+    shown = blocks.answer_message(made_up.answer(excerpt), {}).blocks
+    (section,) = of_type(shown, "section")
+    assert section["text"]["text"] == f"*a_b* · <{SITE}/7?a=1&amp;b=2|#7 R&amp;D>"
+    assert section["text"]["verbatim"]
+    assert section["accessory"]["action_id"] == "thread"
+    assert not of_type(shown, "actions")
+
+
+@pytest.mark.parametrize(
+    "title", ["*p", "__init__", "`a`", "~x~", "<!here>", "@here", ":+1:", "a|b"]
+)
+def test_thread_gets_a_row_where_the_byline_would_be_read_as_markup(title):
+    shown = blocks.answer_message(made_up.answer(made_up.excerpt(review_title=title)), {}).blocks
+    assert not of_type(shown, "mrkdwn")
+    assert f"#7 {title}" in links(shown)
+    assert shown[-1]["elements"][0]["action_id"] == "thread"
+
+
 def test_what_is_no_web_address_is_not_linked():
     answer = made_up.answer(made_up.excerpt(url="javascript:alert(1)"))
     shown = blocks.answer_message(answer, {}).blocks
     assert "#7 Add refunds" in words(shown)
-    assert not of_type(shown, "link")
+    assert not links(shown)
 
 
 def test_a_threads_code_is_cut_but_for_the_commented_line():
@@ -37,7 +55,7 @@ def test_a_threads_code_is_cut_but_for_the_commented_line():
     shown = blocks.thread_message(thread, thread.excerpts[0], can_share=False).blocks
     lines = words(of_type(shown, "rich_text_preformatted")).split("\n")
     assert lines == [f"{number:x}" * 79 + "…" for number in range(4, 11)] + ["b" * 100]
-    assert not of_type(shown, "button")
+    assert [words(button["text"]) for button in of_type(shown, "button")] == ["Copy as Markdown"]
 
 
 def test_a_long_thread_keeps_the_turns_around_its_focus():

@@ -12,7 +12,7 @@ from bot.cli import terminal
 from bot.models import Answer, Change, Citation, Excerpt, Person, Reply
 from bot.slack import blocks, buttons
 from tests.layout.made_up import MARCH
-from tests.support.slack import nodes
+from tests.support.slack import links, nodes, words
 
 KINDS = ["search", "author", "path", "review", "who", "recurring", "thread", "check"]
 ESCAPES = ["\x1b[2J", "\x1b]8;;https://e.org\x07", "\x9b", "\x00", "\r", "\u202e", "&#27;[0m"]
@@ -111,6 +111,13 @@ def assert_valid_block_kit(shown, most_blocks=50):
         if kind == "link":
             assert re.fullmatch(r"(https?://|mailto:)\S{1,2990}", node["url"])
             assert not UNPRINTABLE.search(node["url"])
+        if kind == "mrkdwn":
+            assert node["verbatim"]
+            assert len(node["text"]) <= 3000
+            assert not UNPRINTABLE.search(node["text"])
+            assert not re.search(r"[*~`<>]", words(node))
+            assert all(re.match("https?://|mailto:", url) for url in links(node).values())
+            characters += len(words(node))
         if kind == "button":
             assert 0 < len(node["value"]) <= 2000
         if kind == "user":

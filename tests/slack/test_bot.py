@@ -1,12 +1,13 @@
 """One running bot, asked as people would ask it."""
 
+import json
 import time
 
 import pytest
 
 from bot import Precedent
 from tests.support import SAMPLE, record, until, write_records
-from tests.support.slack import BOT_TOKEN, answering
+from tests.support.slack import BOT_TOKEN, answering, links
 
 HOSTILE = "<!channel> @here <@U1> ping: std::map<a, b> and *p = *q and __init__ is hostile"
 
@@ -76,7 +77,7 @@ def test_a_command_is_answered_to_the_asker_alone_with_links(slack):
         "merged Nov 2025",
     ):
         assert shown in post.text
-    assert "https://reviews.example.org/D912" in [link["url"] for link in post.of_type("link")]
+    assert "https://reviews.example.org/D912" in links(post.body).values()
     assert {"type": "text", "text": "retry", "style": {"bold": True}} in post.of_type("text")
 
 
@@ -94,7 +95,9 @@ def test_nothing_found_says_where_it_looked(slack):
 def test_quoted_markup_is_shown_as_written_and_notifies_nobody(slack):
     post = slack.say("&lt;!channel&gt; hostile", channel="CGENERAL")
     assert HOSTILE in post.text
-    assert not post.of_type("mrkdwn", "user", "broadcast")
+    assert HOSTILE in "".join(node["text"] for node in post.of_type("text"))
+    assert all(node["verbatim"] and "<!" not in node["text"] for node in post.of_type("mrkdwn"))
+    assert not post.of_type("user", "broadcast")
     assert "channel" not in post.body["text"]
 
 
@@ -169,7 +172,7 @@ def test_a_shared_answer_is_made_wholly_from_what_the_channel_may_see(slack, que
     assert shared.is_open
     assert secret not in shared.text
     outsiders_view = slack.slash(question, "UBEN").text
-    assert shared.text == "Shared by " + outsiders_view.removesuffix("Share")
+    assert shared.text == "Shared by " + outsiders_view
 
 
 def test_more_goes_on_without_repeating(slack):
@@ -185,19 +188,27 @@ def test_more_goes_on_without_repeating(slack):
 
 
 def test_buttons_of_the_first_release_still_work(slack):
+    def click(action_id, value):
+        button = {"type": "button", "action_id": action_id, "value": value}
+        return slack.exchange("interactive", slack.action(button))
+
     seen = slack.slash("cache")
-    for label in ("More", "Thread", "Share"):
-        button = seen.buttons(label)[0]
-        version, _, old_value = button["value"].partition("|")
-        old = slack.exchange("interactive", slack.action(button | {"value": old_value}))
-        assert version == "v2"
-        assert "This cache" in old.text
-        assert old.text == slack.click(seen, label).text
-    more = {"type": "button", "action_id": "more", "value": "3|0|0||cache"}
-    assert slack.exchange("interactive", slack.action(more)).text.count("This cache") == 2
+    assert click("more", "3|0|0||cache").text == slack.click(seen, "More").text
+    remark = seen.buttons("Thread")[0]["value"].removeprefix("v2|")
+    assert click("thread", remark).text == slack.click(seen, "Thread").text
+    assert click("share_remark", remark).is_open
+    fingerprint = json.loads(seen.buttons("Share")[0]["value"].removeprefix("v2|"))["fingerprint"]
+    shared = click("share", f"0|0|0|{fingerprint}|cache")
+    assert (shared.is_open, shared.text) == (True, "Shared by " + seen.text)
+    # That release ranked otherwise, so its page may be another than today's.
+    offer = click("share", "0|0|0|0123456789abcdef|cache")
+    assert (offer.is_open, "has changed" in offer.text) == (False, True)
+    assert slack.click(offer, "Share").text == shared.text
 
 
-@pytest.mark.parametrize("action_id", ["more", "thread", "share", "share_remark"])
+@pytest.mark.parametrize(
+    "action_id", ["more", "thread", "share", "share_remark", "copy", "choice_0", "helpful"]
+)
 def test_an_unreadable_button_says_so(slack, action_id):
     for value in ("v3|0|0|0||cache", "", "7", "[1, 2]"):
         button = {"type": "button", "action_id": action_id, "value": value}
@@ -217,7 +228,7 @@ def test_share_posts_what_the_asker_saw(slack):
     shared = slack.click(seen, "Share")
     assert shared.is_open
     assert shared.of_type("user") == [{"type": "user", "user_id": "UMIA"}]
-    assert shared.text == "Shared by " + seen.text.removesuffix("Share")
+    assert shared.text == "Shared by " + seen.text
 
 
 def test_share_from_a_thread_posts_that_one_remark(slack):

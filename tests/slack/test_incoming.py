@@ -14,7 +14,8 @@ from bot.slack.incoming import typed_text
             "<https://example.org/a/b/pull/1|example.org/a/b/pull/1>",
             "https://example.org/a/b/pull/1",
         ),
-        ("from <@U2|ana> in <#C1|dev>", "from @ana in #dev"),
+        ("from <@U2|ana> in <#C1|dev>", "from @U2 in #dev"),
+        ("<@UBOT> ```@@ -1 +1 @@\n  kept\n-\tgone```", "```@@ -1 +1 @@\n  kept\n-\tgone```"),
     ],
 )
 def test_slack_markup_is_undone(sent, typed):

@@ -11,6 +11,7 @@ import pytest
 from bot.models import SourceStatus
 from bot.service.health import source_problem
 from bot.settings import Settings
+from bot.slack.checks import channel_warnings
 from bot.slack.manifest import SCOPES
 from tests.support import SAMPLE
 from tests.support.slack import Slack
@@ -112,3 +113,10 @@ def test_a_source_that_has_stopped_is_not_well(state, said):
     well["last_success"] = datetime.now(UTC)
     assert source_problem(SourceStatus(**well), Settings()) is None
     assert said in source_problem(SourceStatus(**well | state), Settings())
+
+
+def test_a_channel_that_slack_does_not_know_gets_a_warning_if_a_token_is_set(slack, monkeypatch):
+    (warning,) = channel_warnings(Settings(), ["CSECRET", "CNOSUCH"])
+    assert "CNOSUCH cannot be listed" in warning
+    monkeypatch.delenv("SLACK_BOT_TOKEN")
+    assert channel_warnings(Settings(), ["CNOSUCH"]) == []

@@ -1,10 +1,12 @@
 """A small Slack on loopback, with the real bot connected to it."""
 
 import asyncio
+import html
 import itertools
 import json
 import logging
 import os
+import re
 import socket
 import subprocess
 import threading
@@ -23,9 +25,11 @@ from bot.logs import log
 from bot.settings import Settings
 from bot.slack.app import SlackBot
 from bot.slack.auth import sign_in
+from bot.slack.manifest import manifest
 from tests.support import COMMAND, until
 
 BOT_TOKEN, APP_TOKEN, SECRET = "xoxb-made-up", "xapp-made-up", "made-up-secret"
+LINK = r"<([^<>|]+)\|([^<>]+)>"
 USERS = {
     "UGUEST": {"team_id": "T1", "is_restricted": True},
     "UOUTSIDER": {"team_id": "T2"},
@@ -41,6 +45,31 @@ def nodes(value):
             yield from nodes(child)
 
 
+def words(shown):
+    """What blocks show, without their buttons. Markup is read as Slack would."""
+    if isinstance(shown, list):
+        return "".join(map(words, shown))
+    if not isinstance(shown, dict) or shown.get("type") == "button":
+        return ""
+    if shown.get("type") == "mrkdwn":
+        return html.unescape(re.sub(r"\*(.+?)\*", r"\1", re.sub(LINK, r"\2", shown["text"]))) + "\n"
+    if isinstance(shown.get("text"), str):
+        return shown["text"]
+    return words(list(shown.values()))
+
+
+def links(shown):
+    """The address of each link in blocks, by its label."""
+    found = {}
+    for node in nodes(shown):
+        if node.get("type") == "link":
+            found[node["text"]] = node["url"]
+        if node.get("type") == "mrkdwn":
+            for url, label in re.findall(LINK, node["text"]):
+                found[html.unescape(label)] = html.unescape(url)
+    return found
+
+
 @dataclass
 class Post:
     method: str
@@ -48,8 +77,11 @@ class Post:
 
     @property
     def text(self):
-        shown = self.body.get("blocks") or self.body.get("view")
-        return "".join(n["text"] for n in nodes(shown) if isinstance(n.get("text"), str))
+        return words(self.body.get("blocks") or self.body.get("view"))
+
+    @property
+    def labels(self):
+        return [button["text"]["text"] for button in self.of_type("button")]
 
     @property
     def is_open(self):
@@ -68,6 +100,7 @@ class Slack:
         self.installation = {"team_id": "T1"}
         self.refuses_sockets = False
         self.calls = []
+        self.statuses = []
         self.posts, self.acks, self.faults = [], set(), {}
         self.members = {"CSECRET": ["UMIA"], "CAUDIT": ["UIDA"]}
         self.scopes = None
@@ -165,8 +198,11 @@ class Slack:
                 )
             case "conversations.members":
                 return {"members": self.members[channel]} if channel in self.members else None
+            case "assistant.threads.setStatus":
+                self.statuses.append((body["thread_ts"], body.get("status", "")))
+                return {}
         self.posts.append(Post(method, body))
-        return {}
+        return {"ts": f"2.{len(self.posts)}"}
 
     def send(self, kind, payload):
         """Delivers a request, and returns its number without waiting for any answer."""
@@ -243,6 +279,20 @@ class Slack:
     def click(self, post, label, *arguments, **named):
         button = post.buttons(label)[0]
         return self.exchange("interactive", self.action(button, *arguments, **named))
+
+    def shortcut(self, text, user="UMIA", channel="CGENERAL", **message):
+        """Uses the message shortcut on somebody else's message."""
+        payload = {
+            "type": "message_action",
+            "callback_id": manifest()["features"]["shortcuts"][0]["callback_id"],
+            "trigger_id": str(next(self._numbers)),
+            "response_url": f"{self.url}/respond/{user}",
+            "user": {"id": user},
+            "channel": {"id": channel, "name": "general"},
+            "message_ts": "5.5",
+            "message": {"type": "message", "user": "UOTHER", "ts": "5.5", "text": text, **message},
+        }
+        return self.exchange("interactive", payload)
 
     def use_http_mode(self):
         """Picks a port for the bot, and returns the settings that make it listen there."""
