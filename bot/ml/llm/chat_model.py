@@ -20,7 +20,11 @@ _LONGEST_QUESTION = 1000
 _LONGEST_CANDIDATE: dict[Task, int] = {"question": 600, "change": 1200}
 _FAILURES_BEFORE_REST = 3
 _REST_SECONDS = 60
-_ITEM_TYPES = {"phrases": "string", "picks": "integer"}
+# Without `maxItems`, a small model lists numbers until the time is up.
+_LIST_SCHEMAS = {
+    "phrases": {"type": "array", "items": {"type": "string"}, "maxItems": replies.MOST_PHRASES},
+    "picks": {"type": "array", "items": {"type": "integer"}, "maxItems": replies.MOST_PICKS},
+}
 _NAMES_THE_FORMAT = re.compile(rb"response_format|json_schema")
 _STATUS_MESSAGES = {
     401: "The language model refused the key; check PRECEDENT_LLM_KEY.",
@@ -153,7 +157,7 @@ class _ChatSession:
 def _response_format(name: str) -> dict[str, object]:
     schema = {
         "type": "object",
-        "properties": {name: {"type": "array", "items": {"type": _ITEM_TYPES[name]}}},
+        "properties": {name: _LIST_SCHEMAS[name]},
         "required": [name],
         "additionalProperties": False,
     }

@@ -7,9 +7,9 @@ from bot.errors import LanguageModelError
 from bot.text.spans import printable
 
 OUT_OF_SHAPE = "The language model's reply was not in the form asked for."
+MOST_PHRASES, MOST_PICKS = 3, 5
 
-_MOST_PHRASES, _LONGEST_PHRASE = 3, 80
-_MOST_PICKS = 5
+_LONGEST_PHRASE = 80
 
 
 class _Message(BaseModel):
@@ -53,7 +53,7 @@ def phrases_in(values: list[object]) -> list[str]:
     if values and not texts:
         raise LanguageModelError(OUT_OF_SHAPE)
     different = dict.fromkeys(text[:_LONGEST_PHRASE].strip() for text in texts if text)
-    return list(different)[:_MOST_PHRASES]
+    return list(different)[:MOST_PHRASES]
 
 
 def picks_in(values: list[object], count: int) -> list[int]:
@@ -63,4 +63,4 @@ def picks_in(values: list[object], count: int) -> list[int]:
     picks = [positions[number] for number in map(str, values) if number in positions]
     if values and not picks:
         raise LanguageModelError(OUT_OF_SHAPE)
-    return list(dict.fromkeys(picks))[:_MOST_PICKS]
+    return list(dict.fromkeys(picks))[:MOST_PICKS]
