@@ -43,6 +43,11 @@ def in_two_lines(excerpt: Excerpt, answer: Answer) -> list[Element]:
     if person:
         return [_person_byline(excerpt, person), _quote(excerpt, answer, 1)]
     notes = [_project(excerpt, answer)]
+    # With no room for the replies, these two warn that the remark may not have prevailed.
+    if excerpt.review_state == "closed":
+        notes.append(labels.outcome(excerpt.review_state))
+    if excerpt.last_word:
+        notes.append("discussed further")
     if excerpt.other_reviews:
         notes.append(f"also in {counted(excerpt.other_reviews, 'other review')}")
     byline = [*_speaker(excerpt), *_review(excerpt, has_title=False), Label(labels.trailing(notes))]

@@ -154,7 +154,7 @@ def test_the_brief_form_has_two_lines_for_each_remark():
     layout = brief_layout(made_up.full_answer())
     assert (layout.header, layout.related, layout.footer) == ([], [], [])
     assert words(layout.body[0].elements) == [
-        "ana · Mar 2020 · newest · #7 · also in 2 other reviews",
+        "ana · Mar 2020 · newest · #7 · discussed further · also in 2 other reviews",
         "> Don't retry here.",
     ]
 

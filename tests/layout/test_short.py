@@ -35,7 +35,8 @@ def short(text, width=60):
 def test_one_remark_is_in_full_and_the_others_have_two_lines():
     answer = made_up.full_answer()
     answer.subject = "`retry`"
-    answer.excerpts.append(made_up.full_excerpt().model_copy(update={"newest": False}))
+    second = {"newest": False, "review_state": "closed"}
+    answer.excerpts.append(made_up.full_excerpt().model_copy(update=second))
     assert slack_lines(answer) == [
         "retry · 9 remarks",
         "I read a word anew.",
@@ -46,7 +47,7 @@ def test_one_remark_is_in_full_and_the_others_have_two_lines():
         "↳ tobin (author): “Removed.”",
         "↳ 2 more, then lena, last: “Good.”",
         "Also in 2 other reviews, by 1 person, 2020: #8, #9",
-        "ana · Mar 2020 · #7 · also in 2 other reviews",
+        "ana · Mar 2020 · #7 · closed unmerged · discussed further · also in 2 other reviews",
         "Don't retry here.",
         "A change on this subject: #5 Move retries · merged Mar 2020",
         "Synced 2 days ago",
