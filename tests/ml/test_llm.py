@@ -86,7 +86,7 @@ def test_picks_that_are_all_invalid_do_not_mean_that_nothing_helps(server):
 
 
 def test_phrases_are_few_short_and_on_one_line(server):
-    server.phrases = [" a\n b\x00", "a b", "", 7, "x" * 999, "c", "d"]
+    server.phrases = [" a\n b\x00", "a b", "", "...", 7, "x" * 999, "c", "d"]
     assert session(server).phrases("?") == ["a b", "x" * 80, "c"]
 
 

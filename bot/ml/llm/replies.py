@@ -52,7 +52,8 @@ def phrases_in(values: list[object]) -> list[str]:
     texts = [" ".join(printable(value).split()) for value in values if isinstance(value, str)]
     if values and not texts:
         raise LanguageModelError(OUT_OF_SHAPE)
-    different = dict.fromkeys(text[:_LONGEST_PHRASE].strip() for text in texts if text)
+    # A small model may copy the dots from the prompt's form.
+    different = dict.fromkeys(text[:_LONGEST_PHRASE].strip() for text in texts if text.strip("."))
     return list(different)[:MOST_PHRASES]
 
 
