@@ -12,6 +12,8 @@ from bot.service.scheduler import Scheduler
 from bot.settings import Settings
 from bot.slack.app import SlackBot
 from bot.slack.auth import Installation, sign_in
+from bot.slack.health import HealthCheck, serve_health
+from bot.slack.socket_mode import socket_is_up
 from bot.text.spans import printable
 
 _TICK_SECONDS = 0.2
@@ -23,6 +25,8 @@ _LONGEST_MODEL_WAIT = 20
 def serve(settings: Settings) -> None:
     """Serves until SIGTERM or Ctrl-C. Raises PrecedentError if it cannot start or go on."""
     _check_settings(settings)
+    probe = _Probe(settings)
+    probe.listen()
     installation = sign_in(settings)
     precedent = Precedent(settings=settings, create=True)
     log.info("Loading %s.", settings.precedent_db)
@@ -32,7 +36,7 @@ def serve(settings: Settings) -> None:
         precedent.ask("warm up")
         precedent.model_wait_seconds = 0  # Until a slow download ends, words have to do.
         with closing(Scheduler(settings)) as scheduler:
-            is_idle = _Service(precedent, scheduler).run(installation)
+            is_idle = _Service(precedent, scheduler).run(installation, probe)
     except FileReplacedError:
         path = settings.precedent_db
         raise FileReplacedError(
@@ -55,6 +59,27 @@ def _check_settings(settings: Settings) -> None:
         log.warning("%s. Socket Mode does not use it.", port_problem)
 
 
+class _Probe:
+    """Answers on PRECEDENT_HEALTH_PORT, from before the bot is up until it has stopped."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.count_problems: HealthCheck | None = None  # Set while the bot is serving.
+        self._settings = settings
+        self._uses_socket = bool(settings.slack_app_token)
+
+    def listen(self) -> None:
+        """Starts to listen, unless no port is set or HTTP mode has the route on that very port."""
+        port = self._settings.precedent_health_port
+        if port and (self._uses_socket or port != self._settings.port):
+            serve_health(self._settings.precedent_host, port, self._check)
+
+    def _check(self) -> int:
+        count_problems = self.count_problems
+        if not count_problems or (self._uses_socket and not socket_is_up.is_set()):
+            raise PrecedentError("No question can arrive.")
+        return count_problems()
+
+
 class _Service:
     """Runs the main thread's loop, which watches the file, the jobs and the sources."""
 
@@ -65,7 +90,7 @@ class _Service:
         self._source_problems: dict[str, str] = {}
         self._next_source_check = 0.0
 
-    def run(self, installation: Installation) -> bool:
+    def run(self, installation: Installation, probe: _Probe) -> bool:
         """Serves until a signal comes, and tells whether every answer under way was finished."""
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._request_stop)
@@ -75,6 +100,7 @@ class _Service:
         self._precedent.ask("warm up")  # Loads the index of what the seeds have added.
         bot = SlackBot(self._precedent, installation, self._count_problems)
         bot.start()
+        probe.count_problems = self._count_problems
         try:
             log.info(
                 "Answering in %s from %s.", installation.name, self._precedent.settings.precedent_db
@@ -82,6 +108,7 @@ class _Service:
             while not self._is_stopping:
                 self._tick()
                 time.sleep(_TICK_SECONDS)
+            probe.count_problems = None
             log.info("Stopping, once the answers under way are sent.")
         finally:
             is_idle = bot.stop()

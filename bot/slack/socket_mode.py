@@ -28,6 +28,9 @@ _WATCH_SECONDS = 0.2
 _FIRST_RETRY_SECONDS = 1.0
 _LONGEST_RETRY_SECONDS = 60.0
 
+# Set while questions can arrive. A process has one socket, and its health route reads this.
+socket_is_up = threading.Event()
+
 
 class SocketTransport:
     """Feeds a Bolt app from Socket Mode."""
@@ -45,11 +48,13 @@ class SocketTransport:
         except PrecedentError:
             self.stop()
             raise
+        socket_is_up.set()
         threading.Thread(target=self._keep_open, daemon=True).start()
 
     def stop(self) -> None:
         """Begins to close the socket, which takes the SDK a few seconds."""
         self._stopping.set()
+        socket_is_up.clear()
         threading.Thread(target=self._client.close, daemon=True).start()
 
     def _dispatch(self, client: BaseSocketModeClient, request: SocketModeRequest) -> None:
@@ -62,6 +67,7 @@ class SocketTransport:
         while not self._stopping.wait(_WATCH_SECONDS):
             if self._client.is_open() or self._stopping.is_set():
                 continue
+            socket_is_up.clear()
             log.warning("The socket to Slack is down, so no question arrives. Reconnecting.")
             # A socket that closes again at once is retried as slowly as one that never opens.
             if time.monotonic() - opened_at > _LONGEST_RETRY_SECONDS:
@@ -82,6 +88,7 @@ class SocketTransport:
                     log.error("%s", problem)
                 logged = problem
             else:
+                socket_is_up.set()
                 log.info("The socket to Slack is open again.")
                 break
         return delay
