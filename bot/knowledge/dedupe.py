@@ -10,7 +10,10 @@ from bot.knowledge.rows import COMMENT_FIELDS
 from bot.models import Comment
 
 # Other anchors are shared: every inline comment of a mailed review may carry the review's.
-_OWN_ANCHOR = re.compile(r"#(?:discussion_r|issuecomment-|note_)\d+\Z")
+_OWN_ANCHOR = re.compile(
+    r"(#(?:discussion_r|issuecomment-|note_)\d+)\Z|/\+/\d+(/comment/[\w-]+)/?\Z"
+)
+_HUNK_SPAN = re.compile(r"@@ -(\d{1,9}),(\d{1,9}) \+\1,\2 @@\n")
 _DISTINCTIVE_LENGTH = 40
 _SAME_MOMENT_SECONDS = 600
 
@@ -47,14 +50,24 @@ class Copy:
         names = [name for name in (self.comment.author, self.comment.author_name) if name]
         # A quotation may name "ana.quell@example.org" where the mail itself says "Ana Quell".
         names += [re.sub(r"[._]", " ", name.partition("@")[0]) for name in names if "@" in name]
+        names += [name.removesuffix("[bot]") for name in names]  # gh leaves this ending out.
         return set(map(person_key, names)) or {""}
 
     @cached_property
     def own_link(self) -> str | None:
-        """Returns the link, if it leads to this comment alone."""
-        if self.comment.quoted or not _OWN_ANCHOR.search(self.comment.url):
+        """Returns the end of the link, if that leads to this comment alone within its review."""
+        anchor = _OWN_ANCHOR.search(self.comment.url)
+        if self.comment.quoted or not anchor:
             return None
-        return self.comment.url
+        return anchor[1] or anchor[2]
+
+    @cached_property
+    def last_line(self) -> int | None:
+        """Returns where a Gerrit comment's range ends: the one line that `gerrit query` gives."""
+        span = _HUNK_SPAN.match(self.comment.code or "")
+        if span and self.comment.line and "/+/" in (self.comment.review_url or ""):
+            return int(span[1]) + int(span[2]) - 1
+        return self.comment.line
 
     @cached_property
     def comparable_code(self) -> str | None:
@@ -92,7 +105,8 @@ def _places_differ(copy: Copy, other: Copy) -> bool:
         if shorter != longer and longer.rpartition("/")[2] != shorter:
             return True
     if one.line and two.line:
-        return one.line != two.line
+        ends_agree = copy.last_line == other.last_line and not (one.code and two.code)
+        return one.line != two.line and not ends_agree
     # Where mail gives no line, the code above a remark is what tells two "Ditto" apart.
     codes = {copy.comparable_code, other.comparable_code}
     return None not in codes and len(codes) > 1
@@ -128,7 +142,10 @@ def _the_one(copy: Copy, matches: dict[int, Copy]) -> list[int]:
     def in_same_words(other: Copy) -> bool:
         return copy.words == other.words
 
-    for test in (in_same_words, on_same_code, at_same_moment):
+    def on_known_line(other: Copy) -> bool:
+        return bool(copy.comment.line and other.comment.line)
+
+    for test in (in_same_words, on_known_line, on_same_code, at_same_moment):
         matches = {pk: other for pk, other in matches.items() if test(other)} or matches
     return list(matches) if len(matches) == 1 else []
 
@@ -162,6 +179,9 @@ def merged(stored: Comment, arriving: Comment, *, wins_a_tie: bool = False) -> C
         for name in COMMENT_FIELDS
         if getattr(winner, name) is None and name not in unsure
     }
-    if other.url.startswith(winner.url + "#"):
+    if known.get("code") and other.line and not winner.has_source_id:
+        known["line"] = other.line  # The copy with the code knows where a range begins.
+    lacks_link = not winner.has_source_id and not _OWN_ANCHOR.search(winner.url)
+    if other.url.startswith(winner.url + "#") or (lacks_link and Copy(other).own_link):
         known["url"] = other.url
     return winner.model_copy(update=known)

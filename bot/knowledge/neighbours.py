@@ -34,6 +34,7 @@ class Neighbours:
             ("path", comment.path or None),
             ("file name", (comment.path or "").rpartition("/")[2]),
             ("line", comment.line or None),
+            ("line", copy.last_line or None),
             ("code", copy.comparable_code),
         ]
         if comment.quoted:
@@ -94,12 +95,11 @@ def _place_conditions(copy: Copy) -> list[list[Posting]]:
         conditions.append(
             [("path", path), ("path", file_name), ("file name", path), ("path", None)]
         )
+    lines: list[Posting] = [("line", line), ("line", copy.last_line)]
     if line and code is not None:
-        conditions.append(
-            [("line", line), ("code without line", code), ("code without line", None)]
-        )
+        conditions.append([*lines, ("code without line", code), ("code without line", None)])
     elif line:
-        conditions.append([("line", line), ("line", None)])
+        conditions.append([*lines, ("line", None)])
     elif code is not None:
         conditions.append([("code", code), ("code", None)])
     return conditions

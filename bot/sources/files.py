@@ -12,16 +12,19 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bot import limits
-from bot.sources import jsonl
+from bot.sources import json_files, json_stream, jsonl
+from bot.sources.exports import backup_folder
 from bot.sources.mail import containers
 from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
-# Each format: a test of its first lines, and the reader of all its lines.
+# Each format: a test of its first lines, the reader of all its lines, and whether a long line is
+# read to its end.
 _FORMATS = [
-    (containers.is_mbox, containers.read_mbox),
-    (containers.is_message, containers.read_message),
-    (jsonl.is_json_lines, jsonl.read),
-    (containers.is_saved_text, containers.read_saved_text),
+    (containers.is_mbox, containers.read_mbox, False),
+    (containers.is_message, containers.read_message, False),
+    (json_stream.is_stream, json_files.read_stream, True),
+    (jsonl.is_json_lines, json_files.read_lines, False),
+    (containers.is_saved_text, containers.read_saved_text, False),
 ]
 _OPENING_LINES = 200
 _NOTES = re.compile(r"readme|licen[sc]e|.*\.md\Z", re.IGNORECASE)
@@ -45,6 +48,7 @@ def files_under(path: Path) -> Iterator[Path]:
             wanted = child.name in ("cur", "new") or isdir(child / "cur")
         else:
             wanted = not child.name.startswith(".") and not exists(child / SAMPLE_NOTICE)
+            wanted = wanted and not backup_folder.holds_no_reviews(child)
         leads_back = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
         if wanted and not leads_back and (isdir(child) or isfile(child)):
             yield from files_under(child)
@@ -60,9 +64,11 @@ def read_file(
     name = _printable_name(path)
     try:
         with path.open("rb") as file:
-            opening, lines = _peek(_lines(file))
-            for is_format, read in _FORMATS:
+            opening, lines = _peek(_pieces(file))
+            for is_format, read, takes_long_lines in _FORMATS:
                 if is_format(opening):
+                    if not takes_long_lines:
+                        lines = _cut_long_lines(lines)
                     for finding in read(lines, name, project):
                         on_bytes(file.tell() if file.seekable() else 0)
                         yield finding
@@ -108,14 +114,21 @@ def _unknown_format(path: Path, opening: list[bytes]) -> ReadResult:
     if _NOTES.match(path.name):
         return Skipped("a folder's own notes")
     if b"\0" in start:
-        return Unreadable(name, "is binary or UTF-16; mail and JSON Lines must be UTF-8 text")
-    if re.match(rb"\[\s*\{", start):
-        return Unreadable(name, "is a JSON array; write one object a line (jq -c '.[]')")
+        return Unreadable(name, "is binary or UTF-16; mail and JSON must be UTF-8 text")
     return Unreadable(name, "is neither mail nor JSON Lines")
 
 
-def _lines(file: io.BufferedReader) -> Iterator[bytes]:
-    """Yields the lines, unpacked and with \\n at the end. A long one is cut just past the limit."""
+def _cut_long_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Yields the first piece of each line. That of a long line is just past the limit."""
+    in_long_line = False
+    for piece in pieces:
+        if not in_long_line:
+            yield piece
+        in_long_line = not piece.endswith(b"\n")
+
+
+def _pieces(file: io.BufferedReader) -> Iterator[bytes]:
+    """Yields the lines, unpacked and with \\n at the end. A long one comes in several pieces."""
     is_gzipped = file.peek(2)[:2] == b"\x1f\x8b"
     stream: BinaryIO | gzip.GzipFile = gzip.GzipFile(fileobj=file) if is_gzipped else file
     # Latin-1 maps bytes to themselves: only the line ends change here.
@@ -127,7 +140,8 @@ def _lines(file: io.BufferedReader) -> Iterator[bytes]:
             if is_gzipped and size > limits.UNPACKED_RATIO_FROM_BYTES:
                 _check_unpacked(size, file.tell() if file.seekable() else size)
             if not in_long_line:
-                yield line.removeprefix("\xef\xbb\xbf").encode("latin-1")
+                line = line.removeprefix("\xef\xbb\xbf")
+            yield line.encode("latin-1")
             in_long_line = not line.endswith("\n")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise UnreadableError("is cut short or damaged; what was whole is kept") from None

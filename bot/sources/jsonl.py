@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from bot import limits
 from bot.errors import describe_invalid
 from bot.models import Comment
-from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
+from bot.sources.results import JsonObject, Skipped, UnreadableError
 
 _DATE_FIELDS = ("created_at", "updated_at", "review_closed_at")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
@@ -27,20 +27,59 @@ def is_json_lines(opening: list[bytes]) -> bool:
     return filled[0].startswith(b"{") or any(re.match(rb'\{\s*"', line) for line in filled[:10])
 
 
-def read(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
-    """Yields a comment for each line, or the reason why the line cannot be read."""
+def values(lines: Iterable[bytes]) -> Iterator[tuple[int, object]]:
+    """Yields each line's number with its value, or with why it has none."""
     is_first = True
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.startswith(b"```"):
             continue
         if is_first and _is_title(line):
-            yield Skipped("a title above the records")
+            yield number, Skipped("a title above the records")
         else:
             try:
-                yield _comment(line).fill_location(project)
+                yield number, _parse(line)
             except UnreadableError as error:
-                yield Unreadable(f"{name}, line {number}", str(error))
+                yield number, error
         is_first = False
+
+
+def is_plainly_ours(record: JsonObject) -> bool:
+    """Tells whether a record is a comment in our own form, whatever other fields it has."""
+    if has_only_our_fields(record):
+        return True
+    return has_our_shape(record) and (_has_our_names(record) or "html_url" in record)
+
+
+def has_our_shape(value: object) -> bool:
+    """Tells whether a value has a body and a link, and is no other program's object."""
+    fields = _by_name(value)
+    if isinstance(fields.get("author"), dict) or _is_api_object(fields):
+        return False
+    return isinstance(fields.get("url"), str) and "body" in fields
+
+
+def has_only_our_fields(value: object) -> bool:
+    """Tells whether a value is an object, and each of its fields is a comment's."""
+    names = _by_name(value).keys()
+    return bool(names) and names <= Comment.model_fields.keys()
+
+
+def _has_our_names(record: JsonObject) -> bool:
+    return any(isinstance(record.get(name), str) for name in ("author", "project", "review"))
+
+
+def _is_api_object(record: JsonObject) -> bool:
+    """Tells whether its `url` leads to an API, and so is not the link of a comment."""
+    if "html_url" not in record or record["html_url"] == record.get("url"):
+        return False
+    link = str(record.get("url"))
+    return ("/repos/" in link or "://" not in link) and not _has_our_names(record)
+
+
+def _by_name(value: object) -> JsonObject:
+    if not isinstance(value, dict):
+        return {}
+    return {name.strip().lower(): field for name, field in value.items()}
 
 
 def _is_title(line: bytes) -> bool:
@@ -54,16 +93,22 @@ def _is_title(line: bytes) -> bool:
     return False
 
 
-def _comment(line: bytes) -> Comment:
+def _parse(line: bytes) -> object:
     if len(line) > limits.LINE_BYTES + 1:
         raise UnreadableError(f"is longer than {limits.LINE_BYTES // limits.MEGABYTE} MB")
     try:
-        record = from_json(line)
+        return from_json(line)
     except ValueError as error:
         problem = str(error).replace("line 1 ", "").replace(" at line 2 column 0", "")
         raise UnreadableError(f"is not JSON in UTF-8: {problem}") from None
+
+
+def to_comment(record: object) -> Comment:
+    """Converts a record in our own form to a comment, or raises UnreadableError."""
     if not isinstance(record, dict):
         raise UnreadableError("is not a JSON object")
+    if _is_api_object(record):
+        raise UnreadableError("is an object of a forge's API, but no comment on a pull request")
     fields = {}
     for key, value in record.items():
         is_absent = value is None or (value == "" and key != "body")

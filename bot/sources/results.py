@@ -1,8 +1,11 @@
 """Defines what reading a file yields, beside comments and reviews."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from bot.models import Review
+
+JsonObject = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bot import limits
 from bot.models import Comment
-from bot.sources import jsonl
+from bot.sources import json_files
 from bot.sources.files import read_file
 from bot.sources.results import Unreadable
 from tests.support import SAMPLE, exported, fill, record, write_records
@@ -66,8 +66,6 @@ def test_json_lines_as_people_save_them(kb):
     ("content", "reason"),
     [
         (json.dumps(record("x")).encode("utf-16"), "UTF-16"),
-        (json.dumps([record("x")], indent=1).encode(), "JSON array"),
-        (json.dumps([record("x")]).encode(), "JSON array"),
         (b"just some words", "neither mail nor JSON Lines"),
     ],
 )
@@ -135,7 +133,7 @@ VALUES = (
 @given(st.dictionaries(st.sampled_from(list(Comment.model_fields)), VALUES, max_size=4))
 def test_any_record_is_read_or_refused_for_a_field_that_it_has(fields):
     line = json.dumps({"body": "x", "url": "https://example.org/D1"} | fields).encode()
-    (found,) = jsonl.read([line], "a", None)
+    (found,) = json_files.read_lines([line], "a", None)
     if isinstance(found, Unreadable):
         assert found.where == "a, line 1"
         # The record is sound without these fields, so the reason must name one of them.
@@ -156,7 +154,7 @@ SOUND_FIELDS = {
 @given(st.fixed_dictionaries({"body": TEXT}, optional=SOUND_FIELDS))
 def test_any_sound_record_is_read_as_written(fields):
     line = json.dumps({"url": "https://example.org/D1"} | fields).encode()
-    (found,) = jsonl.read([line], "a", None)
+    (found,) = json_files.read_lines([line], "a", None)
     assert found.model_dump(include=set(fields)) == fields
 
 

@@ -8,12 +8,15 @@ from pydantic import ValidationError
 from bot import limits
 from bot.errors import describe_invalid
 from bot.models import Comment, Review
-from bot.sources.mail import github, mime, patch_reply, phabricator
+from bot.sources.mail import apache, gerrit, github, gitlab, mime, patch_reply, phabricator
 from bot.sources.mail.message import Mail, parse_message, parse_saved_text
 from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
 # Each returns None for mail that is not of its kind.
 _READERS: list[Callable[[Mail], list[Review] | None]] = [
+    apache.read,
+    gerrit.read,
+    gitlab.read,
     github.read_notification,
     github.read_relayed,
     phabricator.read,

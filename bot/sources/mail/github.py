@@ -32,7 +32,8 @@ _STATUS = re.compile(
 )
 
 
-def _review(title: str, url: str) -> Review:
+def review_at(title: str, url: str) -> Review:
+    """Returns the pull request that a link leads into."""
     review = Review(review_title=_NUMBER.sub("", title) or None)
     link = links.review_in(url)
     if link:
@@ -41,7 +42,8 @@ def _review(title: str, url: str) -> Review:
     return review
 
 
-def _comment(mail: Mail, review: Review, author: str | None, body: str, url: str) -> Comment:
+def comment_in(mail: Mail, review: Review, author: str | None, body: str, url: str) -> Comment:
+    """Returns a comment that this mail reports."""
     return Comment(
         **review.model_dump(),
         author=author,
@@ -53,7 +55,8 @@ def _comment(mail: Mail, review: Review, author: str | None, body: str, url: str
     )
 
 
-def _has_own_words(body: str) -> bool:
+def has_own_words(body: str) -> bool:
+    """Tells whether a text holds more than quotations."""
     return any(line.strip() and not line.startswith(">") for line in body.split("\n"))
 
 
@@ -70,7 +73,7 @@ def read_relayed(mail: Mail) -> list[Review] | None:
         return None
     if lines[-1] == url:
         lines.pop()
-    review = _review(mail.title, url)
+    review = review_at(mail.title, url)
     code = None
     if not event:
         code, lines = _split_relayed_hunk(lines)
@@ -87,9 +90,9 @@ def read_relayed(mail: Mail) -> list[Review] | None:
             review.review_description = summary.strip() or None
         return [review]
     body = "\n".join(lines[1:])
-    if not _has_own_words(body) or _SUMMARY_COPY.match(body):
+    if not has_own_words(body) or _SUMMARY_COPY.match(body):
         return [review]
-    comment = _comment(mail, review, author, body, url)
+    comment = comment_in(mail, review, author, body, url)
     comment.code = code
     return [comment]
 
@@ -113,7 +116,7 @@ def read_notification(mail: Mail) -> list[Review] | None:
     url = without_query(footer["url"])
     if "/pull/" not in url:
         return None
-    review = _review(_REPOSITORY_TAG.sub("", mail.title), url)
+    review = review_at(_REPOSITORY_TAG.sub("", mail.title), url)
     opening = _OPENING.search(text)
     if opening and not _COMMENT_ANCHOR.search(url):
         review.review_author = mail.headers.get("x-github-sender")
@@ -143,8 +146,8 @@ def _notified_comments(mail: Mail, review: Review, text: str, url: str) -> list[
     comments = []
     for section in sections:
         body = _without_history(section.remark)
-        if _has_own_words(body):
-            comment = _comment(mail, review, author or mail.sender, body, section.url or url)
+        if has_own_words(body):
+            comment = comment_in(mail, review, author or mail.sender, body, section.url or url)
             comment.path = section.path
             comment.code = section.code
             comments.append(comment)

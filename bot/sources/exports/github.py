@@ -1,0 +1,136 @@
+"""Reads GitHub's REST objects: alone, in the files of python-github-backup, and inside events."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel, Json
+
+from bot import links
+from bot.models import Comment, Review
+from bot.sources.forges.github import models
+from bot.sources.results import JsonObject, ReadResult, Skipped
+
+ON_AN_ISSUE = Skipped("an issue or a commit, which is no review")
+PENDING = Skipped("a review that is not yet submitted")
+NO_COMMENTS = Skipped("a pull request without its comments")
+
+_PAGE = re.compile(r"https?://[^/]+/[^/]+/[^/]+/(?:pull|issues|commit)/\w+")
+_OTHER_EVENT = Skipped("an event that is no comment")
+
+
+class _Backup(BaseModel):
+    """Holds the lists that python-github-backup adds to a pull request or an issue."""
+
+    review_data: list[JsonObject] = []
+    comment_data: list[JsonObject] = []
+    comment_regular_data: list[JsonObject] = []
+
+
+class _Payload(BaseModel):
+    """Says what happened in an event."""
+
+    action: str | None = None
+    pull_request: JsonObject | None = None
+    issue: JsonObject | None = None
+    comment: JsonObject | None = None
+    review: JsonObject | None = None
+
+
+class _Event(BaseModel):
+    """Describes an event. A table of GH Archive holds its payload as text."""
+
+    payload: _Payload | Json[_Payload]
+
+
+class Reader:
+    """Reads one file's objects. It remembers pending reviews, to leave out their comments too."""
+
+    def __init__(self) -> None:
+        self._pending: set[int | str] = set()
+
+    def read(self, record: JsonObject) -> list[ReadResult] | None:
+        """Returns what an object holds, or None if it is not GitHub's."""
+        if "payload" in record and str(record.get("type")).endswith("Event"):
+            return self._event(_Event.model_validate(record).payload)
+        if "action" in record and "sender" in record:  # A webhook delivers the payload alone.
+            return self._event(_Payload.model_validate(record))
+        link = record.get("html_url")
+        if not isinstance(link, str) or not _PAGE.match(link):
+            return None
+        if "#" in link:
+            return [self.comment(record, None)]
+        return list(self._pull_request(record))
+
+    def comment(self, record: JsonObject, review: Review | None) -> Comment | Skipped:
+        """Converts an inline comment, one in the discussion, or a review's summary."""
+        link = str(record.get("html_url"))
+        if not links.review_in(link):
+            return ON_AN_ISSUE
+        if "#pullrequestreview-" in link:
+            summary = models.ReviewSummary.model_validate(record)
+            if not summary.submitted_at:
+                self._pending.add(summary.id)
+                return PENDING
+            return in_review(summary.to_comment(), review)
+        item = models.PullComment.model_validate(record)
+        if item.is_hidden:
+            return Skipped("hidden as spam, abuse or off-topic")
+        if item.pull_request_review_id in self._pending:
+            return PENDING
+        kind = models.DISCUSSION if "#issuecomment-" in link else models.INLINE
+        return in_review(item.to_comment(kind), review)
+
+    def _pull_request(self, record: JsonObject) -> Iterator[ReadResult]:
+        review = to_review(record)
+        if not review:
+            yield ON_AN_ISSUE
+            return
+        yield review
+        backup = _Backup.model_validate(record)
+        # The reviews come first, because they say which comments are pending.
+        items = backup.review_data + backup.comment_data + backup.comment_regular_data
+        for item in items:
+            yield self.comment(item, review)
+        if not items:
+            yield NO_COMMENTS
+
+    def _event(self, payload: _Payload) -> list[ReadResult]:
+        review = to_review(payload.pull_request or payload.issue or {})
+        if review and review.review_state == "open":
+            review.review_state = None  # It was open then, which says nothing about now.
+        item = payload.comment or payload.review
+        if item and payload.action != "deleted":
+            return [self.comment(item, review)]
+        if review:
+            return [review, _OTHER_EVENT]
+        return [_OTHER_EVENT]
+
+
+def to_review(record: JsonObject) -> Review | None:
+    """Converts as much of a pull request as an export gives. Returns None if it has no link."""
+    link = links.review_in(str(record.get("html_url")))
+    if not link:
+        return None
+    # The model requires these, but an export may hold any choice of fields.
+    fields: dict[str, Any] = {"title": "", "state": "open"}
+    fields.update((name, value) for name, value in record.items() if value is not None)
+    fields.update(id=0, updated_at=0, number=link.name[1:], comments=0, review_comments=0)
+    as_issue = record.get("pull_request")
+    merge_facts = as_issue if isinstance(as_issue, dict) else record
+    fields["merged_at"] = merge_facts.get("merged_at")
+    review = models.PullRequest.model_validate(fields).to_review()
+    review.review_title = review.review_title or None
+    may_be_merged = review.review_state == "closed" and "merged_at" not in merge_facts
+    if may_be_merged or not (record.get("state") or fields["merged_at"]):
+        review.review_state = None
+    return review
+
+
+def in_review(comment: Comment | None, review: Review | None) -> Comment | Skipped:
+    """Adds what is known of its review to a comment, which then dates those facts."""
+    if not comment:
+        return Skipped("a vote or a notice")
+    if not review:
+        return comment
+    return comment.model_copy(update=review.model_dump(exclude_none=True))

@@ -1,0 +1,109 @@
+"""Reads GitLab's mail about a merge request: one note, or a whole review."""
+
+import re
+from itertools import takewhile
+
+from bot import links
+from bot.models import Comment, Review
+from bot.sources.mail.github import has_own_words
+from bot.sources.mail.message import Mail
+
+_FOOTER = re.compile(
+    r"^(?:-{2,3}\n{1,3})?(?:(?:Reply to this email directly or v|V)iew it on GitLab: "
+    r"(?P<url>http\S+)(?:\s*You're receiving)?|You're receiving this email because)",
+    re.MULTILINE,
+)
+_HEADING = re.compile(
+    r"(?P<name>[^>\n].{0,200}?) (?:commented|started a new discussion|commented on a discussion)"
+    r"(?: on (?P<path>.{1,500}?))?:(?: (?P<url>http\S+))?$",
+    re.MULTILINE,
+)
+_REVIEWED = re.compile(r"Merge request (?P<url>http\S+) was reviewed by .*", re.IGNORECASE)
+_ENDED = re.compile(r"Merge request !\d+ was (merged|closed)", re.IGNORECASE)
+_MEMBERS_ONLY = re.compile(r"\[(?:Internal note|Confidential[^\]\n]*)\]")
+_SEPARATOR = re.compile(r"^ *--$", re.MULTILINE)
+_DIFF_LINE = re.compile(r" +>(?: |\Z)|> [ +@-]|>\Z")
+_NOTE_ANCHOR = re.compile(r"#note_\d+\Z")
+_SENDER = re.compile(r"(?P<name>.*?) ?\(@(?P<handle>[\w.-]+)\)")
+_TITLE = re.compile(r".*? \| (.+) \([!#]\d+\)\Z")
+
+
+def read(mail: Mail) -> list[Review] | None:
+    """Reads a notification that GitLab sent. Returns None for other mail."""
+    is_gitlabs = any(name.startswith("x-gitlab-") for name in mail.headers)
+    if not is_gitlabs and "it on GitLab: " not in mail.text:
+        return None
+    footers = list(_FOOTER.finditer(mail.text))
+    text, url = mail.text.strip(), ""
+    if footers:
+        text = mail.text[: footers[-1].start()].strip()
+        url = footers[-1]["url"] or ""
+    opening = _REVIEWED.match(text) or _HEADING.match(text)
+    if not is_gitlabs and not (footers and opening):
+        return None
+    if opening:
+        url = opening["url"] or url
+    link = links.review_in(url)
+    if not link:
+        return []  # It is about an issue, a commit or a pipeline.
+    title = _TITLE.match(mail.title)
+    # Links from before 2020 lack the "/-" that a sync's links have.
+    review_url = re.sub(r"(?:/-)?(/merge_requests/\d+)\Z", r"/-\1", link.url)
+    review = Review(review_url=review_url, review_title=title[1] if title else None)
+    notes = []
+    if opening and opening.re is _REVIEWED:
+        notes = _split_review(text[opening.end() :])
+    elif _NOTE_ANCHOR.search(url):
+        notes = [text]
+    elif ended := _ENDED.match(text):
+        review.review_state = "merged" if ended[1] == "merged" else "closed"
+        review.review_closed_at = mail.date
+    comments = [_comment(mail, review, note, url) for note in notes]
+    return [review, *filter(None, comments)]
+
+
+def _split_review(text: str) -> list[str]:
+    """Returns a review's notes. Its summary has no heading, and a remark may hold a `--` too."""
+    notes: list[list[str]] = []
+    for piece in _SEPARATOR.split(text):
+        start = piece.lstrip()
+        has_heading = _HEADING.match(start) or _MEMBERS_ONLY.match(start)
+        if has_heading or not notes or notes[-1][-1].endswith("\n\n"):
+            notes.append([])
+        notes[-1].append(piece)
+    return ["--".join(pieces).strip() for pieces in notes]
+
+
+def _comment(mail: Mail, review: Review, note: str, url: str) -> Comment | None:
+    """Converts a note, unless it is blank or for members only."""
+    if _MEMBERS_ONLY.match(note):
+        return None
+    name, path, code = mail.sender, None, None
+    heading = _HEADING.match(note)
+    if heading:
+        name, path, url = heading["name"], heading["path"], heading["url"] or url
+        note = note[heading.end() :].strip("\n")
+    if path:
+        lines = note.split("\n")
+        diff = list(takewhile(_DIFF_LINE.match, lines))
+        code = "\n".join(line.lstrip()[2:] for line in diff) or None
+        note = "\n".join(lines[len(diff) :])
+    if not has_own_words(note.strip()):
+        return None
+    comment = Comment(
+        **review.model_dump(),
+        author=name,
+        created_at=mail.date,
+        path=path,
+        code=code,
+        body=note.strip(),
+        url=url,
+    )
+    sender = _SENDER.fullmatch(mail.sender or "")
+    if sender:
+        # Imported late, so that other mail is read without loading the forges.
+        from bot.sources.forges.gitlab.models import User
+
+        comment.author, comment.author_name = sender["handle"], sender["name"] or None
+        comment.is_bot = User(username=sender["handle"]).is_bot
+    return comment
