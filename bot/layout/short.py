@@ -9,7 +9,7 @@ from bot.models import Answer, Excerpt, Person
 from bot.text.formatting import counted, month, review_label
 from bot.text.spans import Block, blocks_of, one_line
 
-# Three remarks take 20 lines with their four rows of buttons, and a line for who shared them.
+# Three remarks take 20 lines with up to four rows of buttons, and a line for who shared them.
 _TEXT_LINES = 15
 _OTHER_REMARKS = 2
 _LINES_KEPT_FOR_DETAILS = 2
