@@ -45,6 +45,8 @@ class CheckMethods(Base):
         """
         if limit < 1:
             raise UsageError("The limit must be at least 1.")
+        if not change.strip():
+            return Answer(question="check", kind="check", summary="The diff is empty.")
         if links.host_of(change.strip()) and len(change.split()) == 1:
             return self._check_review(change.strip(), project, limit, projects)
         return self._check_files(parse_diff(change), project, limit, projects)

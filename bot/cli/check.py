@@ -11,7 +11,6 @@ from bot import limits, links
 from bot.cli import terminal
 from bot.cli.options import AsJson, Db, Limit, Project, opened, write_json
 from bot.errors import UsageError
-from bot.layout.check import check_layout
 from bot.text.diffs import decode_diff
 
 Change = Annotated[
@@ -45,7 +44,7 @@ def check(
     if as_json:
         write_json(answer)
     else:
-        terminal.draw(check_layout(answer))
+        terminal.show_answer(answer)
 
 
 def _read_diff(name: str) -> str:
@@ -58,8 +57,6 @@ def _read_diff(name: str) -> str:
     else:
         with Path(name).open("rb") as file:
             content = file.read(limits.DIFF_BYTES + 1)
-    if not content.strip():
-        raise UsageError("The diff is empty.")
     return decode_diff(content)
 
 

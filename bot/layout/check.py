@@ -1,12 +1,12 @@
 """Lays out a check: each earlier remark under the place in the change that it bears on."""
 
 from bot.layout import excerpt as excerpts
-from bot.layout import labels
-from bot.layout.elements import Element, Label, Layout, Line, Part, Role, Section, text_line
-from bot.models import Answer, Excerpt, Person
-from bot.text.formatting import ago, counted, projects_in_words
-
-_CODE_LINES = 2
+from bot.layout import frame, labels
+from bot.layout.elements import Code, Element, Label, Layout, Line, Quote, Section, text_line
+from bot.layout.shorten import LINE_WIDTH
+from bot.models import Answer, Excerpt, Match, Person
+from bot.text.formatting import counted, projects_in_words
+from bot.text.spans import blocks_of, tidy_code
 
 
 def check_layout(answer: Answer) -> Layout:
@@ -16,40 +16,39 @@ def check_layout(answer: Answer) -> Layout:
     header: list[Element] = [Line([heading, facts])]
     if not answer.excerpts:
         header.append(text_line(answer.summary))
-    if answer.notice:
-        header.append(text_line(answer.notice, Role.NOTICE))
-    footer: list[Element] = []
-    if answer.synced_at:
-        footer.append(text_line(f"Synced {ago(answer.synced_at)}", Role.FOOTNOTE))
     return Layout(
         title=f"{counted(len(answer.excerpts), 'remark')} from earlier reviews",
-        header=header,
+        header=header + frame.notices(answer),
         body=[_remark_section(excerpt, answer) for excerpt in answer.excerpts],
         related=_reviewers(answer.people),
-        footer=footer,
+        footer=frame.last_sync(answer),
     )
 
 
 def _remark_section(excerpt: Excerpt, answer: Answer) -> Section:
     elements: list[Element] = []
     if excerpt.match:
-        place = labels.location(excerpt.match.path, excerpt.match.line)
-        name = Label(place or f"line {excerpt.match.line}", is_bold=True)
-        elements.append(Line([name, Label(labels.trailing([excerpt.match.reason]))]))
-        elements += excerpts.code(excerpt.match.code, _CODE_LINES)
-    # The new lines stand in for the earlier ones, and the reason has counted the repeats.
-    remark = excerpt.model_copy(update={"code": None, "repeats": []})
-    elements += excerpts.in_full(remark, answer)
+        elements += _place(excerpt.match)
+    source = [*excerpts.byline(excerpt), Label(labels.SEPARATOR), excerpts.review_link(excerpt)]
+    notes = [labels.outcome(excerpt.review_state)]
+    if len(answer.projects) > 1:
+        notes.append(excerpt.project)
+    source += [Label(labels.trailing(notes)), *excerpts.standing(excerpt)]
+    elements.append(Quote(blocks_of(excerpt.text)))
+    elements += excerpts.replies(excerpt, LINE_WIDTH)
+    elements.append(Line(source, is_indented=True))
     return Section(elements, citation=excerpt, is_set_apart=True)
+
+
+def _place(match: Match) -> list[Element]:
+    name = Label(labels.location(match.path, match.line) or f"Line {match.line}", is_bold=True)
+    return [Line([name, Label(labels.trailing([match.reason]))]), Code([tidy_code(match.code, 1)])]
 
 
 def _reviewers(people: list[Person]) -> list[Section]:
     if not people:
         return []
-    parts: list[Part] = [Label("Reviewers of these files: ")]
-    for number, person in enumerate(people):
-        if number:
-            parts.append(Label(", "))
-        reviews = counted(person.reviews, "review")
-        parts.append(Label(f"{labels.person_name(person.author)} ({reviews})"))
-    return [Section([Line(parts)])]
+    names = []
+    for person in people:
+        names.append(f"{labels.person_name(person.author)} ({counted(person.reviews, 'review')})")
+    return [Section([text_line(f"Reviewers of these files: {', '.join(names)}")])]

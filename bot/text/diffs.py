@@ -22,6 +22,9 @@ _QUOTED_NAME = r'"(?:[^"\\]|\\.)*"'
 _TIMESTAMP = re.compile(r"(?:\t| +\d{4}-\d\d-\d\d ).*")
 _GIT_PREFIX = re.compile(r"[abciow]/")
 _RENAME = re.compile(r"(?:rename|copy) (from|to) (.+)")
+_WITHOUT_HUNKS = re.compile(
+    r"(?:rename|copy) to |(?:new|deleted) (?:file )?mode |index \w+\.\.|Binary files "
+)
 _LONGEST_LINE = 1000
 
 
@@ -60,17 +63,25 @@ def decode_diff(content: bytes) -> str:
 
 def is_diff(text: str) -> bool:
     """Says whether a text holds a diff, whatever stands around it."""
-    lines = _lines_of(text[: limits.DIFF_BYTES])
-    return any(file.hunks or file.path for file in _Reader(lines).read())
+    return bool(_files_in(text[: limits.DIFF_BYTES]))
 
 
 def parse_diff(text: str) -> list[FileDiff]:
     """Returns the files that a diff or a series of patches changes, or raises UsageError."""
     check_size(len(text))
-    files = [file for file in _Reader(_lines_of(text)).read() if file.hunks or file.path]
+    files = _files_in(text)
     if not files:
         raise UsageError("That is neither a unified diff nor the link of a review.")
     return files
+
+
+def _files_in(text: str) -> list[FileDiff]:
+    lines = _lines_of(text)
+    files = [file for file in _Reader(lines).read() if file.hunks or file.path]
+    # A lone header is only somebody's sentence about git.
+    if any(file.hunks for file in files) or any(map(_WITHOUT_HUNKS.match, lines)):
+        return files
+    return []
 
 
 def _lines_of(text: str) -> list[str]:
@@ -79,7 +90,16 @@ def _lines_of(text: str) -> list[str]:
     if "\n" not in text.rstrip():
         text = text.replace("\r", "\n")
     lines = [line[:_LONGEST_LINE].rstrip("\r") for line in text.split("\n")]
-    return _without_fences(lines)
+    return _without_fences(_dedented(lines))
+
+
+def _dedented(lines: list[str]) -> list[str]:
+    """Takes off the margin of a diff that was pasted as an indented block."""
+    for line in lines:
+        header = _HUNK_HEADER.search(line)
+        if header and not line[: header.start()].strip():
+            return [each.removeprefix(line[: header.start()]) for each in lines]
+    return lines
 
 
 def _without_fences(lines: list[str]) -> list[str]:

@@ -1,19 +1,156 @@
-from tests.support import fill, record
+import json
 
-DIFF = """\
-diff --git a/pay.py b/pay.py
---- a/pay.py
-+++ b/pay.py
-@@ -87,2 +87,2 @@
-     ledger.commit(row)
--    gateway.charge(card, amount)
-+    gateway.charge_later(card, amount)
-"""
+import pytest
+
+from bot import limits
+from bot.errors import NotFoundError, UsageError
+from tests.support import fill, record, texts
+from tests.support.diffs import CHARGE, HUNK, ORDER, adding, diff, remark
+
+PRINTING = "Please use the logger, never print, in library code."
+DOCSTRING = "New public functions should always have a docstring."
 
 
-def test_a_remark_on_an_altered_line_is_shown(kb):
-    code = "@@ -1,0 +1,2 @@\n+ledger.commit(row)\n+gateway.charge(card, amount)"
-    fill(kb, record("Charge only after the row is committed.", path="pay.py", line=2, code=code))
-    answer = kb.check(f"Is this fine? ```{DIFF.rstrip()}``` Thanks")
-    assert [(e.match.path, e.match.line) for e in answer.excerpts] == [("pay.py", 88)]
-    assert [person.author for person in answer.people] == ["ana"]
+def matches(answer):
+    return [(each.match.path, each.match.line, each.match.reason) for each in answer.excerpts]
+
+
+def test_a_remark_follows_its_line_when_that_has_moved_and_is_indented_anew(kb):
+    fill(kb, remark(), remark("Round the fee before you add it up.", on="fee = rate * amount"))
+    answer = kb.check(diff())
+    assert (answer.kind, texts(answer)) == ("check", [ORDER])
+    assert matches(answer) == [("pay.py", 88, "these lines were discussed before")]
+    assert answer.excerpts[0].match.code.endswith(CHARGE)
+
+
+def test_a_remark_follows_a_renamed_file_and_a_diff_made_in_a_subfolder(kb):
+    fill(kb, remark(path="src/pay.py"))
+    renamed = (
+        f"diff --git a/src/pay.py b/bill.py\nrename from src/pay.py\nrename to bill.py\n{HUNK}"
+    )
+    assert matches(kb.check(renamed))[0][0] == "bill.py"
+    assert texts(kb.check(diff("pay.py"))) == [ORDER]
+
+
+def test_a_remark_from_mail_is_found_by_any_of_its_lines(kb):
+    code = f"   row = make()\n+  {CHARGE}\n+  return row"
+    fill(kb, record(ORDER, path="pay.py", line=7, code=code))
+    assert texts(kb.check(diff())) == [ORDER]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        diff("refund.py"),
+        diff(hunk=f"@@ -1,1 +1,2 @@\n {CHARGE}\n+log(card)\n"),
+        diff(hunk="@@ -90,1 +90,1 @@\n-    pass\n+    return\n"),
+        "diff --git a/logo.png b/logo.png\nBinary files a/logo.png and b/logo.png differ\n",
+    ],
+    ids=["another file", "an untouched line", "a line that any file has", "a binary"],
+)
+def test_mere_likeness_shows_nothing(kb, change):
+    fill(kb, remark(), remark("Swallowing this failure hides a lost payment.", on="pass"))
+    answer = kb.check(change)
+    assert not answer.excerpts
+    assert answer.summary.startswith("Nothing from earlier reviews. Searched 2 reviews")
+
+
+def test_a_lesson_that_alike_lines_drew_in_several_reviews_is_shown_once(kb):
+    fill(kb, *(remark(PRINTING, f"print(total_{n})", f"job{n}.py") for n in range(3)))
+    answer = kb.check(adding("new.py", "x = 1", "print(x)", "print(y)"))
+    assert matches(answer) == [("new.py", 2, "asked for in 3 reviews")]
+    assert answer.excerpts[0].other_reviews == 2
+    for elsewhere in (adding("new.py", "# print(x)", 'x = "print(x)"'), adding("a.go", "print(x)")):
+        assert not kb.check(elsewhere).excerpts
+
+
+def test_repeats_within_one_review_are_no_habit(kb):
+    fill(kb, *(remark(PRINTING, f"print(total_{n})", f"job{n}.py", review=4) for n in range(3)))
+    assert not kb.check(adding("new.py", "print(x)")).excerpts
+
+
+def test_a_request_for_documentation_is_left_out_where_it_is_met(kb):
+    fill(kb, *(remark(DOCSTRING, f"def step_{n}(order):", f"job{n}.py") for n in range(4)))
+    assert texts(kb.check(adding("new.py", "def refund(card):", "    pass"))) == [DOCSTRING]
+    assert not kb.check(adding("new.py", "def refund(card):", '    """Pays back."""')).excerpts
+
+
+def test_a_lesson_that_names_a_call_is_shown_where_the_change_makes_that_call(kb):
+    lesson = "Never use `tempfile.mktemp()`, it is racy. Always prefer `mkstemp`."
+    fill(kb, remark(lesson, "name = tempfile.mktemp()", "a.py"))
+    answer = kb.check(adding("new.py", "target = tempfile.mktemp()"))
+    assert (texts(answer), matches(answer)[0][2]) == ([lesson], "said of mktemp before")
+    assert not kb.check(adding("new.py", "target = tempfile.mkstemp()")).excerpts
+
+
+def test_the_reviewers_of_the_files_are_named_and_no_author_among_them(kb):
+    fill(
+        kb,
+        *(remark(on="x = 1", author=name, review_author="cy") for name in ("bo", "al", "al", "cy")),
+    )
+    fill(kb, remark(path="other.py", author="di"))
+    assert [(p.author, p.reviews) for p in kb.check(diff()).people] == [("al", 2), ("bo", 1)]
+
+
+def test_hidden_projects_give_no_remark_reviewer_or_name(kb):
+    fill(kb, remark(project="acme/vault"), record("Close the socket"))
+    answer = kb.check(diff(), projects=["acme/api"])
+    assert (answer.excerpts, answer.people, answer.projects) == ([], [], ["acme/api"])
+    with pytest.raises(NotFoundError, match="no project vault"):
+        kb.check(diff(), project="vault", projects=["acme/api"])
+    assert texts(kb.check(diff(), project="vault")) == [ORDER]
+    assert not kb.check(diff(), project="api").excerpts
+
+
+def test_outdated_remarks_are_left_out(kb):
+    said = remark()
+    fill(kb, said)
+    kb.mark(said["id"], "outdated", by="bo")
+    assert not kb.check(diff()).excerpts
+
+
+@pytest.mark.parametrize(("state", "shown"), [("open", 0), ("merged", 1)])
+def test_an_open_review_that_adds_the_same_line_is_taken_for_the_changes_own(kb, state, shown):
+    line = "receipt = gateway.charge(card, amount, currency)"
+    body = "The gateway may charge twice here if the request times out and the client retries it."
+    fill(kb, remark(body, line, review_state=state))
+    assert len(kb.check(adding("pay.py", line)).excerpts) == shown
+
+
+def test_the_limit_holds(kb):
+    fill(kb, *(remark(f"{ORDER} See case {n}.") for n in range(7)))
+    assert [len(kb.check(diff(), **limit).excerpts) for limit in ({}, {"limit": 2})] == [5, 2]
+
+
+def test_a_path_is_never_opened_and_a_huge_diff_is_refused(kb, tmp_path):
+    (tmp_path / "change.diff").write_text(diff())
+    with pytest.raises(UsageError, match="neither a unified diff"):
+        kb.check("change.diff")
+    with pytest.raises(UsageError, match="larger than 5 MB"):
+        kb.check(diff() + "+x\n" * (limits.DIFF_BYTES // 3))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_command_reads_a_file_however_it_was_saved(kb, run, tmp_path, encoding):
+    fill(kb, remark())
+    text = (diff() + "+# café\n").replace("\n", "\r\n")
+    (tmp_path / "change.diff").write_bytes(text.encode(encoding))
+    result = run("check", "change.diff")
+    assert result.status == 0
+    for shown in ("pay.py:88 · these lines were discussed before", ORDER, "these files: ana"):
+        assert shown in result.out
+
+
+def test_the_command_reads_standard_input_and_explains_bad_input(kb, run):
+    fill(kb, remark())
+    answer = json.loads(run("check", "-", "--json", typed=diff()).out)
+    assert answer["excerpts"][0]["match"]["line"] == 88
+    empty = run("check", "-")
+    assert (empty.status, "The diff is empty." in empty.out) == (0, True)
+    for arguments, typed, cause in [
+        (["-"], "hello", "neither a unified diff"),
+        (["absent.diff"], "", "no file absent.diff"),
+        (["."], "", "is a folder"),
+    ]:
+        result = run("check", *arguments, typed=typed)
+        assert (result.status, cause in result.err) == (2, True)

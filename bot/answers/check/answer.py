@@ -3,7 +3,8 @@
 import numpy as np
 
 from bot.answers.check.candidate import CheckCandidate
-from bot.answers.check.same_lines import on_same_lines
+from bot.answers.check.retrieve import StoredPaths, find_candidates
+from bot.answers.check.scoring import above_bar, ranked
 from bot.answers.context import Context
 from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.kinds.experts import rank_experts
@@ -26,7 +27,7 @@ def answer_check(
     """Answers with the remarks that bear on these files' changes. `url` is the review's own."""
     scope = context.scope
     searched = _searched(context, project)
-    allowed = searched & scope.remarks & ~_of_review(context, url)
+    allowed = searched & scope.remarks & ~scope.outdated & ~_of_review(context, url)
     answer = Answer(
         question=f"check {url or ''}".strip(),
         kind="check",
@@ -34,19 +35,15 @@ def answer_check(
         projects=scope.project_names(searched),
         as_of=scope.as_of,
     )
-    candidates = []
-    on_any_file = np.zeros_like(allowed)
-    for file in files:
-        paths = context.names.paths(file.old_path, whole_parts=True)
-        on_file = scope.filter(allowed, paths=paths)
-        on_any_file |= on_file
-        candidates += on_same_lines(file, on_file, context)
-    candidates.sort(key=lambda candidate: candidate.score, reverse=True)
-    shown = candidates[:limit]
+    _, latest = scope.date_range(searched)
+    paths = StoredPaths(context)
+    candidates = ranked(find_candidates(files, allowed, paths, context), latest)
+    shown = above_bar(candidates)[:limit]
 
     builder = ExcerptBuilder(context)
     answer.excerpts = [_excerpt(candidate, builder) for candidate in shown]
-    answer.people = _reviewers(on_any_file, context)
+    path_keys = [key for file in files for key in paths.of_file(file)]
+    answer.people = _reviewers(scope.filter(allowed, paths=path_keys), context)
     answer.summary = _summary(shown, searched, context)
     answer.synced_at = context.names.synced_at(answer.projects)
     return answer
@@ -69,7 +66,7 @@ def _of_review(context: Context, url: str | None) -> Mask:
 
 
 def _excerpt(candidate: CheckCandidate, builder: ExcerptBuilder) -> Excerpt:
-    lead = Candidate(candidate.comment, features=candidate.features, score=candidate.score)
+    lead = Candidate(candidate.remark.comment, features=candidate.features, score=candidate.score)
     excerpt = builder.of_group(Group(lead, candidate.repeats))
     place = candidate.place
     excerpt.match = Match(
@@ -89,7 +86,7 @@ def _reviewers(remarks: Mask, context: Context) -> list[Person]:
 
 def _summary(shown: list[CheckCandidate], searched: Mask, context: Context) -> str:
     if shown:
-        reviews = {candidate.comment.review_pk for candidate in shown}
+        reviews = {candidate.remark.comment.review_pk for candidate in shown}
         return in_reviews(len(shown), "remark", len(reviews))
     if not searched.any():
         return "Nothing from earlier reviews. There are no reviews to search yet."

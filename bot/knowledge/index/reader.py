@@ -93,6 +93,15 @@ class IndexReader:
         """Returns a comment whole, with its body and code."""
         return comments_at(self._db, [pk])[pk]
 
+    def stored_comments(self, pks: Iterable[int]) -> dict[int, Comment]:
+        """Returns comments whole, by their keys."""
+        return comments_at(self._db, pks)
+
+    def paths(self) -> dict[int, str]:
+        """Returns the files that were commented on, by the keys in the `path` column."""
+        query = f"SELECT pk, path FROM paths WHERE project_pk {ANY_OF}"
+        return dict(map(tuple, self._db.execute(query, json_list(self._scope.projects))))
+
     def _select(self, condition: str, parameter: object) -> list[IndexedComment]:
         rows = self._db.execute(
             f"""SELECT comments.pk, comments.review_pk, id, name, review, url, author,

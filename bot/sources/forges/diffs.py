@@ -16,7 +16,8 @@ from bot.sources.forges.github import GitHub
 from bot.sources.forges.http import Api, RequestError
 from bot.text.diffs import check_size, decode_diff
 
-_FILES_PER_PAGE = 100
+# Some versions of GitLab fail on larger pages of diffs.
+_GITHUB_PAGE, _GITLAB_PAGE = 100, 30
 
 
 class _ChangedFile(BaseModel):
@@ -41,21 +42,21 @@ def fetch_diff(forge: Forge, number: int, *, may_sign_in: bool) -> str:
     with closing(forge.api) as api:
         if isinstance(forge, Gerrit):
             return _gerrit_patch(api, f"{name}~{number}", may_sign_in and api.has_credentials)
-        path = f"/projects/{name}/merge_requests/{number}/diffs"
+        path, per_page = f"/projects/{name}/merge_requests/{number}/diffs", _GITLAB_PAGE
         if isinstance(forge, GitHub):
-            path = f"/repos/{forge.name}/pulls/{number}/files"
+            path, per_page = f"/repos/{forge.name}/pulls/{number}/files", _GITHUB_PAGE
         diffs = []
         size = 0
-        for file in _changed_files(api, path):
+        for file in _changed_files(api, path, per_page):
             diffs.append(file.as_diff())
             size += len(diffs[-1])
             check_size(size)
         return "".join(diffs)
 
 
-def _changed_files(api: Api, path: str) -> Iterator[_ChangedFile]:
+def _changed_files(api: Api, path: str, per_page: int) -> Iterator[_ChangedFile]:
     for page in itertools.count(1):
-        reply = api.get(path, {"per_page": _FILES_PER_PAGE, "page": page}, fail_fast=True)
+        reply = api.get(path, {"per_page": per_page, "page": page}, fail_fast=True)
         files = api.parse(reply.content, list[_ChangedFile])
         yield from files
         if not files or not ("next" in reply.links or reply.headers.get("x-next-page")):
