@@ -2,12 +2,17 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import closing
+from datetime import date
 from pathlib import Path
 
+from bot import links
 from bot.api.base import channel_ids
 from bot.api.indexes import IndexMethods
-from bot.errors import UsageError
+from bot.api.status import signed_in_gerrit
+from bot.errors import NotFoundError, UsageError
 from bot.jobs.ingest import Report, add, ingest
+from bot.knowledge import groups, restrictions
 from bot.knowledge.status import source_statuses
 from bot.models import Comment, SourceStatus
 
@@ -51,35 +56,87 @@ class SourceMethods(IndexMethods):
         full: bool = False,
         channels: str | Sequence[str] = (),
         everyone: bool = False,
+        since: date | None = None,
         longest_wait: float | None = None,
+        history_seconds: float | None = None,
         embed: bool = True,
         skip_busy: bool = False,
     ) -> list[Report]:
-        """Follows these repositories and fetches what is new; with none, all that are followed.
+        """Follows these repositories or groups and fetches what is new; with none, all followed.
 
-        Returns a report for each. One that fails has its `error` set, and stops no other.
+        Returns a report for each. One that fails has its `error` set, and stops no other. A group,
+        such as `acme/*`, has one report, and another for each repository in it that failed.
+        `since` leaves out what last changed before that day, also in later syncs.
+        `history_seconds` limits the time spent on a group's older history, which is read last.
         `channels` or `everyone` says who may read them in Slack, which a private one needs once.
         `full` fetches all again, and drops what was deleted. A rate limit that holds for more than
         `longest_wait` seconds ends that repository's run. `embed=False` leaves the vectors for
         later, and `skip_busy` passes over a repository that another process is syncing.
         """
         # Imported here, so that other work need not wait for httpx to load.
+        from bot.jobs.connections import Connections
         from bot.jobs.registration import Audience
-        from bot.jobs.sync_all import SyncOptions, sync_all
+        from bot.jobs.sync import SyncOptions
+        from bot.jobs.sync_all import Pass
 
         if channels and everyone:
             raise UsageError("A repository is for some channels or for everyone, not both.")
         audience = Audience(channel_ids(channels)) if channels or everyone else None
         if audience and not addresses:
             raise UsageError("Name the repository that this audience is for.")
-        options = SyncOptions(full, audience, longest_wait, skip_busy)
-        with self._storing() as db:
-            reports = sync_all(db, addresses, self.settings, self.progress, options)
-        if embed and not all(report.error for report in reports):
+        if since and since > date.today():
+            raise UsageError(f"{since} is in the future, so nothing would be read.")
+        connections = Connections(self.settings, self.progress, longest_wait)
+        with self._storing() as db, closing(connections):
+            run = Pass(db, connections, SyncOptions(full, audience, since, skip_busy))
+            if addresses:
+                run.read_named(addresses)
+            else:
+                run.read_followed()
+            if run.has_history_pending:
+                if embed:
+                    self.embed()  # Recent reviews can be found by meaning while the rest follows.
+                run.read_history(history_seconds)
+        if embed and not all(report.error for report in run.reports):
             self.embed()
-        return reports
+        return run.reports
+
+    def unfollow(self, source: str) -> list[str]:
+        """Stops following a repository, a group or all that a pattern matches.
+
+        Returns their addresses. The comments stay, and so does who may read them.
+        """
+        from bot.jobs.unfollow import unfollow
+
+        with self._write_lock:
+            return unfollow(self.db, source, self.settings)
+
+    def restrict_matching(self, pattern: str, channel: str | Sequence[str] | None) -> list[str]:
+        """Does as `restrict` for every project that matches, and returns their names.
+
+        Channels also hold for projects that arrive later. None opens only those that exist now.
+        """
+        channels = channel_ids(channel)
+        pattern = links.link_key(pattern.strip())
+        with self._write_lock, self.db.writing():
+            was_restricted = restrictions.is_restricted_pattern(self.db, pattern)
+            projects = restrictions.restrict_matching(self.db, pattern, channels)
+            if not (projects or channels or was_restricted):
+                raise NotFoundError(f"No project matches {pattern}.")
+        return projects
 
     def sources(self) -> list[SourceStatus]:
-        """Returns the followed repositories and the dropped files, with how each one fares."""
+        """Returns the followed repositories, the dropped files and any group that has failed."""
         with self._reading() as db:
-            return source_statuses(db)
+            found = source_statuses(db, signed_in_gerrit(self.settings))
+            failed = [group for group in groups.all_groups(db) if group.last_error]
+        for group in failed:
+            status = SourceStatus(
+                address=group.address,
+                project=group.address,
+                comments=0,
+                last_success=group.last_success,
+                last_error=group.last_error,
+            )
+            found.append(status)
+        return found

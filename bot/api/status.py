@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 
 from bot.api.base import Base
+from bot.errors import PrecedentError
 from bot.knowledge import rows, status
 from bot.models import Comment, ProjectStatus, Status
+from bot.settings import Settings
 
 
 class StatusMethods(Base):
@@ -14,7 +16,7 @@ class StatusMethods(Base):
     def status(self) -> Status:
         """Returns the counts of every project, the sources, and the state of the index."""
         with self._snapshot() as snapshot:
-            return status.status(snapshot)
+            return status.status(snapshot, signed_in_gerrit(self.settings))
 
     def holdings(self, projects: Collection[str]) -> list[ProjectStatus]:
         """Returns the counts of these projects alone."""
@@ -35,3 +37,11 @@ class StatusMethods(Base):
         """Names what the knowledge base holds beside comments, which `export` does not carry."""
         with self._reading() as db:
             return status.left_out_of_export(db)
+
+
+def signed_in_gerrit(settings: Settings) -> str | None:
+    """Returns Gerrit's site if credentials are set for it, with which release 0.1.0 signed in."""
+    try:
+        return settings.gerrit_url if settings.gerrit_user and settings.gerrit_password else None
+    except PrecedentError:
+        return None  # A bad setting is for `doctor` and `sync` to name.

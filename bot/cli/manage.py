@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from bot.cli.options import AsJson, Db, opened, write_json
 from bot.cli.status import show_status
 from bot.errors import PrecedentError, UsageError
 from bot.models import ForgetTarget, check_channel
+from bot.patterns import is_pattern
 from bot.text.formatting import counted, in_words
 
 Channels = Annotated[
@@ -51,21 +53,39 @@ def ingest(
 
 def sync(
     urls: Annotated[
-        list[str] | None, typer.Argument(metavar="[URL...]", help="Default: all that are followed.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[URL...]",
+            help="A repository, or a group such as 'acme/*'. Default: all that are followed.",
+        ),
     ] = None,
     full: Annotated[
         bool, typer.Option("--full", help="Fetch all again, and drop what was deleted.")
     ] = False,
     channels: Channels = None,
     everyone: Everyone = False,
+    since: Annotated[
+        datetime | None,
+        typer.Option(
+            metavar="DATE",
+            formats=["%Y-%m-%d", "%Y-%m", "%Y"],
+            help="Leave out what last changed before this day, also in later syncs.",
+        ),
+    ] = None,
     db: Db = None,
 ) -> None:
-    """Follow repositories on GitHub, GitLab or Gerrit, and fetch what is new."""
+    """Follow repositories or groups on GitHub, GitLab or Gerrit, and fetch what is new."""
     _check_audience(channels, everyone)
     if (channels or everyone) and not urls:
         raise UsageError("Name the repository that --channel or --everyone is for.")
     with opened(db, create=bool(urls)) as precedent:
-        reports = precedent.sync(*urls or (), full=full, channels=channels or (), everyone=everyone)
+        reports = precedent.sync(
+            *urls or (),
+            full=full,
+            channels=channels or (),
+            everyone=everyone,
+            since=since.date() if since else None,
+        )
     if not reports and not urls:
         terminal.say("No repository is followed yet. Start with: precedent sync OWNER/NAME")
     for report in reports:
@@ -73,6 +93,21 @@ def sync(
             terminal.say(f"{report.source}\n{report.summary()}")
     if any(report.error for report in reports):
         raise typer.Exit(1)
+
+
+def unfollow(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A repository, a group or a pattern.")
+    ],
+    db: Db = None,
+) -> None:
+    """Stop following a repository or a group, and keep its history."""
+    with opened(db) as precedent:
+        addresses = precedent.unfollow(source)
+    named = addresses[0]
+    if len(addresses) > 1:
+        named += f" and {len(addresses) - 1:,} more"
+    terminal.say(f"No longer following {named}. The comments are kept.")
 
 
 def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:
@@ -86,12 +121,17 @@ def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:
 def restrict(
     project: str, channels: Channels = None, everyone: Everyone = False, db: Db = None
 ) -> None:
-    """In Slack, limit a project to the members of some channels, or lift that."""
+    """In Slack, limit a project, or all that match 'acme/*', to some channels, or lift that."""
     _check_audience(channels, everyone)
     if not (channels or everyone):
         raise UsageError("Give --channel ID or --everyone.")
     with opened(db) as precedent:
-        precedent.restrict(project, channels)
+        if is_pattern(project):
+            matching = precedent.restrict_matching(project, channels)
+            later = ", and any that arrive later" if channels else ""
+            project = f"{project} ({counted(len(matching), 'project')}{later})"
+        else:
+            precedent.restrict(project, channels)
     readers = "everyone"
     if channels:
         readers = f"members of {in_words(channels, 'or')} only. Invite the bot there"
@@ -154,7 +194,11 @@ def export(db: Db = None) -> None:
             write_json(comment, flush=False)
 
 
-def status(as_json: AsJson = False, db: Db = None) -> None:
+def status(
+    as_json: AsJson = False,
+    in_full: Annotated[bool, typer.Option("--all", help="List every project and source.")] = False,
+    db: Db = None,
+) -> None:
     """Show what the knowledge base holds, and how its sources fare."""
     with opened(db) as precedent:
         current = precedent.status()
@@ -165,7 +209,7 @@ def status(as_json: AsJson = False, db: Db = None) -> None:
     if as_json:
         write_json(current)
     else:
-        show_status(current)
+        show_status(current, in_full=in_full)
 
 
 def reindex(db: Db = None) -> None:
@@ -175,4 +219,13 @@ def reindex(db: Db = None) -> None:
     terminal.say("Rebuilt.")
 
 
-COMMANDS: list[Callable[..., None]] = [sync, ingest, status, export, forget, restrict, reindex]
+COMMANDS: list[Callable[..., None]] = [
+    sync,
+    unfollow,
+    ingest,
+    status,
+    export,
+    forget,
+    restrict,
+    reindex,
+]

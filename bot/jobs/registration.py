@@ -17,10 +17,6 @@ from bot.knowledge.sources import Source
 from bot.sources.forges.base import Forge, Repository
 from bot.sources.forges.http import RequestError
 
-_SIGNED_IN_BEFORE = (
-    "Earlier syncs may have signed in, so reviews on restricted branches may be open to everyone "
-    "in Slack. Say who may read it: sync it for some channels or for everyone."
-)
 _NOT_SIGNED_IN = (
     "It is read without signing in, so restricted branches are left out. To include them, "
     "sync it for some channels or for everyone."
@@ -32,6 +28,7 @@ class Audience:
     """Says who may read a repository in Slack: these channels' members, or with none everyone."""
 
     channels: tuple[str, ...]
+    keeps_channels: bool = False  # It gives way to any channels that the project has.
 
 
 @dataclass
@@ -45,9 +42,11 @@ class Identity:
     displaced: list[Repository] = field(default_factory=list)
 
 
-def identify(db: Database, forge: Forge, audience: Audience | None) -> Identity:
-    """Asks the forge which repository is meant, and where others in its way have gone."""
-    repository = _describe(db, forge)
+def identify(
+    db: Database, forge: Forge, audience: Audience | None, listed: Repository | None = None
+) -> Identity:
+    """Asks which repository is meant, unless it is `listed`, and where others in its way went."""
+    repository = listed or _describe(db, forge)
     identity = Identity(repository)
     asked = sources.source_at(db, forge.address)
     is_redirected = not _is_same(forge.address, repository.address)
@@ -78,8 +77,11 @@ def _older_sources_of(db: Database, forge: Forge, repository: Repository) -> lis
             continue
         # That source's failure is its own, and its next good sync joins the two.
         with suppress(RequestError):
-            former = forge.find_by_name(name)
-            if former and former.id == repository.id:
+            ids = forge.api.ids_by_name
+            if name not in ids:
+                former = forge.find_by_name(name)
+                ids[name] = former.id if former else None
+            if ids[name] == repository.id:
                 found.append(source.address)
     return found
 
@@ -124,6 +126,11 @@ def hide_if_private(db: Database, identity: Identity) -> None:
             restrictions.hide_private(db, source.project)
 
 
+def is_followed(db: Database, identity: Identity) -> bool:
+    """Tells whether any source follows this repository."""
+    return bool(_sources_of(db, identity))
+
+
 def _describe(db: Database, forge: Forge) -> Repository:
     """Asks for the repository. A public one that is not found may have turned private."""
     try:
@@ -164,8 +171,8 @@ def register(db: Database, forge: Forge, identity: Identity, audience: Audience 
     _settle_audience(db, source, repository, audience)
     if forge.has_restricted_branches and forge.api.has_credentials and not source.audience_given:
         if is_from_old_release:
-            sources.update(db, source, warning=_SIGNED_IN_BEFORE)
-        elif not source.last_success:
+            sources.update(db, source, warning=sources.SIGNED_IN_BEFORE)
+        elif not source.last_success and not forge.is_in_group:
             forge.api.progress.warn(f"{source.address}: {_NOT_SIGNED_IN}")
     return source
 
@@ -263,9 +270,10 @@ def _share_restriction(db: Database, one: str, other: str) -> None:
 def _settle_audience(
     db: Database, source: Source, repository: Repository, audience: Audience | None
 ) -> None:
-    if audience:
+    channels = restrictions.channels_of(db, source.project)
+    if audience and not (audience.keeps_channels and channels):
         restrictions.restrict(db, source.project, audience.channels)
-    if audience or restrictions.channels_of(db, source.project):
+    if audience or channels:
         sources.update(db, source, audience_given=True, warning=None)
     if repository.is_private and not source.audience_given:
         raise AudienceNeededError("It is private, and nobody has said who may read it in Slack.")

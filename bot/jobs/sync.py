@@ -1,9 +1,9 @@
 """Fetches a repository's review comments from its forge into the knowledge base."""
 
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
 from functools import partial
 
 import filelock
@@ -14,25 +14,27 @@ from bot.errors import (
     AudienceNeededError,
     FileReplacedError,
     ForgottenError,
+    NotFoundError,
     PrecedentError,
     describe_invalid,
 )
 from bot.identity import digest
 from bot.jobs import registration
+from bot.jobs.connections import Connections, RateLimitedError
 from bot.jobs.ingest import Report
+from bot.jobs.members import Member
 from bot.jobs.registration import Audience
-from bot.knowledge import provenance, sources
+from bot.knowledge import groups, provenance, sources
 from bot.knowledge.database import Database
 from bot.knowledge.exclusions import Exclusions
 from bot.knowledge.sources import Source
 from bot.knowledge.writer import Batch, storing
 from bot.models import Comment, Review, SetAsideReview
-from bot.progress import Progress
-from bot.settings import Settings
-from bot.sources.forges import forge_for
-from bot.sources.forges.base import Forge, Page
+from bot.sources.forges.base import RECENT, Cursor, Forge, Page
+from bot.sources.forges.http import RequestError
 
-_LONGEST_SLEEP_SECONDS = 1e6
+# In a group, only a repository with this many comments shows a progress of its own.
+_COMMENTS_WORTH_A_BAR = 1000
 # A review that fails costs seconds of retries, so the rest wait for the next sync.
 _MOST_FAILED_REREADS = 20
 _MOST_WARNINGS = 20
@@ -46,49 +48,109 @@ class SourceChangedError(PrecedentError):
     """The source was forgotten, moved or reset while its sync ran, so the sync stopped."""
 
 
+@dataclass(frozen=True)
+class SyncOptions:
+    """Holds the arguments of `Precedent.sync`, which explains them."""
+
+    full: bool = False
+    audience: Audience | None = None
+    since: date | None = None
+    skip_busy: bool = False
+
+
 def sync(
     db: Database,
     address: str,
-    settings: Settings,
-    progress: Progress,
+    connections: Connections,
+    options: SyncOptions,
     *,
-    full: bool = False,
-    audience: Audience | None = None,
-    longest_wait: float | None = None,
+    is_named: bool = False,
+    member: Member | None = None,
 ) -> Report:
-    """Follows the repository at this address, and stores what changed since its last sync.
+    """Stores what changed in a repository since its last sync. One that `is_named` is followed.
 
-    `full` reads everything again, and removes what was deleted. A rate limit of more than
-    `longest_wait` seconds ends the run, and the next goes on from there. Any failure is recorded
-    as the source's last error, and raised as a PrecedentError.
+    Of a group's `member`, the first sync reads only the last months, and `sync_history` the rest.
+    Any failure is recorded as the source's last error, and raised as a PrecedentError.
     """
+    with _running(db, address, connections, options, member, is_named=is_named) as run:
+        return run.fetch()
+
+
+def sync_history(
+    db: Database,
+    address: str,
+    connections: Connections,
+    member: Member | None,
+    is_time_up: Callable[[], bool],
+) -> Report:
+    """Stores the next stretch of a repository's older history, or as much as there is time for."""
+    with _running(db, address, connections, SyncOptions(), member, is_history=True) as run:
+        return run.fetch_history(is_time_up)
+
+
+def last_activity(source: Source) -> float:
+    """Returns when a synced repository last changed, as a timestamp, or 0 if that is unknown."""
+    active_at = Cursor.load(source.cursor).active_at
+    return active_at.timestamp() if active_at else 0
+
+
+@contextmanager
+def _running(
+    db: Database,
+    address: str,
+    connections: Connections,
+    options: SyncOptions,
+    member: Member | None,
+    *,
+    is_named: bool = False,
+    is_history: bool = False,
+) -> Iterator["_Run"]:
+    """Identifies, locks and registers a repository, and records a failure in the block."""
     try:
-        forge = forge_for(address, settings)
+        forge = member.forge() if member else connections.forge(address)
     except PrecedentError as error:
         _record_failure(db, [address], str(error))
         raise
-    forge.api.progress = progress
-    forge.api.wait = partial(_wait_out_rate_limit, forge, longest_wait)
     try:
-        with closing(forge.api), _sync_lock(db, forge, forge.address.casefold()):
-            progress.step(f"Syncing {forge.name}: comments", 0)
-            identity = registration.identify(db, forge, audience)
-            registration.hide_if_private(db, identity)
+        with _sync_lock(db, forge, forge.address.casefold()):
+            identity = _identify(db, forge, options.audience, member)
             # Another process may have come to the same repository by another name.
             with _sync_lock(db, forge, identity.repository.id):
-                return _Run(db, forge, _begin(db, forge, identity, audience, full)).fetch()
+                source = _begin(db, forge, identity, options, is_named)
+                yield _Run(db, forge, source, member)
     except (AlreadySyncingError, SourceChangedError, FileReplacedError):
         raise
     except Exception as error:
-        message = forge.api.redact(_describe(error))
+        if is_history and isinstance(error, RateLimitedError):
+            raise  # The repository is current all the same, and the next pass goes on.
+        message = forge.api.redact(describe_error(error))
         _record_failure(db, [forge.address, address], message)
         kind = PrecedentError
         if isinstance(error, AudienceNeededError | ForgottenError):
             kind = type(error)
+        elif isinstance(error, RequestError) and error.is_not_found:
+            kind = NotFoundError
         raise kind(f"{forge.address}: {message}") from None
 
 
-def _describe(error: Exception) -> str:
+def _identify(
+    db: Database, forge: Forge, audience: Audience | None, member: Member | None
+) -> registration.Identity:
+    source = sources.source_at(db, forge.address)
+    listed = None
+    if source:
+        forge.recall(source.cursor)
+        if member and member.confirms(source):
+            listed = member.repository
+    if not member:
+        forge.api.progress.step(f"Syncing {forge.name}: comments", 0)
+    identity = registration.identify(db, forge, audience, listed)
+    registration.hide_if_private(db, identity)
+    return identity
+
+
+def describe_error(error: Exception) -> str:
+    """Returns one line on why a sync failed."""
     if isinstance(error, PrecedentError):
         return str(error)
     if isinstance(error, ValidationError):
@@ -107,15 +169,6 @@ def _record_failure(db: Database, addresses: list[str], message: str) -> None:
                 return
 
 
-def _wait_out_rate_limit(forge: Forge, longest_wait: float | None, seconds: float) -> None:
-    seconds = min(seconds, _LONGEST_SLEEP_SECONDS)
-    until = f"{datetime.now().astimezone() + timedelta(seconds=seconds):%H:%M:%S %Z}"
-    if longest_wait is not None and seconds > longest_wait:
-        raise PrecedentError(f"The rate limit holds until {until}. The sync goes on after that.")
-    forge.api.progress.warn(f"{forge.address}: rate limit reached; waiting until {until}.")
-    time.sleep(seconds)
-
-
 @contextmanager
 def _sync_lock(db: Database, forge: Forge, key: str) -> Iterator[None]:
     try:
@@ -132,17 +185,30 @@ def _begin(
     db: Database,
     forge: Forge,
     identity: registration.Identity,
-    audience: Audience | None,
-    full: bool,
+    options: SyncOptions,
+    is_named: bool,
 ) -> Source:
     """Registers the source and stores a cursor, so that a later reset of it can be noticed."""
     with db.writing():
-        source = registration.register(db, forge, identity, audience)
+        if is_named:
+            groups.take_back(db, identity.repository.id, identity.repository.address)
+        elif not registration.is_followed(db, identity):
+            raise SourceChangedError(f"{forge.address} is no longer followed.")
+        source = registration.register(db, forge, identity, options.audience)
+        if options.since:
+            sources.update(db, source, since=options.since)
         forge.resume(identity.repository, source.cursor, has_audience=source.audience_given)
-        if full and not forge.cursor.is_full:
-            forge.cursor = type(forge.cursor)(is_full=True)
+        if options.full and not forge.cursor.is_full:
+            forge.start_at(source.bound, is_full=True)
             sources.update(db, source, round=source.round + 1)
-        sources.update(db, source, cursor=forge.cursor.model_dump_json())
+        elif source.cursor is None and forge.is_in_group:
+            recent = (forge.api.now - RECENT).replace(microsecond=0)
+            forge.start_at(max(recent, source.bound or recent))
+        elif source.cursor is None:
+            forge.start_at(source.bound)
+        cursor = forge.cursor
+        cursor.active_at = cursor.active_at or identity.repository.active_at
+        sources.update(db, source, cursor=cursor.model_dump_json(), read_from=cursor.read_from)
     if source.warning and not source.audience_given:
         forge.api.progress.warn(f"{source.address}: {source.warning}")
     return source
@@ -151,8 +217,10 @@ def _begin(
 class _Run:
     """Stores one sync's pages. It removes a comment only on proof that the comment is gone."""
 
-    def __init__(self, db: Database, forge: Forge, source: Source) -> None:
+    def __init__(self, db: Database, forge: Forge, source: Source, member: Member | None) -> None:
         self._db = db
+        self._member = member
+        self._knows_review = partial(provenance.knows_review, db)
         self._forge = forge
         self._source = source
         self._progress = forge.api.progress
@@ -162,17 +230,49 @@ class _Run:
 
     def fetch(self) -> Report:
         """Stores what changed, and then reads again each review that is in doubt."""
-        for page in self._forge.pages(partial(provenance.knows_review, self._db)):
-            with self._transaction() as batch:
-                pks = self._store(batch, page)
-                for url, prefix in page.complete:
-                    provenance.note_missing(self._db, self._left_out(page, pks, url, prefix))
+        if self._may_have_changed():
+            self._forge.cursor.has_caught_up = False
+            for page in self._forge.pages(self._knows_review):
+                self._store_listed(page)
         self._reread_doubtful_reviews()
-        self._forge.cursor.is_full = False
+        cursor = self._forge.cursor
+        cursor.is_full = False
+        cursor.has_caught_up = True
+        cursor.was_archived = self._is_archived
         with self._transaction():
             sources.note_result(self._db, self._source.address, None)
         self._warn_of_set_aside()
         return self._report
+
+    def fetch_history(self, is_time_up: Callable[[], bool]) -> Report:
+        """Stores a stretch of older history. The next `fetch` tries again what it sets aside."""
+        earlier = set(self._set_aside)
+        for page in self._forge.history_pages(self._knows_review, self._source.bound):
+            self._store_listed(page)
+            if is_time_up():
+                break
+        self._store_listed(Page())  # The cursor has moved since the last page.
+        if self._set_aside.keys() - earlier:
+            self._warn_of_set_aside()
+        return self._report
+
+    @property
+    def _is_archived(self) -> bool:
+        return self._member is not None and self._member.repository.is_archived
+
+    def _may_have_changed(self) -> bool:
+        """Tells whether the forge must be asked, or its group's listing has said enough."""
+        if not self._member or self._source.last_error or not self._forge.has_caught_up():
+            return True
+        if self._is_archived:
+            return not self._forge.cursor.was_archived
+        return not self._member.is_unchanged
+
+    def _store_listed(self, page: Page) -> None:
+        with self._transaction() as batch:
+            pks = self._store(batch, page)
+            for url, prefix in page.complete:
+                provenance.note_missing(self._db, self._left_out(page, pks, url, prefix))
 
     def _reread_doubtful_reviews(self) -> None:
         """Reads whole each review that is set aside or has a missing comment."""
@@ -203,11 +303,17 @@ class _Run:
             batch.placement.is_live = True
             self._check_source()
             yield batch
-            cursor = self._forge.cursor.model_dump_json()
-            set_aside = list(self._set_aside.values())
-            sources.update(self._db, self._source, cursor=cursor, set_aside=set_aside)
+            sources.update(
+                self._db,
+                self._source,
+                cursor=self._forge.cursor.model_dump_json(),
+                read_from=self._forge.cursor.read_from,
+                set_aside=list(self._set_aside.values()),
+            )
         self._report.outcomes += batch.outcomes
-        self._progress.step(self._label, self._report.outcomes.total())
+        count = self._report.outcomes.total()
+        if not self._member or count >= _COMMENTS_WORTH_A_BAR:
+            self._progress.step(self._label, count)
 
     def _check_source(self) -> None:
         ours = self._source

@@ -37,6 +37,9 @@ def restrict(db: Database, project: str, channels: Sequence[str]) -> None:
     stored = _joined(channels)
     for spelling in Projects(db).spellings(project) or [Project(project)]:
         pk = stored_key(db, spelling.name)
+        if db.value("SELECT hidden FROM projects WHERE pk = ?", pk):
+            # This audience is for a repository that is not public, so no sync hides it again.
+            db.execute("UPDATE sources SET is_private = 1 WHERE project = ?", spelling.name)
         db.table("projects").update(pk, {"channel": stored, "hidden": None})
         db.execute(
             "UPDATE sources SET audience_given = 1 WHERE project = ? COLLATE NOCASE", spelling.name
@@ -51,11 +54,14 @@ def restrict_matching(
 ) -> list[str]:
     """Restricts or opens the projects that match, and returns their names.
 
-    Channels also hold for projects that arrive later. `keep_own` passes over a project whose
-    channels did not come from this pattern.
+    Channels also hold for projects that arrive later, and narrower patterns give way. `keep_own`
+    leaves those, and passes over a project whose channels did not come from this pattern.
     """
-    earlier = restricted_patterns(db).get(fold(pattern), "").split()
-    db.table("restricted_patterns").delete_where("pattern = ?", [fold(pattern)])
+    stored = restricted_patterns(db)
+    earlier = stored.get(fold(pattern), "").split()
+    for other in stored:
+        if other == fold(pattern) or (matches_project(pattern, other) and not keep_own):
+            db.table("restricted_patterns").delete(other)
     if channels:
         row = {"pattern": fold(pattern), "channel": _joined(channels)}
         db.table("restricted_patterns").insert(row)
@@ -65,6 +71,11 @@ def restrict_matching(
     for name in names:
         restrict(db, name, channels)
     return names
+
+
+def is_restricted_pattern(db: Database, pattern: str) -> bool:
+    """Tells whether channels are stored for this very pattern."""
+    return fold(pattern) in restricted_patterns(db)
 
 
 def restrict_by_address(db: Database, project: str, address: str) -> None:

@@ -1,18 +1,22 @@
 """Stores the repositories that are followed, and where each one's sync stands."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
 from bot.knowledge.database import Database
-from bot.knowledge.restrictions import hidden_projects
+from bot.knowledge.restrictions import channels_of, hidden_projects
 from bot.knowledge.rows import to_column
 from bot.models import SetAsideReview, SourceStatus
 
 _IS_REPOSITORY = "project IS NOT NULL"
 # Kept in `meta`, because it must outlive the source's row when the project is forgotten.
 _PROJECT_OF = "project of repository "
+SIGNED_IN_BEFORE = (
+    "Earlier syncs may have signed in, so reviews on restricted branches may be open to everyone "
+    "in Slack. Say who may read it: sync it for some channels or for everyone."
+)
 _SET_ASIDE = TypeAdapter(list[SetAsideReview])
 
 
@@ -35,6 +39,18 @@ class Source(BaseModel):
     warning: str | None
     last_success: datetime | None
     last_error: str | None
+    since: date | None  # The operator wants nothing from before this day.
+    read_from: datetime | None  # What last changed before this has not been read.
+
+    @property
+    def bound(self) -> datetime | None:
+        """Returns the moment at which the day `since` begins."""
+        return datetime.combine(self.since, time(), UTC) if self.since else None
+
+    @property
+    def has_history_pending(self) -> bool:
+        """Tells whether older reviews are wanted and not yet read."""
+        return self.read_from is not None and (self.bound is None or self.bound < self.read_from)
 
 
 def all_sources(db: Database) -> list[Source]:
@@ -44,8 +60,9 @@ def all_sources(db: Database) -> list[Source]:
 
 
 def followed(db: Database) -> list[str]:
-    """Returns the addresses of the followed repositories."""
-    return [source.address for source in all_sources(db)]
+    """Returns the addresses of the followed groups and repositories."""
+    groups = db.column("SELECT address FROM followed_groups")
+    return groups + [source.address for source in all_sources(db)]
 
 
 def source_at(db: Database, address: str) -> Source | None:
@@ -56,6 +73,11 @@ def source_at(db: Database, address: str) -> Source | None:
 def source_of(db: Database, repository_id: str) -> Source | None:
     """Returns the source that follows this repository, at whatever address."""
     return _source_with(db, "repository_id", repository_id)
+
+
+def source_by_key(db: Database, pk: int) -> Source | None:
+    """Returns the source as it stands now, if it is still followed."""
+    return _source_with(db, "pk", pk)
 
 
 def _source_with(db: Database, column: str, value: object) -> Source | None:
@@ -112,8 +134,8 @@ def remembered_projects(db: Database) -> dict[str, str]:
     return {row["key"].removeprefix(_PROJECT_OF): row["value"] for row in rows}
 
 
-def statuses(db: Database) -> list[SourceStatus]:
-    """Returns the status of each followed repository."""
+def statuses(db: Database, signed_in_gerrit: str | None = None) -> list[SourceStatus]:
+    """Returns the status of each followed repository. Name Gerrit's site if it has credentials."""
     found = []
     hidden = hidden_projects(db)
     for source in all_sources(db):
@@ -125,9 +147,14 @@ def statuses(db: Database) -> list[SourceStatus]:
             last_error=source.last_error,
             set_aside=source.set_aside,
             hidden=source.project in hidden,
+            read_from=source.read_from.date() if source.read_from else None,
+            history_pending=source.has_history_pending,
         )
         # The warning asks for an audience, so stating one ends it.
-        if not source.audience_given:
+        if not source.audience_given and not channels_of(db, source.project):
             status.warning = source.warning
+            is_on_gerrit = signed_in_gerrit and source.address.startswith(f"{signed_in_gerrit}/")
+            if is_on_gerrit and source.repository_id is None:
+                status.warning = SIGNED_IN_BEFORE
         found.append(status)
     return found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bot.knowledge import drop_folder, erasure, marks, sources
+from bot.knowledge import drop_folder, erasure, groups, marks, sources
 from bot.knowledge.database import Database
 from bot.knowledge.index import rebuild, vectors
 from bot.knowledge.restrictions import hidden_projects, restrictions
@@ -36,19 +36,20 @@ def project_statuses(snapshot: Snapshot) -> list[ProjectStatus]:
     return sorted(projects, key=lambda project: project.name.casefold())
 
 
-def source_statuses(db: Database) -> list[SourceStatus]:
+def source_statuses(db: Database, signed_in_gerrit: str | None) -> list[SourceStatus]:
     """Returns the status of each followed repository, and then of the drop folder's files."""
-    return sources.statuses(db) + drop_folder.statuses(db)
+    return sources.statuses(db, signed_in_gerrit) + drop_folder.statuses(db)
 
 
-def status(snapshot: Snapshot) -> Status:
+def status(snapshot: Snapshot, signed_in_gerrit: str | None) -> Status:
     """Returns the counts, the sources and the state of the index."""
     db, projects = snapshot.db, project_statuses(snapshot)
     return Status(
         comments=sum(project.comments for project in projects),
         reviews=sum(project.reviews for project in projects),
         projects=projects,
-        sources=source_statuses(db),
+        sources=source_statuses(db, signed_in_gerrit),
+        groups=groups.statuses(db),
         hidden=hidden_projects(db),
         model=db.meta("model"),
         awaiting_vectors=vectors.queue_length(db),
@@ -71,7 +72,8 @@ def left_out_of_export(db: Database) -> list[str]:
                            UNION SELECT 1 FROM restricted_patterns""",
         "marks": "SELECT 1 FROM marks",
         "what was forgotten": "SELECT 1 FROM forgotten UNION SELECT 1 FROM tombstones",
-        "what is followed": "SELECT 1 FROM sources WHERE project IS NOT NULL",
+        "what is followed": """SELECT 1 FROM sources WHERE project IS NOT NULL
+                               UNION SELECT 1 FROM followed_groups""",
     }
     return [label for label, query in checks.items() if db.value(query)]
 

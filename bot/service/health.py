@@ -25,6 +25,11 @@ def source_problem(source: SourceStatus, settings: Settings) -> str | None:
             f"no sync has succeeded since {source.last_success:%Y-%m-%d %H:%M} UTC. "
             "`precedent sync` or `serve` tries again."
         )
+    if source.hidden:
+        problems.append(
+            "It is hidden in Slack and MCP, as it is no longer public. Say who may read it with "
+            "`precedent restrict`."
+        )
     if source.set_aside:
         first = source.set_aside[0]
         problems.append(

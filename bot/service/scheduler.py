@@ -1,10 +1,11 @@
 """Decides when each background job of `serve` is due, and starts a worker process for it."""
 
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.jobs import seeds
 from bot.knowledge import sources
@@ -17,6 +18,9 @@ _SEEDS_SECONDS = 5
 _EMBED_SECONDS = 1
 _RETRY_SECONDS = 300
 
+# What a worker prints is handed to the job's next worker in this variable.
+HANDOVER = "PRECEDENT_HANDOVER"
+
 
 @dataclass
 class _Job:
@@ -27,11 +31,13 @@ class _Job:
     # Returns what there is to do, or nothing. After a failure the same work waits for a while,
     # but other work, such as a new file, does not.
     find_work: Callable[[], object]
+    hands_over: bool = False
     worker: subprocess.Popen[bytes] | None = None
     work: object = None
     has_failed: bool = False
     next_look: float = 0.0
     next_retry: float = 0.0
+    handover: str = field(default="", repr=False)
 
 
 class Scheduler:
@@ -46,7 +52,7 @@ class Scheduler:
         self._db = Database(settings.precedent_db)
         self._seeds = _Job("seeds", _SEEDS_SECONDS, self._unread_seeds)
         self._embed = _Job("embed", _EMBED_SECONDS, self._index_is_behind)
-        sync = _Job("sync", 60 * settings.precedent_sync_minutes, self._followed)
+        sync = _Job("sync", 60 * settings.precedent_sync_minutes, self._followed, hands_over=True)
         self._jobs = [self._seeds, sync, self._embed]
 
     def tick(self) -> None:
@@ -97,10 +103,17 @@ class Scheduler:
         job.work = work
         # -P: a folder named "bot" where the operator stands is not this package.
         command = [sys.executable, "-P", "-m", "bot.service.worker", job.name, str(self._db.path)]
-        job.worker = subprocess.Popen(command, stdin=subprocess.PIPE)
+        job.worker = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE if job.hands_over else None,
+            env=os.environ | {HANDOVER: job.handover},
+        )
 
     def _note_end(self, job: _Job, worker: subprocess.Popen[bytes]) -> None:
-        worker.communicate()
+        printed, _ = worker.communicate()
+        if printed and worker.returncode == 0:
+            job.handover = printed.decode()
         if worker.returncode < 0:  # A worker logs its other failures itself.
             log.error("The %s job was ended by signal %d.", job.name, -worker.returncode)
         job.worker = None

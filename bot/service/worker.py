@@ -13,9 +13,11 @@ from pathlib import Path
 from bot.jobs.seeds import read_seeds
 from bot.logs import log_failure, start_logging
 from bot.precedent import Precedent
+from bot.service.scheduler import HANDOVER
 from bot.settings import load_settings
 
 _LONGEST_RATE_LIMIT_WAIT = 90
+_SHORTEST_HISTORY_SECONDS = 60
 
 
 def take_seeds(precedent: Precedent) -> bool:
@@ -25,7 +27,19 @@ def take_seeds(precedent: Precedent) -> bool:
 
 def sync_followed(precedent: Precedent) -> bool:
     """Syncs every followed repository. A failure is stored with its source, and stops no other."""
-    precedent.sync(longest_wait=_LONGEST_RATE_LIMIT_WAIT, embed=False, skip_busy=True)
+    from bot.sources.forges.github import app  # Other jobs need not wait for httpx to load.
+
+    app.load_tokens(os.environ.get(HANDOVER, ""))
+    precedent.sync(
+        longest_wait=_LONGEST_RATE_LIMIT_WAIT,
+        history_seconds=max(
+            _SHORTEST_HISTORY_SECONDS, 60 * precedent.settings.precedent_sync_minutes
+        ),
+        embed=False,
+        skip_busy=True,
+    )
+    if precedent.settings.github_app_id and HANDOVER in os.environ:
+        print(app.dump_tokens())  # Into the scheduler's pipe.
     return True
 
 

@@ -7,7 +7,7 @@ import pytest
 from bot.errors import PrecedentError
 from bot.jobs import sync as syncing
 from tests.support import COMMAND, exported, fill, record, until
-from tests.support.forges import CUT, NOT_FOUND, GitHub, server, stamp
+from tests.support.forges import CUT, NOT_FOUND, GitHub, server, stamp, sync_one
 
 TOKEN = "ghp_made_up"
 SLEEP = time.sleep
@@ -42,12 +42,16 @@ def assert_mirrors(kb, hub):
     assert stored == {key: comment["body"] for key, comment in hub.comments.items()}
 
 
+def lists_inline_comments(request):
+    return request.path.endswith("/pulls/comments") and request.query["direction"] == "asc"
+
+
 def on_listing(hub, nth, act):
     """Calls `act` at the nth request for inline comments."""
 
     def interfere(request):
-        count = sum(each.path.endswith("/pulls/comments") for each in hub.requests)
-        return act() if request.path.endswith("/pulls/comments") and count == nth else None
+        count = sum(map(lists_inline_comments, hub.requests))
+        return act() if lists_inline_comments(request) and count == nth else None
 
     hub.interfere = interfere
 
@@ -219,7 +223,7 @@ def test_a_failing_source_stops_no_other(hub, kb, run):
 def test_background_syncs_give_way_to_a_long_rate_limit(hub, three_pages, kb):
     on_listing(hub, 2, lambda: (429, {}, {"Retry-After": 3000}))
     with pytest.raises(PrecedentError, match="rate limit holds until"):
-        syncing.sync(kb.db, "acme/api", kb.settings, kb.progress, longest_wait=90)
+        sync_one(kb, "acme/api", longest_wait=90)
     assert kb.status().comments == 100
 
 
@@ -345,7 +349,7 @@ def test_an_unforeseen_failure_is_recorded_like_any_other(hub, kb, monkeypatch):
 
     monkeypatch.setattr(syncing.provenance, "note_supplied", fail)
     with pytest.raises(PrecedentError, match="KeyError") as failed:
-        syncing.sync(kb.db, "acme/api", kb.settings, kb.progress)
+        sync_one(kb, "acme/api")
     error = kb.status().sources[0].last_error
     assert error in str(failed.value)
     assert TOKEN not in error

@@ -330,6 +330,7 @@ def test_a_gerrit_source_that_signed_in_without_an_audience_is_warned_of(
 ):
     sign_in(monkeypatch)
     follow_as_first_release(kb, small_gerrit.project, {"after": "2021-01-01 00:00:00", "read": {}})
+    assert "restricted branches may be open" in run("status").out
     for _ in range(2):
         assert "restricted branches may be open" in run("sync").err
     assert "restricted branches may be open" in run("status").out

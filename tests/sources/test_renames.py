@@ -5,7 +5,7 @@ import pytest
 from bot import Precedent
 from bot.jobs import sync as syncing
 from tests.support import exported, fill, record
-from tests.support.forges import GitHubSite, server, stamp
+from tests.support.forges import GitHubSite, server, stamp, sync_one
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ def sync_interrupted_by(repository, act, audience=None):
     repository.interfere = lambda r: r.path.endswith("/pulls/comments") and limits and limits.pop()
     with Precedent(create=True) as other:
         other.progress.warn = lambda message: "rate limit" in message and act()
-        syncing.sync(other.db, repository.name, other.settings, other.progress, audience=audience)
+        sync_one(other, repository.name, audience=audience)
 
 
 def test_a_project_forgotten_during_its_sync_stays_out(site, kb, run):
@@ -238,5 +238,10 @@ def test_a_public_repository_is_hidden_while_it_is_out_of_sight(site, kb, run):
     run("sync")
     assert (kb.restrictions(), kb.status().comments) == ({}, 3)
     site.repositories.append(web)
+    run("sync")
+    assert kb.restrictions() == {"acme/web": []}
+    site.repositories.remove(web)
+    run("sync")
+    run("restrict", "acme/web", "--everyone")
     run("sync")
     assert kb.restrictions() == {"acme/web": []}

@@ -1,21 +1,34 @@
 """Forges on loopback, in the shapes that their documentation gives."""
 
+import hashlib
 import json
 import re
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
+from bot.jobs.connections import Connections
+from bot.jobs.sync import SyncOptions, sync
+
 CUT = object()
 NOT_FOUND = (404, {"message": "Not Found"}, {})
 
 
+def sync_one(kb, address, audience=None, longest_wait=None):
+    """Syncs one repository, and raises its failure."""
+    with closing(Connections(kb.settings, kb.progress, longest_wait)) as connections:
+        return sync(kb.db, address, connections, SyncOptions(audience=audience), is_named=True)
+
+
 @contextmanager
 def server(answer, tls=None):
-    """`answer(request)` gives a body, or (status, body, headers), or CUT to break the line."""
+    """`answer(request)` gives a body, or (status, body, headers), or CUT to break the line.
+
+    As on GitHub, an ETag holds for one token. Each request is kept with its reply's status.
+    """
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -24,17 +37,26 @@ def server(answer, tls=None):
             request = SimpleNamespace(
                 path=url.path, query=dict(parse_qsl(url.query)), token=self.headers["Authorization"]
             )
+            request.method, request.status = self.command, None
             requests.append(request)
             reply = answer(request)
             if reply is CUT:
                 return
             status, body, headers = reply if isinstance(reply, tuple) else (200, reply, {})
             content = (body if isinstance(body, str) else json.dumps(body)).encode()
+            if status == 200:
+                etag = hashlib.sha1(content + str(request.token).encode()).hexdigest()
+                headers = headers | {"ETag": f'W/"{etag}"'}
+                if self.headers["If-None-Match"] == headers["ETag"]:
+                    status, content = 304, b""
+            request.status = status
             self.send_response(status)
             for name, value in {"Content-Length": len(content), **headers}.items():
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(content)
+
+        do_POST = do_GET
 
         def log_message(self, *_):
             pass
@@ -64,6 +86,7 @@ def paged(items, query):
 class GitHub:
     def __init__(self, pulls=3, comments=250):
         self.id, self.name, self.private = 1, "acme/api", False
+        self.flags = {}
         self.interfere = lambda request: None
         self.pulls = {
             n: {"updated_at": stamp(n), "title": f"Change {n}"} for n in range(1, pulls + 1)
@@ -78,6 +101,9 @@ class GitHub:
         self.comments[key] = {"pull": pull, "body": body, "updated_at": at or stamp()}
         if not at:
             self.pulls[pull]["updated_at"] = stamp()
+
+    def description(self):
+        return {"id": self.id, "full_name": self.name, "private": self.private} | self.flags
 
     def _pull(self, number):
         link = f"https://github.com/{self.name}/pull/{number}"
@@ -110,7 +136,7 @@ class GitHub:
         rest = re.sub(r"^/repos/[^/]+/[^/]+|^/repositories/\d+", "", request.path)
         query = request.query
         if not rest:
-            return {"id": self.id, "full_name": self.name, "private": self.private}
+            return self.description()
         if rest == "/pulls":
             order = "number" if query["sort"] == "created" else "updated_at"
             pulls = sorted(map(self._pull, self.pulls), key=lambda pull: pull[order], reverse=True)
@@ -125,7 +151,8 @@ class GitHub:
             inline, discussion = (len(self._listed(letter, int(number))) for letter in "rc")
             return self._pull(int(number)) | {"review_comments": inline, "comments": discussion}
         letter = "v" if listing == "reviews" else "r" if kind == "pulls" else "c"
-        return paged(self._listed(letter, number and int(number), query.get("since", "")), query)
+        items = self._listed(letter, number and int(number), query.get("since", ""))
+        return paged(items[::-1] if query.get("direction") == "desc" else items, query)
 
 
 class GitHubSite:
@@ -151,6 +178,9 @@ class GitHubSite:
 
     def __call__(self, request):
         path = f"{request.path}/"
+        if owner := re.fullmatch(r"/orgs/([^/]+/)repos/", path):
+            owned = [r.description() for r in self.repositories if r.name.startswith(owner[1])]
+            return paged(owned, request.query) if owned else NOT_FOUND
         for repository in self.repositories:
             if path.startswith((f"/repos/{repository.name}/", f"/repositories/{repository.id}/")):
                 return repository(request)

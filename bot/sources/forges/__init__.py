@@ -3,14 +3,20 @@
 import re
 from urllib.parse import urlsplit
 
+from bot import links
 from bot.errors import PrecedentError, UsageError
 from bot.settings import Settings
 from bot.sources.forges.base import Forge
 from bot.sources.forges.gerrit import Gerrit
+from bot.sources.forges.gerrit.group import GerritPrefix
 from bot.sources.forges.github import GitHub
+from bot.sources.forges.github.group import GitHubOwner
 from bot.sources.forges.gitlab import GitLab
+from bot.sources.forges.gitlab.group import GitLabGroup
+from bot.sources.forges.group import Group
 
 FORGES: list[type[Forge]] = [Gerrit, GitHub, GitLab]
+GROUPS: list[type[Group]] = [GerritPrefix, GitHubOwner, GitLabGroup]
 
 _GERRIT_SSH_PORT = "29418"
 _SSH_URL = re.compile(
@@ -30,14 +36,12 @@ def forge_for(address: str, settings: Settings) -> Forge:
     ssh = _SSH_URL.fullmatch(address) or _SCP_STYLE.fullmatch(address)
     if ssh:
         return _forge_for_ssh(ssh["host"], ssh.groupdict().get("port"), ssh["path"], settings)
-    if re.fullmatch(r"[\w-]+/[\w.-]+", address):
-        address = f"{GitHub.sites(settings)[0]}/{address}"
-    elif re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?/", address):
-        address = f"https://{address}"
-    web = _WEB_URL.fullmatch(address)
+    web = _as_web_url(address, settings)
     if not web:
         # The address is not quoted, because it may hold a password.
-        raise UsageError("Name a repository by its web address, or as OWNER/NAME on GitHub.")
+        raise UsageError(
+            "Name a repository by its web address, or as OWNER/NAME or OWNER/* on GitHub."
+        )
     for kind in FORGES:
         for site in kind.sites(settings):
             path = kind.path_under(site, web["scheme"] + web["host"] + web["rest"])
@@ -45,6 +49,38 @@ def forge_for(address: str, settings: Settings) -> Forge:
             if forge:
                 return forge
     raise _unknown_server(web["host"], settings)
+
+
+def group_for(address: str, settings: Settings) -> Group | None:
+    """Returns the group that a pattern or a link names, or None for any other address."""
+    web = _as_web_url(address.strip(), settings)
+    if not web:
+        return None
+    url = web["scheme"] + web["host"] + re.split(r"[?#](?!/)", web["rest"])[0]
+    for kind in GROUPS:
+        for site in kind.forge.sites(settings):
+            path = kind.forge.path_under(site, url).removeprefix("#/")
+            is_the_site = links.link_key(url) == links.link_key(site)
+            group = kind.at(site, path, settings) if path or is_the_site else None
+            if group:
+                return group
+    return None
+
+
+def subgroup_for(address: str, settings: Settings) -> Group | None:
+    """Returns the GitLab subgroup that this may be, since its link looks like a project's."""
+    forge = forge_for(address, settings)
+    if not isinstance(forge, GitLab):
+        return None
+    return GitLabGroup(forge.site, f"{forge.name}/*", forge.api)
+
+
+def _as_web_url(address: str, settings: Settings) -> re.Match[str] | None:
+    if re.fullmatch(r"[\w-]+/[\w.*-]+", address):
+        address = f"{GitHub.sites(settings)[0]}/{address}"
+    elif re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?/", address):
+        address = f"https://{address}"
+    return _WEB_URL.fullmatch(address)
 
 
 def _forge_for_ssh(host: str, port: str | None, path: str, settings: Settings) -> Forge:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
 from urllib.parse import unquote
 
@@ -13,12 +13,15 @@ from pydantic import BaseModel, ValidationError
 
 from bot import links
 from bot.errors import PrecedentError, describe_invalid
-from bot.models import Comment, Review
+from bot.models import Comment, Review, UtcDatetime
 from bot.settings import Settings
 from bot.sources.forges.http import Api, RequestError
 
 # A write can become visible a little after its timestamp, so each run looks back this far.
 OVERLAP = timedelta(minutes=5)
+
+# So much of a group's history is read first.
+RECENT = timedelta(days=90)
 
 NOT_LISTED = "The forge no longer lists it: it was deleted, or is hidden from this account."
 
@@ -31,6 +34,10 @@ class Repository:
     address: str
     name: str
     is_private: bool
+    is_fork: bool = False
+    is_archived: bool = False
+    has_reviews: bool = True  # False where pull or merge requests are turned off.
+    active_at: datetime | None = None
 
 
 @dataclass
@@ -50,6 +57,11 @@ class Cursor(BaseModel):
     """Records how far a source has been read. Each forge adds its own fields."""
 
     is_full: bool = False  # A full sync has begun and not yet ended.
+    has_caught_up: bool = False  # The last sync came to its end.
+    was_archived: bool = False  # The repository was archived when that sync began.
+    active_at: UtcDatetime | None = None
+    read_from: UtcDatetime | None = None  # What last changed before this is not read yet.
+    history: str | None = None  # The cursor of an unfinished pass over that older part.
 
     @classmethod
     def load(cls, stored: str | None) -> Self:
@@ -74,6 +86,8 @@ class Forge(ABC):
         self.api = api
         self._key = ""  # The forge's own id for the repository, once `resume` has been called.
         self._has_audience = False  # Whether the operator has said who may read the repository.
+        self._until: datetime | None = None  # Set in a reader of older history: where that ends.
+        self.is_in_group = False
 
     @classmethod
     @abstractmethod
@@ -94,6 +108,10 @@ class Forge(ABC):
         """Yields what changed since the cursor. `knows_review` tells if a review is stored."""
 
     @abstractmethod
+    def _cursor_at(self, since: datetime | None) -> Cursor:
+        """Returns a cursor that passes over all that last changed before then."""
+
+    @abstractmethod
     def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
         """Adds one review and all its comments to the page, or raises RequestError."""
 
@@ -105,6 +123,10 @@ class Forge(ABC):
         """Looks a repository up by a name that it has or had, on such a forge."""
         return None
 
+    def recall(self, cursor: str | None) -> None:
+        """Loads a stored cursor early, since what it remembers can make `describe` free."""
+        self.cursor = self.cursor.load(cursor)
+
     def resume(self, repository: Repository, cursor: str | None, *, has_audience: bool) -> None:
         """Prepares to read this repository, at its present address, from a stored cursor."""
         self.name = repository.name
@@ -112,6 +134,43 @@ class Forge(ABC):
         self.cursor = self.cursor.load(cursor)
         self._key = forge_key(repository.id)
         self._has_audience = has_audience
+
+    def start_at(self, since: datetime | None, *, is_full: bool = False) -> None:
+        """Starts over from that time, or with None from the repository's beginning."""
+        self.cursor = self._cursor_at(since)
+        self.cursor.read_from = since
+        self.cursor.is_full = is_full
+
+    def has_caught_up(self) -> bool:
+        """Tells whether there is nothing to read unless the repository has changed."""
+        return self.cursor.has_caught_up
+
+    def history_pages(
+        self, knows_review: Callable[[str], bool], bound: datetime | None
+    ) -> Iterator[Page]:
+        """Yields the next stretch of older history, which reaches back to `bound` at most."""
+        reader = type(self)(self.site, self.name, self.api)
+        reader._key, reader._has_audience = self._key, self._has_audience
+        reader._until = self.cursor.read_from
+        reader.recall(self.cursor.history)
+        start = reader.cursor.read_from
+        is_past_bound = bound is not None and (start is None or start < bound)
+        if self.cursor.history is None or is_past_bound:
+            reader.start_at(self._next_stretch(bound))
+        for page in reader.pages(knows_review):
+            self.cursor.history = reader.cursor.model_dump_json()
+            yield page
+        self.cursor.history = None
+        self.cursor.read_from = reader.cursor.read_from
+
+    def _next_stretch(self, bound: datetime | None) -> datetime | None:
+        """Returns where to start. A dormant repository's last months come before the rest."""
+        active_at, read_from = self.cursor.active_at, self.cursor.read_from
+        if not active_at or not read_from or active_at >= read_from:
+            return bound
+        if bound and bound > active_at - RECENT:
+            return bound
+        return active_at - RECENT
 
     def read_review(self, url: str, stored_ids: Collection[str]) -> Page:
         """Reads one review whole. Unless it is unreadable, a comment that it lacks is gone."""
@@ -131,10 +190,6 @@ class Forge(ABC):
         if ".." in path.split("/"):
             return ""
         return path
-
-    def _repository(self, key: object, name: str, *, is_private: bool) -> Repository:
-        repository_id = f"{links.link_key(self.site)} {key}"
-        return Repository(repository_id, f"{self.site}/{name}", name, is_private)
 
     @contextmanager
     def _setting_aside(self, page: Page, url: str) -> Iterator[None]:
@@ -159,6 +214,11 @@ class Forge(ABC):
 def review_number(url: str) -> int:
     """Returns the number that ends a review's link."""
     return int(url.rstrip("/").rpartition("/")[2])
+
+
+def repository_id(site: str, key: object) -> str:
+    """Returns the id of the repository that this site knows by this key."""
+    return f"{links.link_key(site)} {key}"
 
 
 def forge_key(repository_id: str) -> str:

@@ -1,4 +1,4 @@
-"""Sends GET requests to one forge, with retries, rate limits and a token that goes nowhere else."""
+"""Sends requests to one forge, with retries, rate limits and a token that goes nowhere else."""
 
 import base64
 import time
@@ -15,6 +15,7 @@ from pydantic import SecretStr, TypeAdapter, ValidationError
 from bot import network
 from bot.errors import PrecedentError, describe_invalid
 from bot.progress import Progress
+from bot.sources.forges.allowance import Allowance
 from bot.text.spans import printable
 
 Shape = TypeVar("Shape")
@@ -67,6 +68,15 @@ class Credentials:
         return cls(setting, f"Basic {encoded}", (encoded, secret))
 
 
+@dataclass(frozen=True)
+class _Request:
+    method: str
+    url: httpx.URL
+    fail_fast: bool = False
+    anonymous: bool = False
+    etag: str | None = None
+
+
 class Api:
     """Talks to one forge's API. Callers may replace `wait`, which sits out a rate limit."""
 
@@ -77,6 +87,9 @@ class Api:
         self.wait: Callable[[float], None] = time.sleep
         self.progress = Progress()
         self.now = datetime.now(UTC)  # By the server's clock, at its last reply.
+        self.allowance = Allowance()
+        self.account = credentials.setting  # Clients with the same root and account can be shared.
+        self.ids_by_name: dict[str, str | None] = {}  # Of repositories that were looked up.
         self._credentials = credentials
         self._client: httpx.Client | None = None
 
@@ -84,6 +97,7 @@ class Api:
         """Closes the open connections."""
         if self._client:
             self._client.close()
+            self._client = None
 
     def get(
         self,
@@ -92,21 +106,19 @@ class Api:
         *,
         fail_fast: bool = False,
         anonymous: bool = False,
+        etag: str | None = None,
     ) -> httpx.Response:
         """Returns a reply with status 200, after any retries and waits, or raises RequestError.
 
-        `fail_fast` gives up early on a 5xx, for a caller who has something else to try.
+        `fail_fast` gives up early on a 5xx, for a caller who has something else to try. With the
+        `etag` of an earlier reply, the status may also be 304, which says that nothing changed.
         """
         url = httpx.URL(self.root + path, params=query)
-        for waits in range(_RATE_LIMIT_WAITS):
-            reply = self._send_with_retries(url, fail_fast, anonymous)
-            if reply.status_code == 200:
-                return reply
-            seconds = self.rate_limit_seconds(reply, waits)
-            if seconds is None:
-                raise RequestError(self.explain(reply), reply.status_code)
-            self.wait(seconds)
-        raise PrecedentError(f"The rate limit of {self.host} does not lift. Sync again later.")
+        return self._perform(_Request("GET", url, fail_fast, anonymous, etag))
+
+    def post(self, path: str) -> httpx.Response:
+        """Returns the reply, with status 201, to a request that has no body."""
+        return self._perform(_Request("POST", httpx.URL(self.root + path)))
 
     def get_if_found(self, path: str) -> httpx.Response | None:
         """Returns the reply to a request, or None if the server says that nothing is there."""
@@ -162,6 +174,32 @@ class Api:
             text = text.replace(secret, "***")
         return " ".join(printable(network.without_credentials(text)).split())
 
+    def _perform(self, request: _Request) -> httpx.Response:
+        for waits in range(_RATE_LIMIT_WAITS):
+            reply = self._send_with_retries(request)
+            if reply.status_code in (200, 201) or (request.etag and reply.status_code == 304):
+                return reply
+            if reply.status_code == 401 and not waits and self._can_renew():
+                continue
+            seconds = self.rate_limit_seconds(reply, waits)
+            if seconds is None:
+                raise RequestError(self.explain(reply), reply.status_code)
+            self.wait(seconds)
+        raise PrecedentError(f"The rate limit of {self.host} does not lift. Sync again later.")
+
+    def _can_renew(self) -> bool:
+        """Tells whether a request whose token was refused is worth sending with a new one."""
+        return False
+
+    def _authorization(self) -> str | None:
+        return self._credentials.header
+
+    def _spare_reserve(self) -> None:
+        seconds = self.allowance.seconds_to_wait()
+        if seconds and self.has_credentials:
+            self.wait(seconds)
+            self.allowance.forget()
+
     def _explain_status(self, status: int) -> str:
         setting = self._credentials.setting
         if status == 401 and not self.has_credentials:
@@ -177,12 +215,10 @@ class Api:
             )
         return f"{self.host} keeps answering {status}."
 
-    def _send_with_retries(
-        self, url: httpx.URL, fail_fast: bool, anonymous: bool
-    ) -> httpx.Response:
+    def _send_with_retries(self, request: _Request) -> httpx.Response:
         def gives_up(state: tenacity.RetryCallState) -> bool:
             was_answered = state.outcome is not None and not state.outcome.failed
-            if fail_fast and was_answered:
+            if request.fail_fast and was_answered:
                 return state.attempt_number >= _FAIL_FAST_ATTEMPTS
             return state.attempt_number >= _ATTEMPTS
 
@@ -195,7 +231,7 @@ class Api:
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
         try:
-            return retrying(self._send, url, anonymous)
+            return retrying(self._send, request)
         except httpx.RequestError as error:
             raise RequestError(self.redact(network.describe_failure(self.root, error))) from None
 
@@ -204,16 +240,21 @@ class Api:
         if seconds > _WARN_AFTER_SECONDS:
             self.progress.warn(f"{self.host} is not answering as it should; trying again.")
 
-    def _send(self, url: httpx.URL, anonymous: bool) -> httpx.Response:
+    def _send(self, request: _Request) -> httpx.Response:
         if self._client is None:
             self._client = network.http_client(self.root)
+        self._spare_reserve()
+        url = request.url
         headers = {}
-        if self._credentials.header and not anonymous:
-            headers["Authorization"] = self._credentials.header
+        authorization = self._authorization()
+        if authorization and not request.anonymous:
+            headers["Authorization"] = authorization
+        if request.etag:
+            headers["If-None-Match"] = request.etag
         origin = (url.scheme, url.host, url.port)
         for _ in range(_REDIRECTS):
             try:
-                reply = self._client.get(url, headers=headers)
+                reply = self._client.request(request.method, url, headers=headers)
             except httpx.ConnectError as error:
                 if network.is_certificate_error(error):
                     raise PrecedentError(network.describe_failure(self.root, error)) from None
@@ -225,6 +266,7 @@ class Api:
                 message = f"{self.host} redirects to {url.host}, where no token is sent."
                 raise RequestError(message, reply.status_code)
         self.now = _http_date(reply.headers.get("date", "")) or datetime.now(UTC)
+        self.allowance.note(reply, self.now)
         return reply
 
 

@@ -56,9 +56,17 @@ class Listing(Generic[Listed]):
         self._query = query
         self._size = LARGEST_PAGE
         self._good_pages = 0
+        # For a part of the list that is read only once: an empty page is then asked for again.
+        self.confirms_empty = False
 
     def page(self, offset: int, **query: str) -> tuple[list[Listed], int | None]:
         """Returns the page that holds this offset, and the next page's offset if there is one."""
+        items, next_offset = self._page(offset, query)
+        if not items and self.confirms_empty:
+            return self._page(offset, query)
+        return items, next_offset
+
+    def _page(self, offset: int, query: dict[str, str]) -> tuple[list[Listed], int | None]:
         while True:
             number = offset // self._size + 1
             paging = {"per_page": str(self._size), "page": str(number)}

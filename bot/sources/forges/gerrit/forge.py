@@ -13,7 +13,15 @@ from pydantic import BaseModel, Field
 
 from bot.models import UtcDatetime
 from bot.settings import Settings
-from bot.sources.forges.base import NOT_LISTED, OVERLAP, Cursor, Forge, Page, Repository
+from bot.sources.forges.base import (
+    NOT_LISTED,
+    OVERLAP,
+    Cursor,
+    Forge,
+    Page,
+    Repository,
+    repository_id,
+)
 from bot.sources.forges.gerrit.models import Change, InlineComment
 from bot.sources.forges.http import Api, Credentials, Query, RequestError, Shape
 from bot.sources.forges.hunks import CONTEXT_LINES, split_lines
@@ -21,7 +29,7 @@ from bot.sources.forges.paging import EmptyPageError
 
 _CHANGES_PER_PAGE = 100
 _CHANGE_DETAILS = ["MESSAGES", "DETAILED_ACCOUNTS", "CURRENT_REVISION", "CURRENT_COMMIT"]
-_JSON_PREFIX = b")]}'"
+JSON_PREFIX = b")]}'"
 _PROJECT = re.compile(
     r"(?:#/)?(?:c/|(?:a/)?plugins/gitiles/|a/|admin/(?:repos|projects)/|q/project:)?"
     r"\"?([^,+?#\" ]+)"
@@ -72,10 +80,7 @@ class Gerrit(Forge):
         if not found:
             return None
         name = (found[1] or found[2]).rstrip("/").removesuffix(".git")
-        credentials = Credentials.basic(
-            "GERRIT_PASSWORD (with GERRIT_USER)", settings.gerrit_user, settings.gerrit_password
-        )
-        return cls(site, name, Api(site, credentials))
+        return cls(site, name, api_of(site, settings))
 
     def describe(self) -> Repository:
         """Asks for the project. No field says that it is private: it is if strangers miss it."""
@@ -89,13 +94,18 @@ class Gerrit(Forge):
             self.name = self._parse(reply, _ChangeInProject).project
             self.address = f"{self.site}/{self.name}"
         is_private = signed_in and not self._is_open_to_strangers()
-        return self._repository(self.name.casefold(), self.name, is_private=is_private)
+        key = repository_id(self.site, self.name.casefold())
+        return Repository(key, self.address, self.name, is_private)
+
+    def has_caught_up(self) -> bool:
+        """Adds that signing in for the first time brings older changes into view."""
+        return super().has_caught_up() and not (self._signs_in and self.cursor.was_anonymous)
 
     def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
         """Yields a page for each changed change."""
         if self._signs_in and self.cursor.was_anonymous:
             # Older changes on restricted branches have only now come into view.
-            self.cursor = GerritCursor(is_full=self.cursor.is_full)
+            self.start_at(self.cursor.read_from, is_full=self.cursor.is_full)
         self.cursor.was_anonymous = not self._signs_in
         is_behind = True
         while is_behind:
@@ -103,6 +113,9 @@ class Gerrit(Forge):
             was_interrupted = self.cursor.walk is not None
             changes_read = yield from self._walk_changes()
             is_behind = was_interrupted or changes_read > _CHANGES_PER_PAGE
+
+    def _cursor_at(self, since: datetime | None) -> GerritCursor:
+        return GerritCursor(after=since)
 
     def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
         for change in self._search([f"change:{number}"]):
@@ -130,11 +143,11 @@ class Gerrit(Forge):
         return self.api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
 
     def _parse(self, reply: httpx.Response, shape: type[Shape]) -> Shape:
-        return self.api.parse(reply.content.removeprefix(_JSON_PREFIX), shape)
+        return self.api.parse(reply.content.removeprefix(JSON_PREFIX), shape)
 
     def _is_open_to_strangers(self) -> bool:
         try:
-            return self._get(self._project_path, signed_in=False).content.startswith(_JSON_PREFIX)
+            return self._get(self._project_path, signed_in=False).content.startswith(JSON_PREFIX)
         except RequestError as error:
             if error.is_server_error or not error.status:
                 raise
@@ -153,8 +166,11 @@ class Gerrit(Forge):
     def _walk_changes(self) -> Generator[Page, None, int]:
         """Makes one pass down to the cursor, and returns how many changes it read."""
         cursor = self.cursor
-        walk = cursor.walk or Walk(began=self.api.now - OVERLAP)
-        changes = self._search(_between(cursor.after, walk.before))
+        walk = cursor.walk or Walk(began=self.api.now - OVERLAP, before=self._until)
+        changes = self._search(between(cursor.after, walk.before))
+        if not changes and self._until:
+            # Older history is read only once, so its end needs a second word.
+            changes = self._search(between(cursor.after, walk.before))
         if not changes:
             cursor.walk = None  # An empty page proves nothing, so `after` stays.
             return 0
@@ -172,7 +188,7 @@ class Gerrit(Forge):
             walk.before = _whole_second(changes[-1].updated)
             # Only a page full of ties needs an offset, on which servers have a cap.
             skip = skip + len(changes) if walk.before == asked_before else 0
-            changes = self._search(_between(cursor.after, walk.before), skip)
+            changes = self._search(between(cursor.after, walk.before), skip)
             if not changes:
                 raise EmptyPageError(self.api)
         cursor.after = walk.began
@@ -249,6 +265,12 @@ class Gerrit(Forge):
         return []  # The comment is still worth having without its code.
 
 
+def api_of(site: str, settings: Settings) -> Api:
+    """Returns a client for the Gerrit at this site."""
+    setting = "GERRIT_PASSWORD (with GERRIT_USER)"
+    return Api(site, Credentials.basic(setting, settings.gerrit_user, settings.gerrit_password))
+
+
 def _time(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M:%S}"
 
@@ -261,7 +283,8 @@ def _version(change: Change) -> str:
     return f"{_time(change.updated)} {change.total_comment_count} {len(change.messages)}"
 
 
-def _between(after: datetime | None, before: datetime | None) -> list[str]:
+def between(after: datetime | None, before: datetime | None) -> list[str]:
+    """Returns the search conditions for changes that were last updated within these bounds."""
     conditions = []
     if after:
         conditions.append(f'after:"{_time(after)}"')

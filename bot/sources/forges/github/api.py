@@ -1,14 +1,32 @@
-"""Reads GitHub's own ways of refusing a request."""
+"""Signs in to GitHub, and reads its own ways of refusing a request."""
 
 import re
+from typing import Self
 
 import httpx
 
-from bot.sources.forges.http import LONGEST_BACKOFF_SECONDS, Api
+from bot.errors import PrecedentError
+from bot.settings import Settings
+from bot.sources.forges.github.app import App
+from bot.sources.forges.http import LONGEST_BACKOFF_SECONDS, Api, Credentials
 
 
 class GitHubApi(Api):
-    """Adds GitHub's two rate limits and its single sign-on to the shared client."""
+    """Adds GitHub's apps, its two rate limits and its single sign-on to the shared client."""
+
+    _app: App | None = None
+
+    @classmethod
+    def for_owner(cls, owner: str, settings: Settings) -> Self:
+        """Returns a client for one owner's repositories. An app is preferred to a token."""
+        api = cls(
+            settings.github_api_url, Credentials.bearer("GITHUB_TOKEN", settings.github_token)
+        )
+        if settings.github_app_id or settings.github_app_key:
+            api._app = App(owner, settings)
+            api.account = owner
+            api.has_credentials = True
+        return api
 
     def rate_limit_seconds(self, reply: httpx.Response, waits: int) -> float | None:
         """Follows GitHub's order: Retry-After, the hourly allowance, then the secondary limit."""
@@ -27,3 +45,22 @@ class GitHubApi(Api):
         if link:
             explanation += f" Authorise the token for single sign-on: {self.redact(link[1])}"
         return explanation
+
+    def _can_renew(self) -> bool:
+        if self._app:
+            self._app.discard_token()
+        return self._app is not None
+
+    def _authorization(self) -> str | None:
+        if self._app:
+            credentials = self._app.credentials(self)
+            if credentials:
+                self._credentials = credentials
+            elif self._credentials.header:
+                self._app = None  # It is not installed there, so GITHUB_TOKEN serves.
+            else:
+                raise PrecedentError(
+                    f"The GitHub App is not installed on {self.account}. Install it there, or "
+                    "set GITHUB_TOKEN as well."
+                )
+        return self._credentials.header

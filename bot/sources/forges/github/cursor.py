@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from bot.models import UtcDatetime
 from bot.sources.forges.base import Cursor
-from bot.sources.forges.github.models import DISCUSSION, INLINE
+from bot.sources.forges.github.marks import Mark
+from bot.sources.forges.github.models import DISCUSSION, INLINE, Repo
 
 
 class PullWalk(BaseModel):
@@ -34,6 +35,13 @@ class CommentCursor(BaseModel):
     walk: NumberWalk | None = None
 
 
+class Description(BaseModel):
+    """Keeps what GitHub last said of the repository, so that asking again is free."""
+
+    repo: Repo
+    etag: str | None
+
+
 class GitHubCursor(Cursor):
     """Marks the place in each of GitHub's lists."""
 
@@ -45,6 +53,9 @@ class GitHubCursor(Cursor):
     seen: dict[int, UtcDatetime] = Field(default_factory=dict)
     inline: CommentCursor = CommentCursor()
     discussion: CommentCursor = CommentCursor()
+    description: Description | None = None
+    # How each list stood before the last sync, if that sync read all of it.
+    marks: dict[str, Mark] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod

@@ -9,10 +9,25 @@ from urllib.parse import urlsplit
 
 from bot.errors import PrecedentError
 from bot.settings import Settings
-from bot.sources.forges.base import OVERLAP, Forge, Page, Repository, forge_key, review_number
+from bot.sources.forges.base import (
+    OVERLAP,
+    Forge,
+    Page,
+    Repository,
+    forge_key,
+    repository_id,
+    review_number,
+)
 from bot.sources.forges.github.api import GitHubApi
-from bot.sources.forges.github.cursor import CommentCursor, GitHubCursor, NumberWalk, PullWalk
+from bot.sources.forges.github.cursor import (
+    CommentCursor,
+    Description,
+    GitHubCursor,
+    NumberWalk,
+    PullWalk,
+)
 from bot.sources.forges.github.drafts import Drafts
+from bot.sources.forges.github.marks import HEAD_SIZE, Mark, read_mark
 from bot.sources.forges.github.models import (
     DISCUSSION,
     INLINE,
@@ -22,7 +37,7 @@ from bot.sources.forges.github.models import (
     Repo,
     ReviewSummary,
 )
-from bot.sources.forges.http import Api, Credentials, RequestError
+from bot.sources.forges.http import Api, RequestError
 from bot.sources.forges.paging import (
     LARGEST_PAGE,
     MARGIN,
@@ -36,6 +51,8 @@ _ENTERPRISE_PATH = "/api/v3"
 _TOO_DEEP = 422
 _REVIEWS_PER_PAGE = 10
 _LISTED_UNDER = {INLINE: "pulls", DISCUSSION: "issues"}
+_PULLS = "pulls"
+_LISTS = [_PULLS, INLINE, DISCUSSION]
 
 
 class GitHub(Forge):
@@ -47,6 +64,8 @@ class GitHub(Forge):
         super().__init__(site, name, api)
         self.cursor = GitHubCursor()
         self._drafts = Drafts(api, self._summaries_of)
+        self._description: Description | None = None
+        self._newest_read: dict[str, datetime] = {}  # In each list, by this sync.
 
     @classmethod
     def sites(cls, settings: Settings) -> list[str]:
@@ -68,16 +87,20 @@ class GitHub(Forge):
         name = re.match(r"[\w.-]+/[\w.-]+", path, re.ASCII)
         if not name:
             return None
-        credentials = Credentials.bearer("GITHUB_TOKEN", settings.github_token)
-        api = GitHubApi(settings.github_api_url, credentials)
+        api = GitHubApi.for_owner(name[0].partition("/")[0], settings)
         return cls(site, name[0].removesuffix(".git"), api)
 
     def describe(self) -> Repository:
         """Asks for the repository by name, which GitHub redirects after a rename."""
-        repo = self.api.get_json(self._path, Repo)
-        if not repo.has_pull_requests:
+        known = self._description or self.cursor.description
+        reply = self.api.get(self._path, etag=known.etag if known else None)
+        if known is None or reply.status_code != 304:
+            repo = self.api.parse(reply.content, Repo)
+            known = Description(repo=repo, etag=reply.headers.get("etag"))
+        self._description = known
+        if not known.repo.has_pull_requests:
             raise PrecedentError("Pull requests are turned off in this repository.")
-        return self._convert(repo)
+        return to_repository(self.site, known.repo)
 
     def find(self, repository_id: str) -> Repository | None:
         """Asks for a repository by id, at the address that GitHub's own redirects use."""
@@ -88,14 +111,90 @@ class GitHub(Forge):
         return self._find(f"/repos/{name}")
 
     def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
-        """Yields the pull requests, then their comments, then their summaries."""
-        is_first_pass = self.cursor.pulls is None
-        pages = yield from self._pull_pages()
-        if is_first_pass and pages > 1:
-            # A pull request that was edited meanwhile has moved to a page already read.
-            yield from self._pull_pages()
-        yield from self._comment_pages(INLINE, self.cursor.inline, knows_review)
-        yield from self._comment_pages(DISCUSSION, self.cursor.discussion, knows_review)
+        """Yields the pull requests, their comments and their summaries, if any have changed."""
+        if self._until:
+            yield from self._read_lists(_LISTS, knows_review)
+            return
+        cursor = self.cursor
+        cursor.description = self._description
+        # A word in the discussion moves its pull request too, so a group saves that request.
+        watched = [_PULLS, INLINE] if self.is_in_group else _LISTS
+        marks = self._read_marks(watched, {})
+        if all(_is_same(marks.get(name), cursor.marks.get(name)) for name in watched):
+            cursor.marks |= marks
+            return
+        marks = self._read_marks(_LISTS[len(watched) :], marks)
+        cursor.marks = {}
+        if _PULLS in marks:
+            cursor.active_at = marks[_PULLS].newest
+        if not all(mark.is_older_than(self.api.now - MARGIN) for mark in marks.values()):
+            time.sleep(1)  # Times are whole seconds: a second change within one would not show.
+        due = [name for name in _LISTS if self._is_due(name, marks.get(name))]
+        yield from self._read_lists(due, knows_review)
+        if all(self._has_read(name, marks.get(name)) for name in due):
+            cursor.marks = marks
+
+    def _cursor_at(self, since: datetime | None) -> GitHubCursor:
+        place = CommentCursor(since=since, has_caught_up=since is not None)
+        return GitHubCursor(pulls=since, inline=place, discussion=place.model_copy(deep=True))
+
+    def _next_stretch(self, bound: datetime | None) -> datetime | None:
+        mark = self.cursor.marks.get(_PULLS)
+        if mark and mark.size < HEAD_SIZE:
+            return bound  # So few pull requests are not worth two passes.
+        return super()._next_stretch(bound)
+
+    def _place(self, kind: str) -> CommentCursor:
+        return self.cursor.inline if kind == INLINE else self.cursor.discussion
+
+    def _read_marks(self, names: list[str], known: dict[str, Mark]) -> dict[str, Mark]:
+        """Returns the known marks, and those of these lists that can be had."""
+        marks = dict(known)
+        for name in names:
+            earlier = self.cursor.marks.get(name)
+            if name == _PULLS:
+                mark = read_mark(self.api, f"{self._path}/pulls", earlier, state="all")
+            else:
+                # The mark must show all that the cursor has yet to read, and all that is to come.
+                starts = [self._place(name).since]
+                if _PULLS in marks:
+                    starts.append(marks[_PULLS].newest)
+                since = min((start - OVERLAP for start in starts if start), default=None)
+                mark = read_mark(self.api, self._comments_path(name), earlier, since)
+            if mark:
+                marks[name] = mark
+        return marks
+
+    def _is_due(self, name: str, mark: Mark | None) -> bool:
+        """Tells whether a list may hold something beyond its cursor."""
+        if name == _PULLS:
+            is_interrupted, since = self.cursor.walk is not None, self.cursor.pulls
+        else:
+            is_interrupted, since = self._place(name).walk is not None, self._place(name).since
+        return is_interrupted or mark is None or not mark.is_older_than(since)
+
+    def _has_read(self, name: str, mark: Mark | None) -> bool:
+        """Tells whether this sync came as far as the mark. A list may be empty by mistake."""
+        if mark is None or mark.newest is None:
+            return mark is not None
+        return name in self._newest_read and self._newest_read[name] >= mark.newest
+
+    def _note_read(self, name: str, moment: datetime) -> None:
+        self._newest_read[name] = max(moment, self._newest_read.get(name, moment))
+
+    def _is_in_stretch(self, moment: datetime) -> bool:
+        return self._until is None or moment <= self._until
+
+    def _read_lists(self, names: list[str], knows_review: Callable[[str], bool]) -> Iterator[Page]:
+        if _PULLS in names:
+            is_first_pass = self.cursor.pulls is None and self._until is None
+            pages = yield from self._pull_pages()
+            if is_first_pass and pages > 1:
+                # A pull request that was edited meanwhile has moved to a page already read.
+                yield from self._pull_pages()
+        for kind in (INLINE, DISCUSSION):
+            if kind in names:
+                yield from self._comment_pages(kind, self._place(kind), knows_review)
         # Last, because they cost a request for each pull request.
         yield from self._summary_pages()
 
@@ -127,11 +226,10 @@ class GitHub(Forge):
         reply = self.api.get_if_found(path)
         if reply is None:
             return None
-        return self._convert(self.api.parse(reply.content, Repo))
+        return to_repository(self.site, self.api.parse(reply.content, Repo))
 
-    def _convert(self, repo: Repo) -> Repository:
-        is_private = repo.private or repo.visibility != "public"
-        return self._repository(repo.id, repo.full_name, is_private=is_private)
+    def _comments_path(self, kind: str) -> str:
+        return f"{self._path}/{_LISTED_UNDER[kind]}/comments"
 
     def _pull(self, number: int) -> PullRequest:
         return self.api.get_json(f"{self._path}/pulls/{number}", PullRequest)
@@ -162,6 +260,7 @@ class GitHub(Forge):
         cursor = self.cursor
         walk = cursor.walk or PullWalk(began=self.api.now - OVERLAP)
         listing = self._pulls_by("updated")
+        listing.confirms_empty = self._until is not None
         pages = 1
         while walk.offset is not None:
             if walk.offset:
@@ -184,9 +283,11 @@ class GitHub(Forge):
                 raise EmptyPageError(self.api)
             changed = _updated_since(pulls, cursor.pulls)
             walk.offset = next_offset if len(changed) == len(pulls) else None
+            self._note_read(_PULLS, pulls[0].updated_at)
             page = Page()
             for pull in changed:
-                self._add_pull(page, pull)
+                if self._is_in_stretch(pull.updated_at):
+                    self._add_pull(page, pull)
             yield page
         cursor.pulls = walk.began
         cursor.walk = None
@@ -261,11 +362,14 @@ class GitHub(Forge):
         self, kind: str, place: CommentCursor, knows_review: Callable[[str], bool]
     ) -> Iterator[Page]:
         """Moves the cursor only to comments that it has seen, so an empty page skips nothing."""
-        path = f"{self._path}/{_LISTED_UNDER[kind]}/comments"
+        path = self._comments_path(kind)
         listing = Listing(self.api, path, list[PullComment], sort="updated", direction="asc")
+        listing.confirms_empty = self._until is not None
         settled = self.api.now - OVERLAP
         for items in iter_updated_since(listing, "since", place.since):
             changed = [item for item in items if place.seen.get(str(item.id)) != item.updated_at]
+            changed = [item for item in changed if self._is_in_stretch(item.updated_at)]
+            self._note_read(kind, items[-1].updated_at)
             page = Page()
             self._add_comments(page, kind, changed)
             for url in {record.review_url for record in page.records}:
@@ -334,6 +438,24 @@ class GitHub(Forge):
                 self._check_not_renamed(comment.url)
                 page.records.append(comment)
         return bool(summaries)
+
+
+def to_repository(site: str, repo: Repo) -> Repository:
+    """Converts GitHub's description of a repository."""
+    return Repository(
+        id=repository_id(site, repo.id),
+        address=f"{site}/{repo.full_name}",
+        name=repo.full_name,
+        is_private=repo.private or repo.visibility != "public",
+        is_fork=repo.fork,
+        is_archived=repo.archived,
+        has_reviews=repo.has_pull_requests,
+        active_at=repo.pushed_at,
+    )
+
+
+def _is_same(mark: Mark | None, earlier: Mark | None) -> bool:
+    return mark is not None and earlier is not None and mark.fingerprint == earlier.fingerprint
 
 
 def _updated_since(pulls: list[PullRequest], since: datetime | None) -> list[PullRequest]:

@@ -30,6 +30,9 @@ class Repo(BaseModel):
     private: bool
     visibility: str = "public"
     has_pull_requests: bool = True
+    fork: bool = False
+    archived: bool = False
+    pushed_at: UtcDatetime | None = None
 
 
 class PullRequest(Dated):

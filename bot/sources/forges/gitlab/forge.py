@@ -12,7 +12,16 @@ from pydantic import Field
 from bot.errors import PrecedentError
 from bot.models import UtcDatetime
 from bot.settings import Settings
-from bot.sources.forges.base import NOT_LISTED, OVERLAP, Cursor, Forge, Page, Repository, forge_key
+from bot.sources.forges.base import (
+    NOT_LISTED,
+    OVERLAP,
+    Cursor,
+    Forge,
+    Page,
+    Repository,
+    forge_key,
+    repository_id,
+)
 from bot.sources.forges.gitlab.models import Discussion, MergeRequest, Project
 from bot.sources.forges.http import Api, Credentials, RequestError
 from bot.sources.forges.hunks import split_lines
@@ -58,15 +67,14 @@ class GitLab(Forge):
         name = re.split(r"/-/|/merge_requests\b|[?#]", path)[0]
         if "/" not in name:
             return None
-        api = Api(f"{site}/api/v4", Credentials.bearer("GITLAB_TOKEN", settings.gitlab_token))
-        return cls(site, name.removesuffix(".git"), api)
+        return cls(site, name.removesuffix(".git"), api_of(site, settings))
 
     def describe(self) -> Repository:
         """Asks for the project by its path, which GitLab redirects after a rename."""
         project = self.api.get_json(f"/projects/{quote(self.name, safe='')}", Project)
         if project.merge_requests_access_level == "disabled":
             raise PrecedentError("Merge requests are turned off in this project.")
-        return self._convert(project)
+        return to_repository(self.site, project)
 
     def find(self, repository_id: str) -> Repository | None:
         """Asks for a project by its id."""
@@ -78,7 +86,11 @@ class GitLab(Forge):
 
     def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
         """Yields a page for each changed merge request, and moves the cursor only to those."""
-        listing = self._merge_requests(order_by="updated_at", sort="asc")
+        query = {"order_by": "updated_at", "sort": "asc"}
+        if self._until:
+            query["updated_before"] = timestamp(self._until + MARGIN)
+        listing = self._merge_requests(**query)
+        listing.confirms_empty = self._until is not None
         settled = self.api.now - OVERLAP
         for requests in iter_updated_since(listing, "updated_after", self.cursor.since):
             for request in requests:
@@ -97,6 +109,9 @@ class GitLab(Forge):
                     self.cursor.read[request.iid] = version
                 yield page
 
+    def _cursor_at(self, since: datetime | None) -> GitLabCursor:
+        return GitLabCursor(since=since)
+
     def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
         for request in self._merge_requests(**{"iids[]": str(number)}).read_all():
             if request.iid == number:
@@ -114,12 +129,7 @@ class GitLab(Forge):
         reply = self.api.get_if_found(path)
         if reply is None:
             return None
-        return self._convert(self.api.parse(reply.content, Project))
-
-    def _convert(self, project: Project) -> Repository:
-        is_open = project.visibility == "public"
-        is_open = is_open and project.merge_requests_access_level == "enabled"
-        return self._repository(project.id, project.path_with_namespace, is_private=not is_open)
+        return to_repository(self.site, self.api.parse(reply.content, Project))
 
     def _merge_requests(self, **query: str) -> Listing[MergeRequest]:
         path = f"{self._path}/merge_requests"
@@ -141,3 +151,23 @@ class GitLab(Forge):
             if error.is_unauthorized or not error.status:
                 raise
             return []  # The comment is still worth having without its code.
+
+
+def api_of(site: str, settings: Settings) -> Api:
+    """Returns a client for the GitLab at this site."""
+    return Api(f"{site}/api/v4", Credentials.bearer("GITLAB_TOKEN", settings.gitlab_token))
+
+
+def to_repository(site: str, project: Project) -> Repository:
+    """Converts GitLab's description of a project."""
+    access = project.merge_requests_access_level
+    return Repository(
+        id=repository_id(site, project.id),
+        address=f"{site}/{project.path_with_namespace}",
+        name=project.path_with_namespace,
+        is_private=project.visibility != "public" or access != "enabled",
+        is_fork=project.forked_from_project is not None,
+        is_archived=project.archived,
+        has_reviews=access != "disabled",
+        active_at=project.last_activity_at,
+    )

@@ -42,6 +42,9 @@ class Project(BaseModel):
     path_with_namespace: str
     visibility: str = "private"
     merge_requests_access_level: str = "enabled"
+    archived: bool = False
+    forked_from_project: Item | None = None
+    last_activity_at: UtcDatetime | None = None
 
 
 class MergeRequest(Dated):
