@@ -58,7 +58,8 @@ def _show_projects(projects: list[ProjectStatus], in_full: bool) -> None:
         say(f"  {project.name}: {', '.join(filter(None, facts))}")
     if len(shown) < len(projects):
         restricted = sum(bool(project.channels) for project in projects)
-        say(f"  and {len(projects) - len(shown):,} more projects; {restricted:,} in all restricted")
+        more = len(projects) - len(shown)
+        say(f"  and {more:,} more. Restricted in Slack: {restricted:,} of {len(projects):,}.")
 
 
 def _show_group(group: GroupStatus, in_full: bool) -> None:

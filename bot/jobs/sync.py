@@ -276,8 +276,10 @@ class _Run:
 
     def _reread_doubtful_reviews(self) -> None:
         """Reads whole each review that is set aside or has a missing comment."""
+        missing = provenance.reviews_with_missing(self._db, self._source)
+        if not missing and not self._set_aside:
+            return
         with self._transaction():
-            missing = provenance.reviews_with_missing(self._db, self._source)
             self._drop_forgotten_from_set_aside()
         urls = [url for url in missing if links.link_key(url) not in self._set_aside]
         urls += [review.url for review in self._set_aside.values()]

@@ -247,5 +247,5 @@ class Pass:
 
 def _skipped(names: list[str]) -> AudienceNeededError:
     return AudienceNeededError(
-        f"Skipped, as nobody has said who may read a private repository: {', '.join(names)}."
+        f"Private, and skipped until given an audience: {', '.join(names)}."
     )

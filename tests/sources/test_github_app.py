@@ -2,7 +2,7 @@
 
 import time
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 import jwt
@@ -42,7 +42,7 @@ def site(monkeypatch):
         if (request.method, request.path) != ("POST", "/app/installations/7/access_tokens"):
             return NOT_FOUND
         site.tokens.append(f"ghs_made_up_{len(site.tokens)}")
-        expiry = datetime.now(UTC) + timedelta(hours=1)
+        expiry = datetime.fromtimestamp(time.time() + 3600, UTC)
         return 201, {"token": site.tokens[-1], "expires_at": expiry.isoformat()}, {}
 
     with server(answer) as running:

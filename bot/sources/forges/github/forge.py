@@ -130,6 +130,8 @@ class GitHub(Forge):
         if not all(mark.is_older_than(self.api.now - MARGIN) for mark in marks.values()):
             time.sleep(1)  # Times are whole seconds: a second change within one would not show.
         due = [name for name in _LISTS if self._is_due(name, marks.get(name))]
+        if _PULLS in due and DISCUSSION not in due + watched:
+            due.append(DISCUSSION)  # No later pass would notice if its mark were wrong.
         yield from self._read_lists(due, knows_review)
         if all(self._has_read(name, marks.get(name)) for name in due):
             cursor.marks = marks
