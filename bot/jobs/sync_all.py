@@ -246,6 +246,4 @@ class Pass:
 
 
 def _skipped(names: list[str]) -> AudienceNeededError:
-    return AudienceNeededError(
-        f"Private, and skipped until given an audience: {', '.join(names)}."
-    )
+    return AudienceNeededError(f"Private, and skipped until given an audience: {', '.join(names)}.")

@@ -14,7 +14,12 @@ _SHORTEST_SILENCE = timedelta(hours=1)
 def source_problem(source: SourceStatus, settings: Settings) -> str | None:
     """Returns what is wrong with a source and how to mend it, or None if all is well."""
     problems = []
-    if source.last_error and source.project:
+    if source.hidden:
+        problems.append(
+            "hidden in Slack and MCP, as it is no longer public. Say who may read it with "
+            "`precedent restrict`."
+        )
+    elif source.last_error and source.project:
         problems.append(f"last failed with: {source.last_error} Run `precedent sync` to try again.")
     elif source.last_error:
         problems.append(f"last failed with: {source.last_error} Mend or remove the file.")
@@ -24,11 +29,6 @@ def source_problem(source: SourceStatus, settings: Settings) -> str | None:
         problems.append(
             f"no sync has succeeded since {source.last_success:%Y-%m-%d %H:%M} UTC. "
             "`precedent sync` or `serve` tries again."
-        )
-    if source.hidden:
-        problems.append(
-            "It is hidden in Slack and MCP, as it is no longer public. Say who may read it with "
-            "`precedent restrict`."
         )
     if source.set_aside:
         first = source.set_aside[0]

@@ -78,7 +78,11 @@ def test_a_token_serves_where_the_app_is_not_installed(site, run, monkeypatch):
 def test_a_bad_key_is_named_and_not_quoted(site, run, monkeypatch, key):
     monkeypatch.setenv("GITHUB_APP_KEY", key)
     result = run("sync", "acme/*")
-    assert (result.status, "GITHUB_APP_KEY" in result.err, "s3cret" in result.err) == (1, True, False)
+    assert (result.status, "GITHUB_APP_KEY" in result.err, "s3cret" in result.err) == (
+        1,
+        True,
+        False,
+    )
 
 
 @pytest.mark.slow

@@ -153,7 +153,9 @@ def test_unfollowing_keeps_the_history_and_the_group_does_not_undo_it(site, kb, 
 
 def test_recent_reviews_of_all_repositories_come_before_older_history(site, kb):
     dormant, active = site.create("acme/dormant"), site.create("acme/lively")
-    dormant.pulls |= {n: {"updated_at": stamp(400 * DAY + n), "title": "Late"} for n in range(4, 20)}
+    dormant.pulls |= {
+        n: {"updated_at": stamp(400 * DAY + n), "title": "Late"} for n in range(4, 20)
+    }
     dormant.write("r190", 4, "In its last months", stamp(400 * DAY))
     active.write("r290", 1, "Today")
     kb.sync("acme/*", history_seconds=0)

@@ -55,7 +55,9 @@ def gerrit(forge, request):
         change = {"_number": n, "project": NAMES[project], "subject": "Tidy", "status": "MERGED"}
         is_due = terms.get("after", "") <= at <= terms.get("before", "~")
         if is_due and terms.get("project", NAMES[project]) == NAMES[project]:
-            changes.append(change | {"updated": at, "total_comment_count": 0, "messages": [message]})
+            changes.append(
+                change | {"updated": at, "total_comment_count": 0, "messages": [message]}
+            )
     return ")]}'\n" + json.dumps(sorted(changes, key=lambda each: each["updated"], reverse=True))
 
 
