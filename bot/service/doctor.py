@@ -1,7 +1,6 @@
 """Checks an installation, and says how to mend what is wrong."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,15 +10,13 @@ from bot.knowledge.status import integrity_check
 from bot.logs import describe_failure
 from bot.ml.download import ModelUnavailableError
 from bot.ml.embedder import OnnxEmbedder
-from bot.models import SourceStatus
 from bot.precedent import Precedent
-from bot.service.health import source_problem
 from bot.service.llm_check import check_language_model
+from bot.service.source_checks import source_findings
 from bot.settings import Settings
 from bot.slack.auth import Installation, sign_in
 from bot.slack.checks import check_channel, check_scopes, check_transport
-from bot.sources.forges import forge_for
-from bot.text.formatting import ago, counted
+from bot.text.formatting import counted
 
 
 @dataclass
@@ -74,13 +71,17 @@ def _knowledge_base_checks(
     yield database
     if not database.is_well:
         return
-    for source in precedent.sources():
-        yield _run(source.address, partial(_check_source, source, precedent.settings))
+    for finding in source_findings(precedent):
+        yield Check(*finding)
     if installation is None:
         return
+    projects_by_channel: dict[str, list[str]] = {}
     for project, channels in precedent.restrictions().items():
         for channel in channels:
-            yield _run(f"Readers of {project}", partial(check_channel, installation, channel))
+            projects_by_channel.setdefault(channel, []).append(project)
+    for channel, projects in projects_by_channel.items():
+        subject = projects[0] if len(projects) == 1 else counted(len(projects), "project")
+        yield _run(f"Readers of {subject}", partial(check_channel, installation, channel))
 
 
 def _check_database(precedent: Precedent) -> str:
@@ -108,27 +109,3 @@ def _check_model(settings: Settings, precedent: Precedent | None) -> str:
     if waiting:
         return f"{embedder.name}; {counted(waiting, 'remark')} not embedded yet, which `serve` does"
     return embedder.name
-
-
-def _check_source(source: SourceStatus, settings: Settings) -> str:
-    problems = [source_problem(source, settings)]
-    if source.project:
-        try:
-            _reach_repository(source.address, settings)
-        except PrecedentError as error:
-            problems.insert(0, str(error))
-    if any(problems):
-        raise PrecedentError(" ".join(filter(None, problems)))
-    if source.last_success:
-        return f"last success {ago(source.last_success)}"
-    return "read"
-
-
-def _reach_repository(address: str, settings: Settings) -> None:
-    def refuse_to_wait(seconds: float) -> None:
-        raise PrecedentError(f"rate limited for {seconds:.0f} s more. A token raises the limit.")
-
-    forge = forge_for(address, settings)
-    forge.api.wait = refuse_to_wait
-    with closing(forge.api):
-        forge.describe()
