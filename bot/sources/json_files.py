@@ -43,15 +43,14 @@ class _File:
 
     def read(self, values: Iterable[tuple[str, object]]) -> Iterator[ReadResult]:
         """Yields what the values hold. Each comes with its place in the file."""
-        is_empty, fault = True, None
+        place, fault = "", None
         try:
             for place, value in values:
-                is_empty = False
                 yield from self._results(f"{self._name}, {place}", value)
                 if self._is_known:
                     yield from self._release()
         except UnreadableError as error:
-            fault = Unreadable(self._name, str(error))
+            fault = Unreadable(f"{self._name}, after {place}" if place else self._name, str(error))
         for reason, (where, count) in self._export_problems.items():
             more = f" (and {count - 1:,} more like it)" if count > 1 else ""
             yield Unreadable(where, reason + more)
@@ -61,7 +60,7 @@ class _File:
         yield from self._release()
         if fault:
             yield fault
-        elif is_empty:
+        elif not place:
             yield Skipped("an empty list")
 
     def _results(self, where: str, value: object) -> list[ReadResult]:

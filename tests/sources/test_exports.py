@@ -173,6 +173,8 @@ def test_gh_without_a_link_for_the_pull_request(kb):
     ]
     fill(kb, {"comments": comments, "reviews": [gh_text("Draft", state="PENDING")]})
     assert stored(kb, "id", "is_bot") == [("c1", False), ("c2", True)]
+    fill(kb, {"url": PULL, "comments": [gh_text("From an old gh", submittedAt=None)]})
+    assert ("From an old gh", PULL) in stored(kb, "body", "url")
     assert "add url" in fill(kb, {"reviews": [gh_text("Where?")]}).first_problem
 
 

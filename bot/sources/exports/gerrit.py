@@ -53,7 +53,7 @@ class _Change(BaseModel):
     status: str = ""
     private: bool = False
     owner: models.Account | None = None
-    commit_message: str = ""
+    commit_message: str | None = None
     comments: list[_Text] = []
     patch_sets: list[_PatchSet] = []
     current_patch_set: _PatchSet = _PatchSet()
@@ -69,7 +69,7 @@ def read(record: JsonObject) -> list[ReadResult] | None:
     if change.private or change.status == "DRAFT":
         return [Skipped("a private change")]
     review = to_review(
-        change.url, change.project, change.subject, change.status, change.commit_message
+        change.url, change.project, change.subject, change.status, change.commit_message or ""
     )
     review.review_author = change.owner.handle if change.owner else None
     found: list[ReadResult] = [review]

@@ -83,8 +83,8 @@ def read(record: JsonObject) -> list[ReadResult] | None:
     review = github.to_review(pull.to_rest(link.partition("#")[0]) | facts)
     if not review:
         return [github.ON_AN_ISSUE]
-    found: list[ReadResult] = [_comment(comment, review) for comment in pull.comments]
-    found += [_summary(summary, review) for summary in pull.reviews or pull.latest_reviews]
+    texts = pull.comments + (pull.reviews or pull.latest_reviews)
+    found: list[ReadResult] = [_comment(text, review) for text in texts]
     return [review, *(found or [github.NO_COMMENTS])]
 
 
@@ -101,19 +101,18 @@ def _is_pull_request(record: JsonObject, link: str) -> bool:
 
 
 def _comment(text: _Text, review: Review | None) -> Comment | Skipped:
+    """Converts a comment or a summary. One without a link has no REST id: its words identify it."""
     number = _COMMENT_LINK.search(text.url)
-    if not number:
-        raise UnreadableError("has a comment without its link; export it with a newer gh")
-    comment = github.Reader().comment(text.to_rest(text.url, number[1]), review)
+    page = review.any_link() if review else ""
+    if number:
+        rest = text.to_rest(text.url, number[1])
+    elif text.created_at and not text.submitted_at:
+        rest = text.to_rest(f"{page}#issuecomment-0")  # Old versions of gh give no link.
+    else:
+        rest = text.to_rest(f"{page}#pullrequestreview-0")
+    comment = github.Reader().comment(rest, review)
     if isinstance(comment, Comment):
         comment.updated_at = None
-    return comment
-
-
-def _summary(text: _Text, review: Review) -> Comment | Skipped:
-    """Converts a summary. gh gives neither its link nor its REST id, so its words identify it."""
-    link = review.any_link()
-    comment = github.Reader().comment(text.to_rest(f"{link}#pullrequestreview-0"), review)
-    if isinstance(comment, Comment):
-        comment.id, comment.url = None, link
+        if not number:
+            comment.id, comment.url = None, page
     return comment

@@ -50,6 +50,7 @@ def read(mail: Mail) -> list[Review] | None:
     # Links from before 2020 lack the "/-" that a sync's links have.
     review_url = re.sub(r"(?:/-)?(/merge_requests/\d+)\Z", r"/-\1", link.url)
     review = Review(review_url=review_url, review_title=title[1] if title else None)
+    review.project = mail.headers.get("x-gitlab-project-path")
     notes = []
     if opening and opening.re is _REVIEWED:
         notes = _split_review(text[opening.end() :])
