@@ -96,10 +96,14 @@ def test_recurring_advice_comes_out_of_the_data(history):
     assert not re.search(r"\b(ack|rebase|thanks)\b", themes)
 
 
-def test_mail_cases_hold():
+@pytest.mark.parametrize("folder", ["mail-cases", "more-cases"])
+def test_mail_cases_hold(folder):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     checked = subprocess.run(
-        [sys.executable, SHARED / "tools/mail_cases.py"], env=env, capture_output=True, text=True
+        [sys.executable, SHARED / "tools/mail_cases.py", CORPUS / folder],
+        env=env,
+        capture_output=True,
+        text=True,
     )
     assert checked.returncode == 0, checked.stdout
 
