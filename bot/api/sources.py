@@ -15,6 +15,7 @@ from bot.jobs.ingest import Report, add, ingest
 from bot.knowledge import groups, restrictions
 from bot.knowledge.status import source_statuses
 from bot.models import Comment, SourceStatus
+from bot.redaction import redact_link
 
 
 class SourceMethods(IndexMethods):
@@ -94,7 +95,7 @@ class SourceMethods(IndexMethods):
             else:
                 run.read_followed()
             if run.has_history_pending:
-                if embed:
+                if embed and self.settings.uses_model:
                     self.embed()  # Recent reviews can be found by meaning while the rest follows.
                 run.read_history(history_seconds)
         if embed and not all(report.error for report in run.reports):
@@ -112,11 +113,16 @@ class SourceMethods(IndexMethods):
             return unfollow(self.db, source, self.settings)
 
     def restrict_matching(self, pattern: str, channel: str | Sequence[str] | None) -> list[str]:
-        """Does as `restrict` for every project that matches, and returns their names.
+        """Does as `restrict` for all that a pattern or a group's link covers, and names them.
 
         Channels also hold for projects that arrive later. None opens only those that exist now.
         """
         channels = channel_ids(channel)
+        if "://" in pattern:
+            from bot.sources.forges import group_for
+
+            group = group_for(pattern, self.settings)
+            pattern = group.address if group else redact_link(pattern)
         pattern = links.link_key(pattern.strip())
         with self._write_lock, self.db.writing():
             was_restricted = restrictions.is_restricted_pattern(self.db, pattern)

@@ -14,6 +14,7 @@ from bot.cli.status import show_status
 from bot.errors import PrecedentError, UsageError
 from bot.models import ForgetTarget, check_channel
 from bot.patterns import is_pattern
+from bot.redaction import redact_link
 from bot.text.formatting import counted, in_words
 
 Channels = Annotated[
@@ -126,10 +127,10 @@ def restrict(
     if not (channels or everyone):
         raise UsageError("Give --channel ID or --everyone.")
     with opened(db) as precedent:
-        if is_pattern(project):
+        if is_pattern(project) or "://" in project:
             matching = precedent.restrict_matching(project, channels)
             later = ", and any that arrive later" if channels else ""
-            project = f"{project} ({counted(len(matching), 'project')}{later})"
+            project = f"{redact_link(project)} ({counted(len(matching), 'project')}{later})"
         else:
             precedent.restrict(project, channels)
     readers = "everyone"

@@ -71,13 +71,14 @@ def test_everyone_opens_only_the_private_repositories_of_today(site, kb, run):
     assert kb.restrictions() == {"acme/keys": ["C0KEYS"], "acme/vault": []}
 
 
-def test_a_groups_channel_covers_later_repositories_until_it_is_lifted(site, kb, run):
+@pytest.mark.parametrize("pattern", ["acme/*", "https://github.com/acme"])
+def test_a_groups_channel_covers_later_repositories_until_it_is_lifted(site, kb, run, pattern):
     site.create("acme/api")
     run("sync", "acme/*", "--channel", "C0TEAM")
     site.create("acme/later", private=True)
     run("sync")
     assert kb.restrictions() == {"acme/api": ["C0TEAM"], "acme/later": ["C0TEAM"]}
-    run("restrict", "acme/*", "--everyone")
+    run("restrict", pattern, "--everyone")
     site.create("acme/last", private=True)
     run("sync")
     assert kb.restrictions() == {"acme/api": [], "acme/later": []}
