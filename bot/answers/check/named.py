@@ -75,9 +75,10 @@ def _fit(lesson: EarlierRemark, named: set[str], place: Place) -> dict[str, floa
     discussed, proposed = named & earlier_names, named - earlier_names
     shared = lesson.constructs & place.constructs
     likeness = len(shared) / len(lesson.constructs | place.constructs)
+    is_suggested = "```" in lesson.stored.body and place.line.text.strip() in lesson.stored.body
     return {
         "likeness": likeness,
         "call": float(any(map(code.is_call_or_tag, shared))),
         "subject": len(discussed & new_names) / max(1, len(discussed)),
-        "unheeded": float(not proposed & new_names),
+        "unheeded": float(not (is_suggested or proposed & new_names)),
     }
