@@ -181,7 +181,7 @@ class Check:
     bar: float = 0.195
     remarks_read: int = 2000  # For each file and each language; the likeliest lessons first.
     least_lesson: float = 0.15
-    always_read: int = 300  # So many are read however little they look like lessons.
+    always_read: int = 100  # So many are read however little they look like lessons.
     same_line: float = 0.8  # The share of their characters that two spellings of a line have.
     telling_characters: int = 40
     shortest_line: int = 16
