@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from statistics import mode
 from typing import Any
 
 from bot.knowledge.database import Database
@@ -13,6 +14,7 @@ from bot.models import Comment, Review
 
 # A field's version starts with the rank of the copy that gave it, so versions compare as text.
 _FROM_MAIL, _FROM_API, _FROM_FORGE_NOW = "0", "1", "2"
+_OTHER_FIELDS = "*"
 
 
 @dataclass
@@ -46,12 +48,12 @@ class ReviewRows:
         is_whole = self._is_live and not isinstance(record, Comment)
         version = _FROM_FORGE_NOW if is_whole else _version(record)
         for name in REVIEW_FIELDS:
-            value = to_column(getattr(record, name))
+            value = getattr(record, name)
             held = row.field_versions.get(name, "")
             # Of two mails that disagree the first stands, so reading both again changes nothing.
             is_better = version > held or (version == held and version > _FROM_API)
             if is_better and (value is not None or is_whole):
-                row.fields[name] = value
+                row.fields[name] = to_column(value)
                 row.field_versions[name] = version
         authors = (row.fields["review_author"], record.review_author)
         if any(map(self._exclusions.bars_person, authors)):
@@ -70,7 +72,7 @@ class ReviewRows:
             self._db.execute(
                 f"UPDATE reviews SET {assignments}, stamps = ? WHERE pk = ?",
                 *row.fields.values(),
-                json.dumps(row.field_versions),
+                _pack_versions(row.field_versions),
                 row.pk,
             )
         if reworded:
@@ -86,11 +88,26 @@ class ReviewRows:
                 self._db.execute("INSERT INTO reviews (key, project_pk) VALUES (?, ?)", *place)
             stored = self._db.execute(query, *place).fetchone()
             fields = {name: stored[name] for name in REVIEW_FIELDS}
-            versions = json.loads(stored["stamps"] or "{}")
+            versions = _unpack_versions(stored["stamps"])
             self._rows[project, key] = _Row(
                 stored["pk"], fields, versions, dict(fields), dict(versions)
             )
         return self._rows[project, key]
+
+
+def _pack_versions(versions: dict[str, str]) -> str:
+    """Writes the version that most fields share once, and then those that differ."""
+    every = {name: versions.get(name, "") for name in REVIEW_FIELDS}
+    usual = mode(every.values())
+    unusual = {name: version for name, version in every.items() if version != usual}
+    return json.dumps({_OTHER_FIELDS: usual, **unusual})
+
+
+def _unpack_versions(packed: str | None) -> dict[str, str]:
+    """Returns the version of each field that has one. Format 1 names every such field."""
+    stored = json.loads(packed or "{}")
+    every = {name: stored.get(name, stored.get(_OTHER_FIELDS)) for name in REVIEW_FIELDS}
+    return {name: version for name, version in every.items() if version}
 
 
 def _version(record: Review) -> str:
