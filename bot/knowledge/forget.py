@@ -62,8 +62,8 @@ def forget(db: Database, state: StateFile, target: ForgetTarget) -> Removal:
                 _delete_sources(db, planned.project)
             erasure.schedule(db, _job_name(target))
     try:
-        state.erase_conversations()  # Any of them may hold its words.
         erasure.finish(db)
+        state.erase_conversations()  # An answer that was under way may have added one.
     except PrecedentError as error:
         raise PrecedentError(
             "It is removed and no longer quoted, but its words are still in the file. "
@@ -211,6 +211,7 @@ def _delete_traces(db: Database, state: StateFile, planned: _Plan) -> None:
     state.for_each_copy(
         db, lambda tables: traces.delete_traces(tables, planned.project, planned.people, found)
     )
+    state.erase_conversations()  # Any of them may hold its words.
     marks.forget_maintainer(db, maintainers)
 
 

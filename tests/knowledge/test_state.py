@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from bot import Precedent, PrecedentError
+from bot.knowledge import erasure
 from bot.knowledge.state import file, retention
 from tests.support import fill, record, until
 
@@ -112,6 +113,20 @@ def test_a_locked_file_costs_no_answer(kb, monkeypatch):
         with pytest.raises(PrecedentError, match=r"precedent\.db-state"):
             kb.set_handle("U1", "ben")
     assert (kb.handle_of("U1"), kb.usage().questions) == ("ana", 0)
+
+
+def test_an_interrupted_forget_leaves_nothing_in_the_state(kb, monkeypatch):
+    fill(kb, record("The xylophone", id="r1"))
+    kb.remember("D1", "xylophone")
+    kb.pass_on("xylophone?")
+
+    def interrupt(db):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(erasure, "finish", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        kb.forget(comment="r1")
+    assert not any(b"xylophone" in each.read_bytes() for each in Path().glob("*-state*"))
 
 
 def test_a_damaged_file_costs_no_answer_and_is_named(run):

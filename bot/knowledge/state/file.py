@@ -31,6 +31,7 @@ class StateFile:
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._closed = threading.Event()
+        self._sweeper = threading.Thread(target=self._sweep, name="sweep", daemon=True)
         self._is_from_backup = main.meta(SAVED_STATE) is not None
 
     def start(self) -> None:
@@ -40,10 +41,11 @@ class StateFile:
                 pass
 
     def close(self) -> None:
-        """Closes the file."""
+        """Stops erasing, and closes the file."""
         with self._lock:
             self._closed.set()
             if self._connection:
+                self._sweeper.join()
                 self._connection.close()
 
     @contextmanager
@@ -79,32 +81,28 @@ class StateFile:
     def erase_conversations(self) -> None:
         """Erases every conversation, and the bytes of all that was deleted before."""
         if self.path.exists():
-            with self._transaction("BEGIN IMMEDIATE") as db:
-                db.table("conversations").delete_where()
-            self._compact()
-
-    def erase_expired(self) -> None:
-        """Erases what has been kept for its time."""
-        with self._transaction("BEGIN IMMEDIATE") as db:
-            retention.delete_expired(db)
-        self._compact()
-
-    def _compact(self) -> None:
-        """Rewrites the file and empties its log, so that nothing deleted stays in either."""
-        waiting_for = f"another program to finish reading {self.path}"
-        with self._connected() as connection:
-            connection.execute("VACUUM")
-        for _ in turns(self._main.warn, waiting_for, _READER_PATIENCE_SECONDS):
-            with self._connected() as connection:
-                if _empty_log(connection):
-                    return
-        raise PrecedentError(f"Another program is still reading {self.path}.")
+            self._erase(retention.delete_conversations, _READER_PATIENCE_SECONDS)
 
     def _sweep(self) -> None:
         while not self._closed.is_set():
             with suppress(PrecedentError):  # The next round tries again.
-                self.erase_expired()
+                self._erase(retention.delete_expired, _BUSY_SECONDS)
             self._closed.wait(_SWEEP_SECONDS)
+
+    def _erase(self, delete: Callable[[sqlite_utils.Database], None], patience: float) -> None:
+        """Deletes, and then rewrites the file and empties its log so that no byte stays.
+
+        It has a connection of its own, so that no question waits for the disk.
+        """
+        with self._explained(), closing(self._connect()) as connection:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                delete(_tables(connection))
+            connection.execute("VACUUM")
+            for _ in turns(self._main.warn, f"another program to leave {self.path}", patience):
+                if _empty_log(connection):
+                    return
+        raise PrecedentError(f"Another program is still reading {self.path}.")
 
     def _saved_state(self) -> str | None:
         if not self._is_from_backup:
@@ -126,28 +124,30 @@ class StateFile:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite_utils.Database]:
-        with self._connected() as connection, connection:
-            connection.execute(begin)
-            yield _tables(connection)
-
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
         if not self._lock.acquire(timeout=2 * _BUSY_SECONDS):
             raise PrecedentError(f"{self.path} is busy.")
         try:
             if self._closed.is_set():
                 raise PrecedentError("The knowledge base has been closed.")
-            if self._connection is None:
-                self._connection = self._connect()
-                threading.Thread(target=self._sweep, name="sweep", daemon=True).start()
-            yield self._connection
+            with self._explained():
+                if self._connection is None:
+                    self._connection = self._connect()
+                    self._sweeper.start()
+                with self._connection:
+                    self._connection.execute(begin)
+                    yield _tables(self._connection)
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except (sqlite3.Error, OSError) as error:
             problem = f"Cannot use {self.path}: {error}."
             if getattr(error, "sqlite_errorcode", 0) in _DAMAGED:
                 problem += " Restore a backup, or delete this file to start its counts afresh."
             raise PrecedentError(problem) from error
-        finally:
-            self._lock.release()
 
     def _connect(self) -> sqlite3.Connection:
         if not self.path.exists():

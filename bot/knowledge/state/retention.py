@@ -30,6 +30,11 @@ def oldest_passed_on() -> str:
     return (today() - timedelta(days=PASSED_ON_DAYS)).isoformat()
 
 
+def delete_conversations(db: Database) -> None:
+    """Deletes every conversation, however new."""
+    db.table("conversations").delete_where()
+
+
 def delete_expired(db: Database) -> None:
     """Deletes old conversations and questions, and what told earlier weeks' askers apart."""
     db.table("conversations").delete_where("written_at <= ?", [now() - CONVERSATION_SECONDS])
