@@ -84,6 +84,11 @@ def test_what_is_not_recurring_advice(kb, remarks):
     assert kb.recurring().summary.startswith("I found nothing that recurs")
 
 
+def test_advice_that_fills_the_whole_history_is_found(kb):
+    fill(kb, *(record(f"Please squash commits. Saw {n}.", author=f"u{n}") for n in range(300)))
+    assert [each.other_reviews for each in kb.recurring().excerpts] == [299]
+
+
 def test_an_identifier_names_its_theme_as_it_is_spelled(kb):
     fill(kb, record("Please use LOG_SAMPLED in hot paths."), record("This should use LOG_SAMPLED."))
     assert kb.recurring().excerpts[0].theme == "LOG_SAMPLED"

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from weakref import WeakKeyDictionary
 
@@ -53,18 +54,16 @@ def _find(
     columns = context.scope.columns
     marked_pks = _likeliest_lessons(marked, columns, RECURRING.most_entries)
     is_short = columns.length <= RECURRING.longest_remark
-    lead_pks = _likeliest_lessons(on_subject & is_short, columns, RECURRING.leads_read)
     pks = _likeliest_lessons(allowed & is_short, columns, RECURRING.remarks_read)
-    pks |= marked_pks | lead_pks
+    pks |= marked_pks | _likeliest_lessons(on_subject & is_short, columns, RECURRING.leads_read)
     remarks = context.index.comments(pks)
     # What authors say of their own change is an explanation or a report.
     remarks = [each for each in remarks if each.pk in marked_pks or not each.by_review_author]
     if not remarks:
         return []
     rules = {pk: [whole_rule(context.index.stored_comment(pk).body)] for pk in marked_pks}
-    for remark in remarks:
-        if remark.pk in lead_pks and remark.pk not in marked_pks:
-            rules[remark.pk] = _rules_of(remark, phrases, context)
+    for remark in _leads([each for each in remarks if on_subject[each.pk] and not marked[each.pk]]):
+        rules[remark.pk] = _rules_of(remark, phrases, context)
     vectors = context.index.vectors(pks) if context.embedder else {}
     return Clustering(Pool(remarks, vectors), columns, on_subject).advice(rules, marked_pks)
 
@@ -72,6 +71,18 @@ def _find(
 def _likeliest_lessons(mask: Mask, columns: Columns, count: int) -> set[int]:
     pks = np.flatnonzero(mask)
     return set(top_k(pks, columns.prior(pks), count))
+
+
+def _leads(remarks: list[IndexedComment]) -> list[IndexedComment]:
+    """Returns the likeliest lessons, but few that open alike, or one request could be all."""
+    leads = []
+    openings: Counter[str] = Counter()
+    for remark in sorted(remarks, key=lambda each: (each.prior, each.pk), reverse=True):
+        opening = remark.terms.partition(" . ")[0]
+        openings[opening] += 1
+        if openings[opening] <= RECURRING.leads_an_opening:
+            leads.append(remark)
+    return leads[: RECURRING.leads_read]
 
 
 def _rules_of(remark: IndexedComment, phrases: Sequence[str], context: Context) -> list[Rule]:

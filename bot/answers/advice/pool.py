@@ -75,7 +75,9 @@ class Pool:
     def idf(self, term: str) -> float:
         """Returns how rare a term is. In a tiny history, all terms are about equally rare."""
         total = len(self._sentences) + RECURRING.small_history
-        return math.log(total / (1 + len(self._postings.get(term, ()))))
+        # Without the cap, the very advice that is given most would have no words that count.
+        frequency = min(len(self._postings.get(term, ())), RECURRING.commonest_term * total)
+        return math.log(total / (1 + frequency))
 
     def similarities(self, row: int, terms: str) -> Floats:
         """Returns how like each remark is to one sentence of the remark in `row`."""

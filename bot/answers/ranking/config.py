@@ -116,6 +116,7 @@ class Recurring:
 
     remarks_read: int = 5000  # The likeliest lessons, among which repeats are counted.
     leads_read: int = 1000  # The likeliest of those, which are searched for a rule.
+    leads_an_opening: int = 5
     least_prior: float = 0.1
     longest_lead: int = 1000  # In characters. In a longer comment a rule is one point of many.
     longest_remark: int = 1000  # In words. A longer one is not read at all.
@@ -142,6 +143,7 @@ class Recurring:
     doubt_cost: float = 0.1  # Added as far as a remark's prior falls short of `sure_prior`.
     off_subject_cost: float = 0.08
     sure_prior: float = 0.25
+    commonest_term: float = 0.04  # No term counts as being in a larger share of the sentences.
     padding: float = 0.2  # Of the rarest term's squared weight.
     least_by_words: float = 0.1
     words_alone: float = 0.9  # What the cosine by words counts for without a vector.
