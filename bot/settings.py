@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, DotEnvSettingsSource, SettingsConfig
 from bot import links
 from bot.errors import PrecedentError
 
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # Libraries look for these in the process's environment, and know nothing of .env.
@@ -102,6 +103,7 @@ class Settings(BaseSettings):
     precedent_db: Location = Path("precedent.db")
     precedent_seeds: Location = Path("seeds")
     precedent_model: str = DEFAULT_MODEL
+    precedent_reranker: str = DEFAULT_RERANKER
     precedent_bots: str = ""
     precedent_sync_minutes: float = Field(default=5, gt=0, le=10_000)
     precedent_allow_guests: bool = False
@@ -150,6 +152,11 @@ class Settings(BaseSettings):
     def uses_model(self) -> bool:
         """Tells whether search by meaning is switched on."""
         return self.precedent_model.lower() != "none"
+
+    @property
+    def uses_reranker(self) -> bool:
+        """Tells whether the cross-encoder is switched on."""
+        return self.uses_model and self.precedent_reranker.lower() != "none"
 
     @property
     def maintainers(self) -> list[str]:

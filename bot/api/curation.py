@@ -13,6 +13,7 @@ from bot.knowledge.backup import back_up
 from bot.knowledge.lookup import find_comment, is_in_projects
 from bot.knowledge.projects import Projects
 from bot.models import Comment, ForgetTarget, Removal
+from bot.patterns import is_pattern
 
 
 class CurationMethods(Base):
@@ -97,6 +98,10 @@ class CurationMethods(Base):
         None opens it to everyone. A project may be restricted before it has any comment.
         """
         channels = channel_ids(channel)
+        if is_pattern(project):
+            with self._write_lock, self.db.writing():
+                restrictions.restrict_matching(self.db, project, channels)
+            return
         with self._write_lock, self.db.writing():
             is_known = bool(Projects(self.db).spellings(project))
             if not is_known and not (channels and project.strip()):

@@ -1,6 +1,6 @@
 """The facade's methods that answer questions."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
@@ -26,14 +26,21 @@ class QuestionMethods(Base):
         offset: int = 0,
         projects: Collection[str] | None = None,
         as_of: int | None = None,
+        phrases: Sequence[str] = (),
+        llm: bool = True,
+        picked: Sequence[int] | None = None,
     ) -> Answer:
         """Answers a question in plain words, with `limit` excerpts from `offset` on.
 
-        For a further page, pass the first page's `as_of`, which leaves newer comments out.
+        `phrases` are other wordings to search for as well. `llm=False` asks no language model.
+        For a further page, pass the first page's `as_of`, which leaves newer comments out, and its
+        `picked`, so that the model is not asked again.
         """
         _check_page(limit, offset)
         text = question.encode(errors="replace").decode()
-        with self._context(projects, as_of) as context:
+        with self._context(projects, as_of, llm=llm) as context:
+            context.phrases = [phrases] if isinstance(phrases, str) else phrases
+            context.picked = picked
             parsed = parse_question(text, context, datetime.now(UTC).date())
             return answer_question(text, parsed, context, limit, offset)
 
@@ -45,10 +52,11 @@ class QuestionMethods(Base):
         offset: int = 0,
         projects: Collection[str] | None = None,
         as_of: int | None = None,
+        llm: bool = True,
     ) -> Answer:
         """Answers as `ask` does, for a question whose subject and filters are already apart."""
         _check_page(limit, offset)
-        with self._context(projects, as_of) as context:
+        with self._context(projects, as_of, llm=llm) as context:
             return answer_question(to_query_string(question), question, context, limit, offset)
 
     def understand(self, text: str, projects: Collection[str] | None = None) -> Question:
@@ -57,23 +65,42 @@ class QuestionMethods(Base):
             return parse_question(text, snapshot, datetime.now(UTC).date())
 
     def thread(
-        self, comment: str, project: str | None = None, *, projects: Collection[str] | None = None
+        self,
+        comment: str,
+        project: str | None = None,
+        *,
+        projects: Collection[str] | None = None,
+        whole: bool = False,
     ) -> Answer:
-        """Returns the thread around a comment. `project` says which, if several have that id."""
+        """Returns the thread around a comment. `project` says which, if several have that id.
+
+        With `whole`, each excerpt's text is its comment's whole body.
+        """
         with self._snapshot(projects) as snapshot:
             visible = snapshot.scope.visible
             pk, _ = find_comment(snapshot.db, comment, project, lambda pk: bool(visible[pk]))
-            return answer_thread(comment, pk, Context(**vars(snapshot)))
+            return answer_thread(comment, pk, Context(**vars(snapshot)), whole=whole)
 
     @contextmanager
-    def _context(self, projects: Collection[str] | None, as_of: int | None) -> Iterator[Context]:
+    def _context(
+        self, projects: Collection[str] | None, as_of: int | None, *, llm: bool = False
+    ) -> Iterator[Context]:
         # Before the snapshot, so that no transaction stays open during a download.
-        self._models.embedder(self.model_wait_seconds)
+        reranker = self._models.load_for_questions(self.model_wait_seconds)
         with self._snapshot(projects, as_of) as snapshot:
             embedder, problem = self._models.embedder_for(snapshot.db, wait_seconds=0)
             if embedder and vectors.has_no_vectors_yet(snapshot.db):
                 embedder, problem = None, "No remark has been embedded yet."
-            yield Context(**vars(snapshot), embedder=embedder, model_problem=problem)
+            context = Context(**vars(snapshot), embedder=embedder, model_problem=problem)
+            context.reranker = reranker
+            if llm:
+                self._add_picker(context)
+            yield context
+
+    def _add_picker(self, context: Context) -> None:
+        if self.settings.uses_llm:
+            context.picker = self._models.picker
+            context.picker_sees_restricted = self.settings.precedent_llm_restricted
 
 
 def _check_page(limit: int, offset: int) -> None:

@@ -11,8 +11,7 @@ from bot.ml.conversion import open_converted
 from bot.ml.download import ONNX_FILES, find_file, loading
 from bot.ml.runtime import Session
 from bot.ml.tokenizer import Tokenizer
-
-DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+from bot.settings import DEFAULT_RERANKER
 
 _REVISIONS = {DEFAULT_RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a"}
 _SAFETENSORS = "model.safetensors"

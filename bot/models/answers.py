@@ -155,6 +155,9 @@ class Answer(BaseModel):
     focus: str | None = Field(default=None, description="In a thread, the id that was asked for.")
     # For the views: the terms to highlight, and what it takes to give the same answer again.
     highlights: list[str] = Field(default=[], exclude=True, description="The terms to highlight.")
+    picked: list[int] | None = Field(
+        default=None, exclude=True, description="Pass it back to keep a language model's picks."
+    )
     as_of: int = Field(
         default=0, exclude=True, description="Pass it back to leave out newer comments."
     )

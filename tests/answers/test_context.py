@@ -14,17 +14,22 @@ def test_the_newest_good_match_is_among_the_first_three_and_marked(kb):
             for why in reasons
         ),
     )
-    fill(kb, record("The client does the retry now.", created_at="2025-01-01"))
-    answer = kb.ask("retry")
-    assert [excerpt.newest for excerpt in answer.excerpts] == [False, False, True, False, False]
-    assert answer.excerpts[2].created_at.year == 2025
-    assert answer.summary == "6 remarks in 6 reviews, 2015–2025, in acme/api"
+    newest = "Please retry here, because we should expect some very busy hosts."
+    fill(kb, record(newest, created_at="2024-01-01"))
+    aside = "The client was rewritten last week and so the graph of retry counts moved. " * 3
+    fill(kb, record(aside, author="ben", review_author="ben", created_at="2025-01-01"))
+    answer = kb.ask("retry", 7)
+    (flagged,) = [excerpt for excerpt in answer.excerpts[:3] if excerpt.newest]
+    assert flagged.text == newest
+    assert answer.excerpts[-1].created_at.year == 2025, "a much weaker match is not lifted"
+    assert answer.summary == "7 remarks in 7 reviews, 2015–2025, in acme/api"
 
 
 def test_the_newest_is_found_behind_any_number_of_better_matches(kb):
     advice = "You should retry here, because link {} is flaky."
     fill(kb, *(record(advice.format(n), path="a", created_at="2015-01-01") for n in range(300)))
-    fill(kb, record("The client does the retry now.", created_at="2025-01-01"))
+    fill(kb, record("You should retry here, because the proxy is slow.", created_at="2025-01-01"))
+    fill(kb, *(record(advice.format(n), path="b", created_at="2016-01-01") for n in range(300)))
     assert [e.created_at.year for e in kb.ask("retry", 3).excerpts if e.newest] == [2025]
 
 

@@ -30,7 +30,11 @@ class ExcerptBuilder:
             "code": commented_lines(stored.code, stored.line),
             "by_review_author": comment.by_review_author,
         }
-        return Excerpt.model_validate(stored.model_dump() | shown)
+        excerpt = Excerpt.model_validate(stored.model_dump() | shown)
+        mark = self._context.scope.marks.get(comment.pk)
+        if mark:
+            excerpt.standing, excerpt.marked_by, excerpt.marked_at = mark
+        return excerpt
 
     def of_group(self, group: Group, query: Query | None = None) -> Excerpt:
         """Returns an excerpt of the group's lead, with its repeats and its replies."""

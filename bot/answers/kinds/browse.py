@@ -11,6 +11,7 @@ from bot.answers.query.filters import select
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import BROWSING, EXPERTS
 from bot.answers.ranking.grouping import Group, group_repeats
+from bot.answers.ranking.marks import apply_marks
 from bot.answers.ranking.retrieve import top_k
 from bot.answers.request import Request
 from bot.knowledge.index.reader import IndexedComment
@@ -78,8 +79,8 @@ def _near_lines_first(
 
 def _grouped(comments: list[IndexedComment], request: Request, context: Context) -> list[Group]:
     vectors = context.index.vectors(comment.pk for comment in comments)
-    candidates = [Candidate(comment, vectors.get(comment.pk)) for comment in comments]
-    return group_repeats(candidates, request.wanted)
+    candidates = [Candidate(each, vectors.get(each.pk), on_topic=1) for each in comments]
+    return group_repeats(apply_marks(candidates, context.scope), request.wanted)
 
 
 def _show(request: Request, context: Context, groups: list[Group]) -> None:

@@ -7,11 +7,14 @@ from bot.answers.advice.find import find_advice
 from bot.answers.context import Context
 from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.kinds.nothing import say_nothing_found
+from bot.answers.query.heading import heading_of
+from bot.answers.query.subject import split_questions
 from bot.answers.query.terms import Query, build_query
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import RECURRING
 from bot.answers.ranking.grouping import Group
 from bot.answers.ranking.retrieve import top_k
+from bot.answers.ranking.term_weights import weigh_terms
 from bot.answers.request import Request
 from bot.ml.arrays import Mask
 from bot.models import Excerpt, Question
@@ -25,8 +28,9 @@ def answer_recurring(request: Request, context: Context) -> None:
     allowed = request.selection.allowed & ~context.scope.outdated
     on_subject, subject = allowed, ""
     if question.topic:
-        query = build_query(question.topic, question.phrases, context)
-        on_subject, subject = _narrow(query, allowed, context), query.text
+        query = build_query(split_questions(question.topic)[0], question.phrases, context)
+        weigh_terms(query, [], allowed, context.weights["words"].term)
+        on_subject, subject = _narrow(query, allowed, context), heading_of(query)
         answer.highlights = query.highlights()
         for typed, corrected in query.corrections.items():
             request.notify(f'I read "{typed}" as "{corrected}".')

@@ -1,4 +1,8 @@
-"""Answers a question that has a subject. This is the path through the ranking's stages."""
+"""Answers a question that has a subject."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -7,50 +11,159 @@ from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.kinds.changes import changes_on_subject
 from bot.answers.kinds.experts import answer_experts
 from bot.answers.kinds.nothing import say_nothing_found
+from bot.answers.query.cleaning import clean_message
+from bot.answers.query.heading import heading_of
+from bot.answers.query.subject import split_questions
 from bot.answers.query.terms import Query, build_query
-from bot.answers.ranking import abstain
 from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import RETRIEVAL
+from bot.answers.ranking.config import FUSION, RETRIEVAL
 from bot.answers.ranking.diversify import diversify
-from bot.answers.ranking.features import score
-from bot.answers.ranking.retrieve import retrieve
+from bot.answers.ranking.fusion import fuse, rank_phrases
+from bot.answers.ranking.grouping import Group
+from bot.answers.ranking.marks import apply_marks
+from bot.answers.ranking.picking import pick, picked_groups
+from bot.answers.ranking.pipeline import Ranking, rank
 from bot.answers.request import Request
+from bot.errors import LanguageModelError
+from bot.ml.arrays import Keys, Mask
+from bot.models import Question
+
+
+@dataclass
+class _Result:
+    """A group to show, and the query that found it."""
+
+    group: Group
+    query: Query
 
 
 def answer_search(request: Request, context: Context) -> None:
     """Fills the answer with the best remarks on the subject, or with who made them."""
     question, answer = request.question, request.answer
-    query = build_query(question.topic, question.phrases, context)
-    answer.subject, answer.highlights = query.text, query.highlights()
-    for typed, corrected in query.corrections.items():
-        request.notify(f'I read "{typed}" as "{corrected}".')
-
-    candidates = retrieve(query, request.selection.allowed, context)
-    ranked = score(candidates, query, context.scope)
-    matches = abstain.keep_relevant(ranked, query, context.scope)
-    if matches:
-        _show_matches(request, context, query, matches)
+    rankings = rank_questions(question, request.selection.allowed, context)
+    query = rankings[0].query
+    _name_subject(request, rankings)
+    answer.picked = _picks(request, rankings, context)
+    if answer.picked is None:
+        found = _show_matches(request, rankings, context)
     else:
-        say_nothing_found(request, context, query)
-
+        found = _show_picks(request, answer.picked, rankings, context)
+    if not found:
+        say_nothing_found(request, context, query, partial(_without_filters, question, context))
     if question.intent != "who" and not request.offset:
-        answer.changes = changes_on_subject(query, question, context, is_alone=not answer.excerpts)
+        answer.changes = changes_on_subject(query, question, context, is_alone=not found)
         answer.projects = sorted({*answer.projects, *(c.project for c in answer.changes)})
     if context.model_problem and query.terms:
         request.notify(f"Searched by words alone. {context.model_problem}")
 
 
-def _show_matches(
-    request: Request, context: Context, query: Query, matches: list[Candidate]
-) -> None:
-    if abstain.are_doubtful(matches):
-        request.notify("No remark has all of these words; these are the nearest.")
-    request.summarize(np.array([match.comment.pk for match in matches]), context.scope)
+def rank_questions(question: Question, allowed: Mask, context: Context) -> list[Ranking]:
+    """Ranks the allowed remarks for each question in a message."""
+    questions = split_questions(clean_message(question.topic))
+    queries = [build_query(sentences, question.phrases, context) for sentences in questions]
+    rankings = [rank(query, allowed, context) for query in queries]
+    widened = rank_phrases(context.phrases, question.phrases, allowed, context)
+    for ranking in rankings if widened else []:
+        ranking.matches = fuse([each.matches for each in [ranking, *widened]])
+        ranking.confident = any(each.confident for each in [ranking, *widened])
+    return rankings
+
+
+def _name_subject(request: Request, rankings: list[Ranking]) -> None:
+    queries = [ranking.query for ranking in rankings]
+    request.answer.subject = "; ".join(map(heading_of, queries))
+    request.answer.highlights = sorted({each for q in queries for each in q.highlights()})
+    for query in queries:
+        for typed, corrected in query.corrections.items():
+            request.notify(f'I read "{typed}" as "{corrected}".')
+
+
+def _picks(request: Request, rankings: list[Ranking], context: Context) -> list[int] | None:
+    """Returns what a language model picks or has picked, or None if the local order stands."""
+    if context.picked is not None:
+        return list(context.picked)
+    allowed = request.selection.allowed
+    if context.picker is None or request.question.intent == "who":
+        return None
+    if not (allowed & context.sendable).any():
+        return None
+    try:
+        return pick(context.picker, request.question, rankings, allowed, context)
+    except LanguageModelError as error:
+        request.notify(f"{error} I searched without it.")
+        return None
+
+
+def _show_matches(request: Request, rankings: list[Ranking], context: Context) -> bool:
+    """Shows the local ranking's matches. Returns whether there are any."""
+    matches = _matches_of(rankings)
+    if not matches:
+        return False
+    answer = request.answer
+    answer.confident = any(ranking.confident for ranking in rankings)
+    for ranking in rankings:
+        if not ranking.matches:
+            request.notify(f'I found nothing on "{heading_of(ranking.query)}".')
+        elif ranking.ignored:
+            request.notify(f'I left out the word "{ranking.ignored}".')
+    request.summarize(_keys(matches), context.scope)
     if len(matches) >= RETRIEVAL.uncounted_from:
-        request.answer.summary = f"At least {request.answer.summary}"
+        answer.summary = f"At least {answer.summary}"
     if request.question.intent == "who":
-        answer_experts(request, context, matches, query)
-        return
+        answer_experts(request, context, matches, rankings[0].query)
+        return True
     builder = ExcerptBuilder(context)
-    groups = diversify(matches, request.wanted, builder.threads)
-    request.answer.excerpts = [builder.of_group(g, query) for g in request.page_of(groups)]
+    results = _take_turns(rankings, request.wanted, builder, context)
+    answer.excerpts = [builder.of_group(r.group, r.query) for r in request.page_of(results)]
+    return True
+
+
+def _show_picks(
+    request: Request, picked: list[int], rankings: list[Ranking], context: Context
+) -> bool:
+    """Shows the picks, and on later pages the other candidates. Returns whether there are any."""
+    groups = picked_groups(picked, rankings, request.selection.allowed, context)
+    if not groups:
+        return False
+    answer, builder = request.answer, ExcerptBuilder(context)
+    shown = {each.pk for group in groups for each in [group.lead.comment, *group.repeats]}
+    request.summarize(np.array(sorted(shown)), context.scope)
+    unpicked = []
+    for ranking in rankings:
+        rest = [c for c in ranking.candidates[: FUSION.unpicked] if c.comment.pk not in shown]
+        unpicked.append(replace(ranking, matches=rest))
+    # What was not picked starts on a page of its own.
+    results: list[_Result | None] = [_Result(group, rankings[0].query) for group in groups]
+    results += [None] * (-len(results) % request.limit)
+    answer.confident = request.offset < len(groups)
+    others = _take_turns(unpicked, request.wanted, builder, context)
+    page = request.page_of([*results, *others])
+    answer.excerpts = [builder.of_group(each.group, each.query) for each in page if each]
+    return True
+
+
+def _take_turns(
+    rankings: list[Ranking], count: int, builder: ExcerptBuilder, context: Context
+) -> list[_Result]:
+    """Returns the first result for each question, then the second for each, and so on."""
+    lists = []
+    for ranking in rankings:
+        groups = diversify(apply_marks(ranking.matches, context.scope), count, builder.threads)
+        lists.append([_Result(group, ranking.query) for group in groups])
+    results: dict[int, _Result] = {}
+    for result in chain.from_iterable(zip_longest(*lists)):
+        if result:
+            results.setdefault(result.group.lead.comment.pk, result)
+    return list(results.values())
+
+
+def _without_filters(question: Question, context: Context) -> Keys:
+    return _keys(_matches_of(rank_questions(question, context.scope.remarks, context)))
+
+
+def _matches_of(rankings: list[Ranking]) -> list[Candidate]:
+    return list({m.comment.pk: m for ranking in rankings for m in ranking.matches}.values())
+
+
+def _keys(matches: list[Candidate]) -> Keys:
+    return np.array([match.comment.pk for match in matches], np.int64)

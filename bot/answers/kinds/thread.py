@@ -14,8 +14,8 @@ _EXCERPT_SIZE = 600
 _CODE_LINES = 12
 
 
-def answer_thread(name: str, pk: int, context: Context) -> Answer:
-    """Returns the thread of the comment with this key, which was asked for as `name`."""
+def answer_thread(name: str, pk: int, context: Context, *, whole: bool = False) -> Answer:
+    """Returns the thread of a comment that was asked for as `name`. `whole` leaves no text out."""
     stored = context.index.stored_comment(pk)
     is_discussion = not (stored.path or stored.code or stored.reply_to)
     thread = _thread_of(pk, context, with_neighbours=is_discussion)
@@ -27,6 +27,8 @@ def answer_thread(name: str, pk: int, context: Context) -> Answer:
     for comment in thread[start : start + _MOST_SHOWN]:
         excerpt = builder.of_comment(comment, size=_EXCERPT_SIZE)
         excerpt.code = None
+        if whole:
+            excerpt.text = context.index.stored_comment(comment.pk).body
         if excerpt.text or comment.pk == pk:
             excerpts.append(excerpt)
     excerpts[0].code = commented_lines(stored.code, stored.line, _CODE_LINES)

@@ -4,7 +4,6 @@ import re
 
 from bot.answers.query.draft import Draft
 from bot.answers.query.subject import ANYBODY
-from bot.answers.query.subject import ASKING_WORDS as ASKING_WORDS
 
 _CLAUSE = r"(?:^|(?<=[,.?!:] )|(?<=\n))(?:(?:so|and) )?"
 _WHO = (

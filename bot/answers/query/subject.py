@@ -65,13 +65,18 @@ def strip_question_words(text: str) -> str:
     """Returns the subject: "long lines" of "Has anyone complained about long lines?"."""
     if spoken_of := _SPOKEN_OF.search(text):
         opening = _bare(text.split()[0])
-        if opening in _OPENERS and "`" not in text[: spoken_of.start()]:
+        speaker = text[: spoken_of.start()].split()[1:]
+        # What "PEP8" or "the style guide" says is part of the subject.
+        is_anybody = all(_bare(w) in STOP_WORDS or _bare(w) in ASKING_WORDS for w in speaker)
+        if opening in _OPENERS and is_anybody:
             text = text[spoken_of.end() :]
     words = _WORD.findall(text)
     words = words[_count_leading(words) :]
     words = words[: len(words) - _count_trailing(words)]
     return re.sub(
-        r"[\s,:;–—-]*(?<![\s?])\?+\Z|[\s,;]+\Z|(?<=[\w`\")])[.!:]+\Z", "", " ".join(words)
+        r"(?<=[^\s?])[\s,:;–—-]*\?\Z|(?<=\w)\?+\Z|[\s,;]+\Z|(?<=[\w`\")])[.!:]+\Z",
+        "",
+        " ".join(words),
     )
 
 

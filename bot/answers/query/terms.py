@@ -1,28 +1,22 @@
-"""Turns a question's subject into a query: weighted terms, bigrams and a vector."""
+"""Turns a question into a query: its terms, their bigrams, and a vector."""
 
-import math
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from bot.answers.context import Context
-from bot.answers.query.intent import ASKING_WORDS
 from bot.answers.query.spelling import correct_spelling
-from bot.answers.ranking.config import RETRIEVAL
+from bot.answers.query.subject import Sentence
+from bot.answers.query.variants import Variant, variants_of
+from bot.answers.query.words import Word, most_distinctive, split_words
+from bot.answers.ranking.config import QUERY
 from bot.knowledge.index.reader import IndexReader
 from bot.ml.arrays import Floats, Keys
+from bot.ml.embedder import Embedder, unit
 from bot.text.terms import Terms, bare_terms, stem
-from bot.text.word_lists import STOP_TERMS, STOP_WORDS
-
-# One way to write a word or an identifier, as a run of index terms.
-Variant = tuple[str, ...]
-
-_PIECE = re.compile(r"`[^`]+`|[^\s`]+(?: [*&]+(?=\s|\Z))?")
-_PLAIN_WORDS = re.compile(r"[^\W\d_]+(?:'[a-z]+)?(?:[-/][^\W\d_]{2,})*")
 
 
-@dataclass
+@dataclass(eq=False)
 class QueryTerm:
     """One word or identifier of the subject, in each variant that a comment may have it in."""
 
@@ -31,6 +25,9 @@ class QueryTerm:
     postings: Keys  # The remarks that have it.
     weight: float = 0  # Its share of the subject.
     vector: Floats | None = None
+    word: Word = field(default_factory=Word)
+    parts: tuple["QueryTerm", ...] = ()  # The two terms of a bigram.
+    alternatives: list["QueryTerm"] = field(default_factory=list)  # The Y of "X or Y".
 
     def __post_init__(self) -> None:
         self.phrases = [" ".join(variant) for variant in self.variants]
@@ -54,133 +51,131 @@ class Query:
     vector: Floats | None = None
     phrases: list[str] = field(default_factory=list)  # These must occur as typed.
     corrections: dict[str, str] = field(default_factory=dict)
+    sentences: list[Sentence] = field(default_factory=list)
 
     @property
     def unknown_terms(self) -> list[QueryTerm]:
         """The terms that no remark has."""
         return [term for term in self.terms if not len(term.postings)]
 
+    @property
+    def is_short(self) -> bool:
+        """Whether it is a few words, rather than a sentence."""
+        return len(self.terms) <= QUERY.short_terms
+
     def coverage(self, terms: Terms) -> float:
         """Returns the share of the query's weight that a text has."""
         return sum(term.weight for term in self.terms if term.count_in(terms))
 
+    def main_terms(self) -> list[QueryTerm]:
+        """Returns the terms that weigh enough to be called the subject."""
+        if self.is_short:
+            return self.terms
+        least = QUERY.main_share * max(term.weight for term in self.terms)
+        return [term for term in self.terms if term.weight >= least]
+
     def highlights(self) -> list[str]:
         """Returns the phrases to set in bold in an excerpt."""
-        return sorted({phrase for term in self.terms for phrase in term.phrases})
+        return sorted({phrase for term in self.main_terms() for phrase in term.phrases})
 
 
-def build_query(text: str, phrases: list[str], context: Context) -> Query:
-    """Builds the query for a subject."""
-    index = context.index
-    words = _split(text)
-    content_words = [word for word in words if not _is_stop_word(word)] or words
+def build_query(sentences: list[Sentence], phrases: list[str], context: Context) -> Query:
+    """Builds the query for one question. Its terms have no weights yet."""
+    words = split_words(sentences)
+    content = [word for word in words if word.is_content] or words
+    query = Query(_joined(sentences), [], phrases=phrases, sentences=sentences)
     compounds = _compounds(words)
-    literal = " ".join(re.findall(r'"[^"]+"|`[^`]+`', text))
-    terms, corrections = {}, {}
-    for word in list(dict.fromkeys(content_words))[: RETRIEVAL.most_terms]:
-        term = _term(word, _variants(word, index) + compounds[word], index)
-        is_unknown = not len(term.postings) and word not in literal
-        if is_unknown and (corrected := correct_spelling(word, index)):
-            corrections[word] = corrected
-            text = re.sub(rf"\b{re.escape(word)}\b", corrected, text)
-            term = _term(corrected, _variants(corrected, index), index)
-        terms[word] = term
-    idfs = [_idf(len(term.postings), context.scope.remark_count) for term in terms.values()]
-    for term, idf in zip(terms.values(), idfs, strict=True):
-        term.weight = idf / sum(idfs)
-    bigrams = _bigrams(terms, words, compounds, index)
-    query = Query(text, list(terms.values()), bigrams, None, phrases, corrections)
-    _embed(query, context)
+    for word in most_distinctive(content, QUERY.words_looked_up):
+        query.terms.append(_look_up(word, compounds.get(word, []), query, context.index))
+    if len(query.terms) > QUERY.most_terms:
+        # In a long paste, what no remark has is mostly the asker's own names.
+        known = [term for term in query.terms if len(term.postings)] or query.terms
+        rarest = sorted(known, key=lambda term: len(term.postings))[: QUERY.most_terms]
+        query.terms = [term for term in known if term in rarest]
+    _link_neighbours(query, words, context.index)
+    if context.embedder and query.terms:
+        _embed(query, context.embedder)
     return query
 
 
-def _embed(query: Query, context: Context) -> None:
-    if not (context.embedder and query.terms):
-        return
-    query.vector = context.embedder.encode([re.sub('["`]', "", query.text)])[0]
+def without_term(query: Query, term: QueryTerm, context: Context) -> Query:
+    """Returns the query that the question would give without one of its words."""
+    shorter = replace(query, sentences=[replace(sentence) for sentence in query.sentences])
+    _replace_word(shorter, term.text, "")
+    return build_query(shorter.sentences, query.phrases, context)
+
+
+def _joined(sentences: list[Sentence]) -> str:
+    return ". ".join(sentence.subject for sentence in sentences if sentence.subject)
+
+
+def _look_up(word: Word, compounds: list[Variant], query: Query, index: IndexReader) -> QueryTerm:
+    """Returns a word's term. A typo is corrected, in the query's text too."""
+    term = _term(word.text, variants_of(word.text, index) + compounds, index)
+    is_literal = word.is_pasted or any(word.text in phrase for phrase in query.phrases)
+    if not len(term.postings) and not is_literal:
+        corrected = correct_spelling(word.text, index)
+        if corrected:
+            query.corrections[word.text] = corrected
+            _replace_word(query, word.text, corrected)
+            term = _term(corrected, variants_of(corrected, index), index)
+    term.word = word
+    return term
+
+
+def _replace_word(query: Query, typed: str, corrected: str) -> None:
+    pattern = re.compile(rf"(?<!\w){re.escape(typed)}(?!\w)")
+    for sentence in query.sentences:
+        sentence.subject = pattern.sub(lambda _: corrected, sentence.subject)
+        sentence.typed = pattern.sub(lambda _: corrected, sentence.typed)
+    query.text = _joined(query.sentences)
+
+
+def _embed(query: Query, embedder: Embedder) -> None:
+    # Half way between the subject and the whole question finds more than either does.
+    typed = " ".join(sentence.typed for sentence in query.sentences)
+    texts = [re.sub('["`]', "", text) for text in dict.fromkeys([query.text, typed])]
+    query.vector = unit(embedder.encode(texts).sum(axis=0))
     if len(query.terms) == 1:
         query.terms[0].vector = query.vector
         return
-    vectors = context.embedder.encode([term.text for term in query.terms])
+    vectors = embedder.encode([term.text for term in query.terms])
     for term, vector in zip(query.terms, vectors, strict=True):
         term.vector = vector
 
 
-def _bigrams(
-    terms: dict[str, QueryTerm],
-    words: list[str],
-    compounds: dict[str, list[Variant]],
-    index: IndexReader,
-) -> list[QueryTerm]:
-    bigrams = []
-    for (one, first), (other, second) in pairwise(terms.items()):
-        between = bare_terms(" ".join(words[words.index(one) + 1 : words.index(other)]))
+def _link_neighbours(query: Query, words: list[Word], index: IndexReader) -> None:
+    """Makes a bigram of each two neighbouring terms, unless they are alternatives."""
+    for first, second in pairwise(query.terms):
+        between = words[words.index(first.word) + 1 : words.index(second.word)]
+        if first.word.sentence != second.word.sentence or len(between) > QUERY.widest_gap:
+            continue
+        if any(word.joins_alternatives for word in between):
+            first.alternatives.append(second)
+            second.alternatives.append(first)
+            continue
         head, tail = first.variants[0], second.variants[0]
-        variants = list({(*head, *tail), (*head, *between, *tail)})
-        variants += set(compounds[one]) & set(compounds[other])
-        bigram = _term(f"{one} {other}", variants, index)
-        bigram.weight = 1 / (len(terms) - 1)
-        bigrams.append(bigram)
-    return bigrams
+        middle = bare_terms(" ".join(word.text for word in between))
+        variants = {(*head, *tail), (*head, *middle, *tail)}
+        variants |= set(first.variants) & set(second.variants)
+        query.bigrams.append(_term(f"{first.text} {second.text}", sorted(variants), index))
+        query.bigrams[-1].parts = (first, second)
+    # In "with statement" or "any type", the stop word is a keyword.
+    if len(query.terms) == 1 and len(words) == 2:
+        text = " ".join(word.text for word in words)
+        query.bigrams.append(_term(text, [tuple(bare_terms(text))], index))
 
 
-def _compounds(words: list[str]) -> dict[str, list[Variant]]:
+def _compounds(words: list[Word]) -> dict[Word, list[Variant]]:
     """Returns each word joined to its neighbours, so that "white space" finds "whitespace"."""
-    compounds: dict[str, list[Variant]] = defaultdict(list)
+    compounds: dict[Word, list[Variant]] = {}
     for one, other in pairwise(words):
-        if (one + other).isalpha() and not (_is_stop_word(one) or _is_stop_word(other)):
-            compounds[one].append((stem(one + other),))
-            compounds[other].append((stem(one + other),))
+        joined = one.text + other.text
+        if joined.isalpha() and one.is_content and other.is_content:
+            compounds.setdefault(one, []).append((stem(joined),))
+            compounds.setdefault(other, []).append((stem(joined),))
     return compounds
-
-
-def _split(text: str) -> list[str]:
-    """Splits a subject into words. An identifier, an option or an expression stays whole."""
-    words = []
-    for piece in _PIECE.findall(text.replace('"', " ")):
-        word = piece.strip("`") if piece[0] == "`" else piece.lstrip("('").rstrip("?!.,;:)'")
-        if _PLAIN_WORDS.fullmatch(word):
-            words += re.split("[-/]", word)
-        elif len(bare_terms(word)) > 8:
-            words += re.findall(r"\w+", word)
-        else:
-            words.append(word)
-    return [word for word in words if bare_terms(word)]
-
-
-def _is_stop_word(word: str) -> bool:
-    bare = word.casefold().replace("'", "")
-    return bare in STOP_WORDS or bare in ASKING_WORDS
-
-
-def _variants(word: str, index: IndexReader) -> list[Variant]:
-    variants = [tuple(bare_terms(word))]
-    letters = word.replace("_", "")
-    if letters.isalpha() and letters.isascii():
-        variants.append((stem(letters),))
-    unqualified = word.rpartition("::")[2]
-    if "::" in word and len(unqualified) > 3:
-        variants.append(tuple(bare_terms(unqualified)))
-    if word.isalpha() and word.isascii() and 5 <= len(word) <= 30 and len(variants[0]) == 1:
-        variants += _halves(word, index)
-    return [variant for variant in dict.fromkeys(variants) if variant]
-
-
-def _halves(word: str, index: IndexReader) -> list[Variant]:
-    """Returns the word cut in two in every way, so that "datalayout" finds `DataLayout`."""
-    halves: list[Variant] = []
-    for cut in range(1, len(word) - 1):
-        variant = (stem(word[:cut]), stem(word[cut:]))
-        if STOP_TERMS.isdisjoint(variant) and variant[0] != stem(word):
-            halves.append(variant)
-    if halves and (len(index.matching(halves)) or len(index.matching(halves, in_context=True))):
-        return halves
-    return []
 
 
 def _term(text: str, variants: list[Variant], index: IndexReader) -> QueryTerm:
     return QueryTerm(text, variants, index.matching(variants))
-
-
-def _idf(matching: int, remarks: int) -> float:
-    return math.log(1 + (remarks - matching + 0.5) / (max(matching, 1) + 0.5))

@@ -1,27 +1,72 @@
-"""The third stage: drops what is off the subject, which may be everything."""
+"""The fourth stage: drops what is off the subject, which may be everything."""
 
-from bot.answers.query.terms import Query
+import math
+
+import numpy as np
+
+from bot.answers.query.terms import Query, QueryTerm
 from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import ABSTENTION, WEIGHTS
-from bot.answers.ranking.features import noise_floor
-from bot.knowledge.scope import Scope
+from bot.answers.ranking.config import ABSTENTION
+from bot.answers.ranking.weights import Features
+from bot.ml.arrays import Mask
+
+_ALL = 0.999  # Of the terms' weight, allowing for rounding.
+_SUMMARIZED = ("meaning", "centred_meaning", "coverage", "closeness", "cross_encoder", "substance")
 
 
-def keep_relevant(ranked: list[Candidate], query: Query, scope: Scope) -> list[Candidate]:
-    """Returns the candidates that are on the subject, still best first."""
-    if query.phrases:
-        return ranked
-    # A word that no remark has speaks against the subject, the more the larger the history.
-    doubt = ABSTENTION.unknown_term_doubt * sum(term.weight for term in query.unknown_terms)
-    doubt *= min(1, scope.remark_count / ABSTENTION.large_history)
-    best = next((candidate for candidate in ranked if candidate.margin >= doubt), None)
-    if best is None:
-        return []
-    high = WEIGHTS["meaning"] * noise_floor(scope.remark_count) + ABSTENTION.above_noise
-    near_best = ABSTENTION.share_of_best * best.score
-    return [c for c in ranked if c.score >= high or (c.margin >= 0 and c.score >= near_best)]
+def has_whole_subject(candidate: Candidate) -> bool:
+    """Returns whether a remark has the very words asked for, which no model may overrule."""
+    features = candidate.features
+    return features["coverage"] > _ALL and features["side_by_side"] > _ALL * features["closeness"]
 
 
-def are_doubtful(matches: list[Candidate]) -> bool:
-    """Returns whether the matches only just beat chance, and none has the whole subject."""
-    return all(m.margin < ABSTENTION.sure_margin and m.coverage < 0.99 for m in matches)
+def topic_features(candidate: Candidate, best: Candidate, query: Query) -> Features:
+    """Returns what hints at whether one candidate is on the subject."""
+    return candidate.features | {
+        "behind_best": best.score - candidate.score,
+        "short_query": float(query.is_short),
+    }
+
+
+def answer_features(ranked: list[Candidate], query: Query, allowed: Mask) -> Features:
+    """Returns what hints at whether the best candidates answer the question."""
+    first = ranked[: ABSTENTION.candidates_judged]
+    features = {}
+    for name in _SUMMARIZED:
+        if name in first[0].features:
+            features[f"best_{name}"] = max(each.features[name] for each in first)
+    scores = [each.score for each in first]
+    # Among more remarks, an unrelated one is likelier to look right by chance.
+    size = math.log1p(np.count_nonzero(allowed)) / math.log(ABSTENTION.large_history)
+    size = min(size, ABSTENTION.largest_size)
+    unmatched = [term for term in query.terms if not _is_in_any(term, first)]
+    unknown = [term for term in unmatched if not allowed[term.postings].any()]
+    together = [each for each in ranked if each.features["closeness"] > _ALL]
+    return features | {
+        "best_score": max(scores),
+        "third_score": min(scores[:3]),
+        "history_size": size,
+        "few_terms": 1 / math.sqrt(len(query.terms)),
+        "all_terms_together": float(bool(together) and len(query.terms) > 1),
+        "unmatched_terms": sum(term.weight for term in unmatched),
+        "unmatched_name": float(any(term.word.is_name for term in unmatched)),
+        "unknown_terms": size**2 * sum(term.weight for term in unknown),
+    }
+
+
+def stray_term(ranked: list[Candidate], query: Query) -> QueryTerm | None:
+    """Returns the one term that may be keeping the rest of a query from being answered."""
+    first = ranked[: ABSTENTION.candidates_judged]
+    if len(query.terms) <= ABSTENTION.fewest_terms_left or not first:
+        return None
+    if len(query.unknown_terms) > 1:
+        return None
+    unmatched = query.unknown_terms or [t for t in query.terms if not _is_in_any(t, first)]
+    return max(unmatched, key=lambda term: term.weight, default=None)
+
+
+def _is_in_any(term: QueryTerm, candidates: list[Candidate]) -> bool:
+    either = [term, *term.alternatives]
+    return any(
+        each.count_in(candidate.comment.terms) for each in either for candidate in candidates
+    )

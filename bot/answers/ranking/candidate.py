@@ -14,6 +14,4 @@ class Candidate:
     vector: Floats | None = None
     features: dict[str, float] = field(default_factory=dict)
     score: float = 0
-    coverage: float = 0
-    # How far the evidence that it is on the subject exceeds the noise floor.
-    margin: float = 0
+    on_topic: float = 0  # The chance that it is on the subject.

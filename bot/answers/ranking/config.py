@@ -1,15 +1,13 @@
-"""Every number that steers ranking. docs/ranking.md explains the stages."""
+"""Every number that steers ranking and is set by hand. The fitted ones are in weights.json."""
 
 from dataclasses import dataclass
-
-WEIGHTS = {"words": 1.1, "closeness": 0.7, "wholeness": 0.4, "meaning": 1.9, "substance": 1.3}
 
 
 @dataclass(frozen=True)
 class Cosines:
     """The thresholds that hold for the default sentence model only."""
 
-    noise_floor: float = 0.12  # Times a factor that grows with the number of remarks.
+    of_full_coverage: float = 0.5  # Assumed for a remark that has every term, and no vector.
     word_in_remark: float = 0.4  # A lone word, and a remark that is about it.
     same_point: float = 0.84
     related_point: float = 0.70
@@ -17,43 +15,68 @@ class Cosines:
 
 
 @dataclass(frozen=True)
+class Querying:
+    """Which words of a question become terms, and how they are weighed."""
+
+    words_looked_up: int = 32
+    most_terms: int = 20
+    short_terms: int = 3  # With more terms, a query counts as a sentence.
+    widest_gap: int = 2  # How many stop words a bigram may span.
+    feedback_remarks: int = 20
+    necessity_power: float = 1
+    fewest_remarks: int = 200  # A smaller history says little about which words are rare.
+    main_share: float = 0.4  # Of the heaviest term's weight.
+
+
+@dataclass(frozen=True)
 class Retrieval:
     """How many candidates each route gives, and the rough score that picks them."""
 
-    most_terms: int = 16
-    by_words: int = 150
+    by_words: int = 120
     by_binary_code: int = 300  # These are compared exactly, and `by_meaning` are kept.
-    by_meaning: int = 60
+    by_meaning: int = 50
     by_date: int = 10
     checked_for_phrases: int = 2000
-    uncounted_from: int = 120  # With so many matches, more may lie beyond the candidates.
+    uncounted_from: int = 100  # With so many matches, more may lie beyond the candidates.
     common_term: int = 2000  # In so many remarks' prose, a term is not looked for in code.
+    code_weight: float = 0.3
     bigram_weight: float = 0.3
     prior_weight: float = 0.2
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """What shapes the features."""
+class Features:
+    """What shapes the features. Lengths are in words."""
 
-    term_in_code: float = 0.2  # What a term counts for in code, against prose.
     usual_length: int = 50
+    long_remark: int = 150
     saturation: float = 0.3
-    meaning_without_vector: float = 0.7
-    reviewer_share: float = 0.1
+
+
+@dataclass(frozen=True)
+class Reranking:
+    """What the cross-encoder reads."""
+
+    candidates: int = 20
+    question_characters: int = 300
+    code_characters: int = 80
+    logit_scale: float = 10
 
 
 @dataclass(frozen=True)
 class Abstention:
-    """When nothing was found, and which candidates are worth showing."""
+    """The chances, as the fitted models give them, that it takes to speak."""
 
-    coverage_evidence: float = 0.25
-    closeness_evidence: float = 0.15
-    unknown_term_doubt: float = 0.25
+    answerable: float = 0.55
+    answerable_if_short: float = 0.4  # A few words give little evidence either way.
+    confident: float = 0.65
+    on_topic: float = 0.2
+    on_topic_further_down: float = 0.4
+    on_topic_if_literal: float = 0.5
+    candidates_judged: int = 5
+    fewest_terms_left: int = 2  # A stray word is dropped only if so many others remain.
     large_history: int = 10_000
-    share_of_best: float = 0.75
-    above_noise: float = 1.5
-    sure_margin: float = 0.1
+    largest_size: float = 1.15  # The fit saw no huge history, so it is not extended to one.
 
 
 @dataclass(frozen=True)
@@ -62,10 +85,30 @@ class Grouping:
 
     shared_words_if_related: float = 0.5
     shared_words_without_vectors: float = 0.8
-    same_review_cost: float = 0.1
-    newest_share_of_best: float = 0.8
+    same_review_cost: float = 0.05
+    nearly_as_good: float = 0.35  # How far the newest match's score may fall short.
     newest_within: int = 3
     spare_groups: int = 8  # To stand in for those that share a thread or a review.
+
+
+@dataclass(frozen=True)
+class Marks:
+    """How maintainers' marks move a remark."""
+
+    step: float = 100  # More than any two scores differ by.
+    rule_on_topic: float = 0.5
+    rules_retrieved: int = 3
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """How further phrases and a language model's picks join the local ranking."""
+
+    most_phrases: int = 5
+    damping: int = 10
+    grouped: int = 60  # So many of the fused candidates are grouped, and the leads are offered.
+    local_results: int = 3
+    unpicked: int = 24
 
 
 @dataclass(frozen=True)
@@ -165,10 +208,14 @@ class Recurring:
 
 
 COSINES = Cosines()
+QUERY = Querying()
 RETRIEVAL = Retrieval()
-SCORING = Scoring()
+FEATURES = Features()
+RERANKING = Reranking()
 ABSTENTION = Abstention()
 GROUPING = Grouping()
+MARKS = Marks()
+FUSION = Fusion()
 PASSAGES = Passages()
 CHANGES = Changes()
 BROWSING = Browsing()

@@ -4,14 +4,20 @@ from collections import Counter
 
 from bot.answers.excerpts.replies import Threads
 from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import ABSTENTION, GROUPING
-from bot.answers.ranking.grouping import Group, group_repeats, make_same_point
+from bot.answers.ranking.config import GROUPING
+from bot.answers.ranking.grouping import Group, group_repeats
 
 
 def diversify(matches: list[Candidate], count: int, threads: Threads) -> list[Group]:
     """Groups the matches, and returns the first `count` groups to show."""
-    waiting = group_repeats(matches, count + GROUPING.spare_groups)
-    newest = _promote_newest(matches, waiting)
+    groups = _spread(group_repeats(matches, count + GROUPING.spare_groups), count, threads)
+    if len(matches) > 1:
+        _promote_newest(groups, matches, threads)
+    return groups[:count]
+
+
+def _spread(waiting: list[Group], count: int, threads: Threads) -> list[Group]:
+    """Takes the best group again and again, at a small cost for each one from the same review."""
     chosen: list[Group] = []
     per_review: Counter[int] = Counter()
 
@@ -19,47 +25,35 @@ def diversify(matches: list[Candidate], count: int, threads: Threads) -> list[Gr
         shown = per_review[group.lead.comment.review_pk]
         return group.lead.score - GROUPING.same_review_cost * shown
 
-    while waiting and len(chosen) < count:
+    while waiting and len(chosen) < max(count, GROUPING.spare_groups):
         group = max(waiting, key=discounted_score)
-        if newest and newest in waiting and len(chosen) == GROUPING.newest_within - 1:
-            group = newest
         waiting.remove(group)
         # A thread is shown once: its replies stand under the remark anyway.
-        comment = group.lead.comment
-        if group is newest or not any(threads.share(comment, g.lead.comment) for g in chosen):
+        if not any(threads.share(group.lead.comment, other.lead.comment) for other in chosen):
             chosen.append(group)
-            per_review[comment.review_pk] += 1
+            per_review[group.lead.comment.review_pk] += 1
     return chosen
 
 
-def _promote_newest(matches: list[Candidate], groups: list[Group]) -> Group | None:
-    """Makes the newest good match the lead of its group, and returns that group."""
-    good = [
-        match
-        for rank, match in enumerate(matches)
-        if match.comment.created_at
-        and (rank < GROUPING.newest_within or _is_nearly_as_good(match, matches[0]))
-    ]
-    if not good or len(matches) < 2:
-        return None
+def _promote_newest(groups: list[Group], matches: list[Candidate], threads: Threads) -> None:
+    """Flags the newest of the matches that are about as good as the first three, and shows it."""
+    last_place = min(GROUPING.newest_within, len(groups)) - 1
+    least = groups[last_place].lead.score - GROUPING.nearly_as_good
+    leads = [group.lead for group in groups[: last_place + 1]]
+    good = leads + [match for match in matches if match.score >= least]
     newest = max(good, key=lambda match: match.comment.created_at or "")
-    group = next((g for g in groups if g.lead is newest or newest.comment in g.repeats), None)
+    if not newest.comment.created_at:
+        return
+    group = next((g for g in groups if newest is g.lead or newest.comment in g.repeats), None)
     if group is None:
-        repeats = [m.comment for m in matches if m is not newest and make_same_point(newest, m)]
-        group = Group(newest, repeats)
+        if any(threads.share(newest.comment, lead.comment) for lead in leads):
+            return
+        group = Group(newest)
         groups.append(group)
-    elif group.lead is not newest:
-        group.repeats.remove(newest.comment)
-        group.repeats.insert(0, group.lead.comment)
-        newest.score = group.lead.score
-        group.lead = newest
+    if newest.score < group.lead.score - GROUPING.nearly_as_good:
+        return
     group.is_newest = True
-    return group
-
-
-def _is_nearly_as_good(match: Candidate, best: Candidate) -> bool:
-    return (
-        match.score >= GROUPING.newest_share_of_best * best.score
-        and match.coverage >= GROUPING.newest_share_of_best * best.coverage
-        and match.margin >= ABSTENTION.sure_margin
-    )
+    group.lead_with(newest)
+    if groups.index(group) > last_place:
+        groups.remove(group)
+        groups.insert(last_place, group)

@@ -17,6 +17,13 @@ class Group:
     is_newest: bool = False
     theme: str | None = None
 
+    def lead_with(self, member: Candidate) -> None:
+        """Makes one of the repeats the lead."""
+        if member is not self.lead:
+            self.repeats.remove(member.comment)
+            self.repeats.insert(0, self.lead.comment)
+            self.lead = member
+
 
 def group_repeats(candidates: list[Candidate], most: int) -> list[Group]:
     """Returns the first `most` groups, in the order of their best remarks."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +10,36 @@ from numpy.typing import NDArray
 from bot.answers.context import Context
 from bot.answers.query.terms import Query
 from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import RETRIEVAL, SCORING
+from bot.answers.ranking.config import MARKS, RETRIEVAL
 from bot.ml.arrays import Floats, Keys, Mask
 from bot.text.segments import split_segments
 from bot.text.terms import bare_terms
 
 
-def retrieve(query: Query, allowed: Mask, context: Context) -> list[Candidate]:
+class Neighbours(NamedTuple):
+    """How near the remarks are to a query in meaning."""
+
+    approximate_cosines: Floats | None  # Of every comment.
+    nearest: list[int]  # By exact cosine, the nearest first.
+
+
+def find_neighbours(query: Query, allowed: Mask, context: Context) -> Neighbours:
+    """Searches the allowed remarks by meaning, if the query has a vector."""
+    if query.vector is None:
+        return Neighbours(None, [])
+    approximate = context.index.approximate_cosines(query.vector)
+    pks = np.flatnonzero(allowed)
+    vectors = context.index.vectors(top_k(pks, approximate[pks], RETRIEVAL.by_binary_code))
+    cosines = {pk: float(vector @ query.vector) for pk, vector in vectors.items()}
+    nearest = sorted(cosines, key=cosines.__getitem__, reverse=True)
+    return Neighbours(approximate, nearest[: RETRIEVAL.by_meaning])
+
+
+def retrieve(
+    query: Query, neighbours: Neighbours, allowed: Mask, context: Context
+) -> list[Candidate]:
     """Returns the candidates among the allowed remarks, in no particular order."""
-    if not query.terms:
-        return []
-    pks = _candidate_keys(query, allowed, context)
+    pks = _candidate_keys(query, neighbours, allowed, context)
     vectors = context.index.vectors(pks) if query.vector is not None else {}
     return [Candidate(each, vectors.get(each.pk)) for each in context.index.comments(pks)]
 
@@ -34,7 +53,9 @@ def top_k(pks: Keys, scores: NDArray[Any], count: int) -> list[int]:
     return best
 
 
-def _candidate_keys(query: Query, allowed: Mask, context: Context) -> list[int]:
+def _candidate_keys(
+    query: Query, neighbours: Neighbours, allowed: Mask, context: Context
+) -> list[int]:
     columns = context.scope.columns
     coverage = _rough_coverage(query, context)
     if query.phrases:
@@ -42,10 +63,8 @@ def _candidate_keys(query: Query, allowed: Mask, context: Context) -> list[int]:
     else:
         pks = np.flatnonzero(allowed & (coverage > 0))
     scores = coverage[pks] + RETRIEVAL.prior_weight * columns.prior(pks)
-    cosines = None
-    if query.vector is not None:
-        cosines = context.index.approximate_cosines(query.vector)
-        scores += np.maximum(cosines[pks], 0)
+    if neighbours.approximate_cosines is not None:
+        scores += np.maximum(neighbours.approximate_cosines[pks], 0)
     if query.phrases:
         best = top_k(pks, scores, RETRIEVAL.checked_for_phrases)
         return list(islice(_with_exact_phrases(best, query.phrases, context), RETRIEVAL.by_words))
@@ -54,9 +73,10 @@ def _candidate_keys(query: Query, allowed: Mask, context: Context) -> list[int]:
     # However many older remarks score higher, the latest with every term get their chance.
     complete = pks[coverage[pks] > 0.99]
     found += top_k(complete, columns.day[complete], RETRIEVAL.by_date)
-    if cosines is not None and query.vector is not None:
-        found += _nearest(query.vector, cosines, allowed, context)
-    return found
+    if context.scope.marks:
+        is_rule = context.scope.rules[pks]
+        found += top_k(pks[is_rule], scores[is_rule], MARKS.rules_retrieved)
+    return found + neighbours.nearest
 
 
 def _rough_coverage(query: Query, context: Context) -> Floats:
@@ -66,18 +86,11 @@ def _rough_coverage(query: Query, context: Context) -> Floats:
         before = coverage[term.postings]
         if len(term.postings) < RETRIEVAL.common_term:
             in_code = context.index.matching(term.variants, in_context=True)
-            coverage[in_code] += term.weight * SCORING.term_in_code
+            coverage[in_code] += term.weight * RETRIEVAL.code_weight
         coverage[term.postings] = before + term.weight
     for bigram in query.bigrams:
         coverage[bigram.postings] += bigram.weight * RETRIEVAL.bigram_weight
     return coverage
-
-
-def _nearest(vector: Floats, approximate: Floats, allowed: Mask, context: Context) -> list[int]:
-    pks = np.flatnonzero(allowed)
-    vectors = context.index.vectors(top_k(pks, approximate[pks], RETRIEVAL.by_binary_code))
-    cosines = {pk: float(other @ vector) for pk, other in vectors.items()}
-    return sorted(cosines, key=cosines.__getitem__, reverse=True)[: RETRIEVAL.by_meaning]
 
 
 def _have_phrase_terms(phrases: list[str], context: Context) -> Mask:

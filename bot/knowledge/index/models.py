@@ -7,7 +7,9 @@ from typing import NamedTuple
 from bot.knowledge.database import Database
 from bot.knowledge.index import vectors
 from bot.ml.embedder import Embedder, OnnxEmbedder
+from bot.ml.llm import ChatModel, Picker
 from bot.ml.loader import LazyModel
+from bot.ml.reranker import OnnxReranker, Reranker
 from bot.settings import Settings
 
 
@@ -24,6 +26,17 @@ class Models:
     def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
         self._is_on = settings.uses_model
         self._embedder = LazyModel[Embedder](partial(OnnxEmbedder, settings.precedent_model), warn)
+        self._reranker: LazyModel[Reranker] | None = None
+        if settings.uses_reranker:
+            self._reranker = LazyModel(partial(OnnxReranker, settings.precedent_reranker), warn)
+        self.picker: Picker = ChatModel(settings)
+
+    def load_for_questions(self, wait_seconds: float | None) -> Reranker | None:
+        """Loads both local models side by side, and returns the cross-encoder if there is one."""
+        self.embedder(0)
+        reranker = self._reranker.get(wait_seconds) if self._reranker else None
+        self.embedder(wait_seconds)
+        return reranker
 
     def embedder(self, wait_seconds: float | None = None) -> UsableEmbedder:
         """Returns the sentence model, whichever model made the stored vectors."""

@@ -1,0 +1,77 @@
+"""An optional stage: a team's own language model widens the search, and picks among the results.
+
+Only comments' keys come out of it, so nothing that the model wrote can reach an answer.
+"""
+
+from bot.answers.context import Context
+from bot.answers.excerpts.passages import select_passage
+from bot.answers.query.terms import Query
+from bot.answers.ranking.candidate import Candidate
+from bot.answers.ranking.config import FUSION
+from bot.answers.ranking.fusion import fuse, rank_phrases
+from bot.answers.ranking.grouping import Group, group_repeats, make_same_point
+from bot.answers.ranking.marks import apply_marks
+from bot.answers.ranking.pipeline import Ranking
+from bot.ml.arrays import Mask
+from bot.ml.llm import MOST_CANDIDATES, Picker
+from bot.models import Question
+
+_CODE_CHARACTERS = 100
+
+
+def pick(
+    picker: Picker, question: Question, rankings: list[Ranking], allowed: Mask, context: Context
+) -> list[int]:
+    """Returns the keys of the remarks to show, best first. Raises LanguageModelError."""
+    sendable = allowed & context.sendable
+    session = picker.start()
+    # The question as typed: a corrected spelling may come from a restricted project.
+    phrases = session.phrases(question.topic)
+    widened = rank_phrases(phrases, question.phrases, sendable, context)
+    fused = fuse([ranking.candidates for ranking in rankings + widened])
+    offered = [each for each in fused if sendable[each.comment.pk]][: FUSION.grouped]
+    leads = [group.lead for group in group_repeats(offered, MOST_CANDIDATES)]
+    picks = []
+    if leads:
+        texts = [_text_of(lead, rankings[0].query, context) for lead in leads]
+        picks = [leads[number].comment.pk for number in session.picks(question.topic, texts)]
+    return _with_local_results(picks, rankings, context)
+
+
+def picked_groups(
+    picked: list[int], rankings: list[Ranking], allowed: Mask, context: Context
+) -> list[Group]:
+    """Returns a group for each picked remark that the asker may still see, in order."""
+    pks = [pk for pk in picked if 0 < pk < len(allowed) and allowed[pk]]
+    vectors = context.index.vectors(pks)
+    leads = {c.pk: Candidate(c, vectors.get(c.pk)) for c in context.index.comments(pks)}
+    others = {match.comment.pk: match for ranking in rankings for match in ranking.matches}
+    groups = [Group(others.pop(pk, leads[pk])) for pk in dict.fromkeys(pks)]
+    for other in others.values():
+        for group in groups:
+            if make_same_point(group.lead, other):
+                group.repeats.append(other.comment)
+                break
+    return groups
+
+
+def _text_of(candidate: Candidate, query: Query, context: Context) -> str:
+    comment = context.index.stored_comment(candidate.comment.pk)
+    text = select_passage(comment.body, query, context.embedder)
+    code = comment.last_code_line()[:_CODE_CHARACTERS]
+    return f"{text}\n(on: {code})" if code else text
+
+
+def _with_local_results(picks: list[int], rankings: list[Ranking], context: Context) -> list[int]:
+    """Adds what the model cannot judge: remarks that were kept from it, and maintainers' marks."""
+    scope = context.scope
+    rules, withheld = [], []
+    for ranking in rankings:
+        first = apply_marks(ranking.matches, scope)[: FUSION.local_results]
+        for pk in [match.comment.pk for match in first] if ranking.confident else []:
+            if scope.rules[pk]:
+                rules.append(pk)
+            elif not context.sendable[pk]:
+                withheld.append(pk)
+    merged = dict.fromkeys([*rules, *picks[:1], *withheld, *picks[1:]])
+    return sorted(merged, key=lambda pk: (not scope.rules[pk], bool(scope.outdated[pk])))

@@ -1,0 +1,195 @@
+"""Fits the ranking's models, stage by stage, on all histories and on all but each one.
+
+What a stage is fitted on comes from the earlier stages' models that never saw that history.
+"""
+
+import random
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bot.answers.context import Context
+from bot.answers.query.cleaning import clean_message
+from bot.answers.query.subject import split_questions
+from bot.answers.query.terms import Query, build_query
+from bot.answers.ranking import abstain
+from bot.answers.ranking.config import ABSTENTION, RERANKING
+from bot.answers.ranking.features import compute_features, order
+from bot.answers.ranking.rerank import add_reranker_features
+from bot.answers.ranking.retrieve import Neighbours, find_neighbours, retrieve
+from bot.answers.ranking.term_weights import term_features, weigh_terms
+from bot.answers.ranking.weights import FittedModels, LinearModel
+from bot.ml.arrays import Mask
+from tests.fitting.questions import HISTORIES
+from tests.fitting.regression import fit_logistic, fit_order
+
+ALL = "all"
+FOLDS = [*HISTORIES, ALL]
+# A team's history may be small, so each question is also asked of a sample of its history.
+SAMPLE_SIZES = [10, 40, 200, 1500]
+SAMPLE_WEIGHT = 0.3
+LEXICAL = ["words", "coverage", "closeness", "side_by_side", "in_code"]
+SEMANTIC = ["meaning", "centred_meaning", "wholeness"]
+PRIORS = ["substance", "length", "by_review_author"]
+ORDER_FEATURES = {
+    "words": LEXICAL + PRIORS,
+    "meaning": LEXICAL + SEMANTIC + PRIORS,
+    "reranker": LEXICAL + SEMANTIC + PRIORS + ["cross_encoder", "noise"],
+}
+
+
+@dataclass
+class Trial:
+    """One question, asked of a whole history or of a sample."""
+
+    history: str
+    context: Context
+    query: Query
+    allowed: Mask
+    grades: dict[int, int]  # By comment key, of the allowed remarks.
+    is_sample: bool
+    neighbours: Neighbours = None
+    ranked: list = field(default_factory=list)
+
+    @property
+    def useful(self):
+        return [pk for pk, grade in self.grades.items() if grade == 2]
+
+    @property
+    def weight(self):
+        return SAMPLE_WEIGHT if self.is_sample else 1
+
+    def grade_of(self, candidate):
+        """Returns a candidate's grade. In a sample, what nobody graded is a random remark."""
+        default = 0 if self.is_sample or not self.useful else None
+        return self.grades.get(candidate.comment.pk, default)
+
+
+def fit(cases, contexts):
+    """Returns the weights by fold: "all", or the history that they never saw."""
+    weights = {fold: {} for fold in FOLDS}
+    without_models = {h: replace(c, embedder=None, reranker=None) for h, c in contexts.items()}
+    for setup, own_contexts in (("words", without_models), ("meaning", contexts)):
+        trials = make_trials(cases, own_contexts)
+        term = by_fold(fit_term, trials)
+        for trial in trials:
+            gather(trial, term[trial.history])
+        for fold, models in fit_stages(setup, trials, term).items():
+            weights[fold][setup] = models
+    for trial in trials:
+        trial.ranked = trial.ranked[: RERANKING.candidates]
+        add_reranker_features(trial.ranked, trial.query, trial.context.reranker, trial.context)
+    no_term_model = dict.fromkeys(FOLDS, LinearModel())
+    for fold, models in fit_stages("reranker", trials, no_term_model).items():
+        weights[fold]["reranker"] = models
+    return weights
+
+
+def by_fold(fit_one, trials):
+    return {fold: fit_one([each for each in trials if each.history != fold]) for fold in FOLDS}
+
+
+def make_trials(cases, contexts):
+    trials, chance = [], random.Random(0)
+    for case in cases:
+        context = contexts[case.history]
+        remarks = context.scope.remarks
+        sentences = [
+            each for part in split_questions(clean_message(case.question)) for each in part
+        ]
+        grades = {}
+        for comment_id, grade in case.grades.items():
+            pk = context.db.value("SELECT pk FROM comments WHERE id = ?", comment_id)
+            if remarks[pk]:
+                grades[pk] = grade
+        for is_sample in (False, True):
+            allowed = sample(remarks, grades, chance) if is_sample else remarks
+            own_grades = {pk: grade for pk, grade in grades.items() if allowed[pk]}
+            query = build_query(sentences, [], context)
+            trial = Trial(case.history, context, query, allowed, own_grades, is_sample)
+            trial.neighbours = find_neighbours(query, allowed, context)
+            trials.append(trial)
+    return trials
+
+
+def sample(remarks, grades, chance):
+    """Returns some random remarks. Two times in three, a useful one is among them."""
+    allowed = np.zeros_like(remarks)
+    allowed[chance.sample(np.flatnonzero(remarks).tolist(), chance.choice(SAMPLE_SIZES))] = True
+    allowed[list(grades)] = False
+    useful = [pk for pk, grade in grades.items() if grade == 2]
+    if useful and chance.random() < 2 / 3:
+        allowed[chance.choice(useful)] = True
+    return allowed
+
+
+def gather(trial, term_model):
+    """Retrieves a trial's candidates, and computes their features."""
+    weigh_terms(trial.query, trial.neighbours.nearest, trial.allowed, term_model)
+    trial.ranked = retrieve(trial.query, trial.neighbours, trial.allowed, trial.context)
+    compute_features(trial.ranked, trial.query, trial.context)
+
+
+def fit_stages(setup, trials, term):
+    trials = [trial for trial in trials if trial.ranked]
+    orders = by_fold(lambda some: fit_ordering(some, setup), trials)
+    for trial in trials:
+        trial.ranked = order(trial.ranked, orders[trial.history])
+    stages = [by_fold(each, trials) for each in (fit_on_topic, fit_answerable, fit_confident)]
+    return {f: FittedModels(term[f], orders[f], *(stage[f] for stage in stages)) for f in FOLDS}
+
+
+def fit_term(trials):
+    examples = []
+    for trial in trials:
+        if trial.is_sample or not trial.useful:
+            continue
+        for term in trial.query.terms:
+            if len(term.postings):
+                features = term_features(term, trial.query, trial.neighbours.nearest)
+                share = np.isin(trial.useful, term.postings).mean()
+                examples += [(features, True, share), (features, False, 1 - share)]
+    return fit_logistic(examples, 1)
+
+
+def fit_ordering(trials, setup):
+    lists = [
+        [(candidate.features, trial.grade_of(candidate)) for candidate in trial.ranked]
+        for trial in trials
+        if trial.useful and not trial.is_sample
+    ]
+    ungraded_weight = 0 if setup == "reranker" else 0.03
+    return fit_order(lists, 3, ORDER_FEATURES[setup], ungraded_weight)
+
+
+def fit_on_topic(trials):
+    examples = []
+    for trial in trials:
+        for candidate in trial.ranked[: RERANKING.candidates] if trial.useful else []:
+            grade = trial.grade_of(candidate)
+            if grade is not None:
+                features = abstain.topic_features(candidate, trial.ranked[0], trial.query)
+                examples.append((features, grade > 0, trial.weight))
+    return fit_logistic(examples, 0.3)
+
+
+def fit_answerable(trials):
+    examples = []
+    for trial in trials:
+        # The scores say how useful the remarks are, and a poor remark is still on its subject.
+        features = {name: value for name, value in summary(trial).items() if "score" not in name}
+        examples.append((features, bool(trial.useful), trial.weight))
+    return fit_logistic(examples, 6)
+
+
+def fit_confident(trials):
+    examples = []
+    for trial in trials:
+        grades = [trial.grade_of(each) for each in trial.ranked[: ABSTENTION.candidates_judged]]
+        known = [grade for grade in grades if grade is not None]
+        examples.append((summary(trial), 2 in known[:3], trial.weight))
+    return fit_logistic(examples, 1)
+
+
+def summary(trial):
+    return abstain.answer_features(trial.ranked, trial.query, trial.allowed)
