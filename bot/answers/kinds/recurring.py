@@ -42,7 +42,7 @@ def answer_recurring(request: Request, context: Context) -> None:
     request.summarize(on_subject, context.scope)
     answer.summary = f"Drawn from {answer.summary}"
     builder = ExcerptBuilder(context)
-    answer.excerpts = [_excerpt(each, builder, context) for each in request.page_of(advice)]
+    answer.excerpts = [_excerpt(each, builder) for each in request.page_of(advice)]
 
 
 def _heading(question: Question, subject: str) -> str:
@@ -75,9 +75,7 @@ def _narrow(query: Query, allowed: Mask, context: Context) -> Mask:
     return allowed & on_subject
 
 
-def _excerpt(advice: Advice, builder: ExcerptBuilder, context: Context) -> Excerpt:
+def _excerpt(advice: Advice, builder: ExcerptBuilder) -> Excerpt:
     excerpt = builder.of_group(Group(Candidate(advice.lead), advice.repeats, theme=advice.theme))
     excerpt.text = advice.text
-    if mark := context.scope.marks.get(advice.lead.pk):
-        excerpt.standing, excerpt.marked_by, excerpt.marked_at = mark
     return excerpt
