@@ -112,6 +112,7 @@ class Settings(BaseSettings):
     precedent_maintainers: Annotated[str, AfterValidator(_member_ids)] = ""
     precedent_host: str = "0.0.0.0"
     precedent_health_port: int | None = Field(default=None, ge=1, le=65535)
+    precedent_mcp_token: Token | None = None
     precedent_queue: int = Field(default=200, ge=1)
 
     precedent_llm_url: Address | None = None

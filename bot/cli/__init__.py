@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import ask, check, manage, serve
+from bot.cli import ask, check, manage, mcp, serve
 from bot.cli.console import say
 from bot.cli.hints import with_hint
 from bot.errors import PrecedentError, UsageError
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in [*ask.COMMANDS, *check.COMMANDS, *manage.COMMANDS, *serve.COMMANDS]:
+for command in [*ask.COMMANDS, *check.COMMANDS, *manage.COMMANDS, *serve.COMMANDS, *mcp.COMMANDS]:
     # A question may begin with a dash, as "-Wshadow" does.
     takes_a_question = command in (ask.demo, ask.ask)
     app.command(context_settings={"ignore_unknown_options": takes_a_question})(command)

@@ -1,0 +1,1 @@
+"""Serves the knowledge base to editors and coding agents, by the Model Context Protocol."""
