@@ -1,10 +1,12 @@
 import logging
+import re
 from pathlib import Path
 
 import pytest
 
 from bot import Precedent
-from tests.support import fill, record, texts
+from tests.benchmarks import relevance
+from tests.support import fill, record, texts, write_records
 from tests.support.llm import FAULTS, SLOW_FAULTS, WRITTEN, language_model
 
 RETRIES = [
@@ -133,3 +135,12 @@ def test_any_fault_gives_the_local_answer_with_a_notice(assisted, llm, fault):
     assert (answer.excerpts, answer.picked) == (local.excerpts, None)
     assert answer.notice.endswith("I searched without it.")
     assert WRITTEN not in answer.notice
+
+
+def test_the_benchmark_scores_an_endpoint_on_a_teams_own_questions(assisted, llm, capsys):
+    llm.phrases, llm.picks = ["context manager"], picking(CONTEXT_MANAGER)
+    (useful,) = [comment.id for comment in assisted.export() if comment.body == CONTEXT_MANAGER]
+    write_records("questions", [{"question": "tidying up", "grades": {useful: 2}}])
+    arguments = ["--db", "precedent.db", "--questions", "questions", "--llm-url", llm.url]
+    relevance.main(relevance.parse_options(arguments))
+    assert re.findall(r"useful first +(\S+)", capsys.readouterr().out) == ["0.000"] * 2 + ["1.000"]

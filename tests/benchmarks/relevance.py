@@ -1,47 +1,100 @@
-"""Scores Precedent and plain FTS5 on the graded questions in ../shared.
+"""Scores Precedent, with or without a language model, and plain FTS5 on graded questions.
 
-    python -m tests.benchmarks.relevance FILE
+    python -m tests.benchmarks.relevance --dbs FOLDER [--llm-url URL --llm-model NAME]
+    python -m tests.benchmarks.relevance --db FILE --questions FILE [--llm-url URL ...]
 
-FILE is a knowledge base of the graded comments; it is made if it does not exist.
+The first form needs ../shared, and builds a knowledge base for each history in FOLDER. The second
+takes your own: docs/ranking.md has the form of the questions. A key is read from PRECEDENT_LLM_KEY.
 """
 
-import json
+import argparse
 import re
-import sys
+from collections import defaultdict
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
 
 import sqlite_utils
 
-from bot import Precedent
+from bot import Precedent, Settings
 from bot.text.word_lists import STOP_WORDS
-from tests.support import SHARED
+from tests.fitting.figures import figures, print_table
+from tests.fitting.questions import HISTORIES, Case, cases, files_of, rows
+
+EXCERPTS = 15
 
 
-def main(path):
-    sys.path.append(str(SHARED / "tools"))
-    from relevance import score
+@cache
+def plain_table(precedent):
+    table = sqlite_utils.Database(memory=True)["comments"]
+    table.insert_all({"id": each.id, "body": each.body} for each in precedent.export())
+    return table.enable_fts(["body"], tokenize="porter")
 
-    cases = list(map(json.loads, (SHARED / "relevance/questions.jsonl").read_text().splitlines()))
-    with Precedent(path, create=True) as precedent:
-        precedent.ingest(SHARED / "corpus/github")
-        table = sqlite_utils.Database(memory=True)["comments"]
-        table.insert_all({"id": each.id, "body": each.body} for each in precedent.export())
-        table.enable_fts(["body"], tokenize="porter")
 
-        def plain(question, joiner):
-            words = re.findall(r"\w+", precedent.understand(question).topic.lower())
-            query = joiner.join(f'"{word}"' for word in words if word not in STOP_WORDS)
-            return {"excerpts": list(table.search(query, limit=15))}
+def ask_plain(precedent, question):
+    """Returns FTS5's best comments by BM25, for any of the question's words but the stop words."""
+    words = [word for word in re.findall(r"\w+", question.lower()) if word not in STOP_WORDS]
+    found = plain_table(precedent).search(" OR ".join(f'"{w}"' for w in words), limit=EXCERPTS)
+    excerpts = [SimpleNamespace(id=row["id"], repeats=[]) for row in found] if words else []
+    return SimpleNamespace(excerpts=excerpts, confident=True)
 
-        methods = {
-            "Precedent": lambda question: precedent.ask(question, 15).model_dump(),
-            "FTS5, all the words": lambda question: plain(question, " AND "),
-            "FTS5, any of the words": lambda question: plain(question, " OR "),
-        }
-        for name, ask in methods.items():
-            print(name)
-            for figure, value in score(cases, [ask(case["question"]) for case in cases]).items():
-                print(f"  {figure:24}{value:.3f}")
+
+def ask_locally(precedent, question):
+    return precedent.ask(question, EXCERPTS, llm=False)
+
+
+def ask_with_llm(precedent, question):
+    answer = precedent.ask(question, EXCERPTS)
+    if answer.picked is None and answer.notice:
+        print(f"Not picked: {answer.notice}")
+    return answer
+
+
+def report(title, ask, questions, precedents):
+    groups = defaultdict(list)
+    for case in questions:
+        groups[case.group].append((case.grades, ask(precedents[case.history], case.question)))
+    print(f"\n{title}")
+    print_table({group: figures(*zip(*pairs, strict=True)) for group, pairs in groups.items()})
+
+
+def main(options):
+    settings = Settings(precedent_llm_url=options.llm_url, precedent_llm_model=options.llm_model)
+    with ExitStack() as stack:
+        if options.db:
+            precedents = {"own": stack.enter_context(Precedent(options.db, settings=settings))}
+            own = rows(options.questions)
+            questions = [Case("yours", "own", row["question"], row["grades"]) for row in own]
+        else:
+            options.dbs.mkdir(parents=True, exist_ok=True)
+            precedents, questions = {}, cases()
+            for history in HISTORIES:
+                precedent = Precedent(options.dbs / f"{history}.db", create=True, settings=settings)
+                precedents[history] = stack.enter_context(precedent)
+                if not precedent.status().comments:
+                    precedent.ingest(*files_of(history))
+        report("Plain FTS5", ask_plain, questions, precedents)
+        report("Precedent", ask_locally, questions, precedents)
+        if options.llm_url:
+            report("Precedent with the language model", ask_with_llm, questions, precedents)
+
+
+def parse_options(arguments=None):
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--dbs", type=Path)
+    source.add_argument("--db", type=Path)
+    parser.add_argument("--questions", type=Path)
+    parser.add_argument("--llm-url")
+    parser.add_argument("--llm-model", default="")
+    options = parser.parse_args(arguments)
+    if bool(options.db) != bool(options.questions):
+        parser.error("--db and --questions go together")
+    return options
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(parse_options())

@@ -19,7 +19,6 @@ class Case:
     history: str
     question: str
     grades: dict[str, int]
-    first_grades: dict[str, int]  # Without those that were added for this ranking's candidates.
 
 
 def cases():
@@ -30,10 +29,10 @@ def cases():
         for row in rows(SHARED / f"relevance/{name}.jsonl"):
             history = row.get("history", "github")
             grades = more.get(digest(history, row["question"]), {}) | row["grades"]
-            found.append(Case(group, history, row["question"], grades, row["grades"]))
+            found.append(Case(group, history, row["question"], grades))
     for row in rows(DATA / "questions.jsonl"):
         group = "further short" if row["style"] == "short" else "harder sentences"
-        found.append(Case(group, row["history"], row["question"], row["grades"], row["grades"]))
+        found.append(Case(group, row["history"], row["question"], row["grades"]))
     return found
 
 

@@ -20,6 +20,7 @@ from bot.answers.ranking.retrieve import Neighbours, find_neighbours, retrieve
 from bot.answers.ranking.term_weights import term_features, weigh_terms
 from bot.answers.ranking.weights import FittedModels, LinearModel
 from bot.ml.arrays import Mask
+from tests.fitting.held_out import kinds_without
 from tests.fitting.questions import HISTORIES
 from tests.fitting.regression import fit_logistic, fit_order
 
@@ -78,7 +79,8 @@ def fit(cases, contexts):
             weights[fold][setup] = models
     for trial in trials:
         trial.ranked = trial.ranked[: RERANKING.candidates]
-        add_reranker_features(trial.ranked, trial.query, trial.context.reranker, trial.context)
+        with kinds_without(trial.history):
+            add_reranker_features(trial.ranked, trial.query, trial.context.reranker, trial.context)
     no_term_model = dict.fromkeys(FOLDS, LinearModel())
     for fold, models in fit_stages("reranker", trials, no_term_model).items():
         weights[fold]["reranker"] = models

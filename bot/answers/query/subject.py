@@ -37,6 +37,10 @@ _SECOND_QUESTION = re.compile(
     re.IGNORECASE,
 )
 _SPOKEN_OF = re.compile(r"\b(?:say|says|said|saying|think|feel) (?:about|on|of) ", re.IGNORECASE)
+# "??" is an operator, unless a word runs into it.
+_CLOSING_PUNCTUATION = re.compile(
+    r"""(?<=[^\s?])[\s,:;–—-]*\?\Z|(?<=\w)\?+\Z|[\s,;]+\Z|(?<=[\w`")])[.!:]+\Z"""
+)
 _WORD = re.compile(r"(?:`[^`\n]+`|\S)+")
 _MOST_QUESTIONS = 3
 
@@ -73,11 +77,7 @@ def strip_question_words(text: str) -> str:
     words = _WORD.findall(text)
     words = words[_count_leading(words) :]
     words = words[: len(words) - _count_trailing(words)]
-    return re.sub(
-        r"(?<=[^\s?])[\s,:;–—-]*\?\Z|(?<=\w)\?+\Z|[\s,;]+\Z|(?<=[\w`\")])[.!:]+\Z",
-        "",
-        " ".join(words),
-    )
+    return _CLOSING_PUNCTUATION.sub("", " ".join(words))
 
 
 def is_stop_word(word: str) -> bool:

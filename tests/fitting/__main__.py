@@ -1,0 +1,74 @@
+"""Refits every model that ships, and prints figures from weights that never saw their history.
+
+    python -m tests.fitting FOLDER
+
+It needs ../shared. FOLDER keeps a knowledge base for each history, and the cross-encoder's scores.
+"""
+
+import json
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from bot import Precedent, Progress
+from bot.answers.answer import answer_question
+from bot.answers.query.parse import parse_question
+from bot.answers.ranking.weights import WEIGHTS_FILE
+from bot.knowledge.index import rebuild
+from tests.fitting import kinds, ranking
+from tests.fitting.figures import figures, print_table
+from tests.fitting.held_out import RememberingReranker, kinds_without
+from tests.fitting.questions import HISTORIES, cases, files_of
+
+EXCERPTS = 15
+
+
+def main(folder):
+    kinds.fit()
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        contexts = {history: open_history(history, folder, stack) for history in HISTORIES}
+        weights = ranking.fit(cases(), contexts)
+        shipped = {setup: vars(models) for setup, models in weights[ranking.ALL].items()}
+        WEIGHTS_FILE.write_text(json.dumps(shipped, indent=2) + "\n", encoding="utf-8")
+        setups = {
+            "Both models": {},
+            "Without the cross-encoder": {"reranker": None},
+            "By words alone": {"reranker": None, "embedder": None},
+        }
+        for title, changes in setups.items():
+            print(f"\n{title}")
+            report({h: replace(c, weights=weights[h], **changes) for h, c in contexts.items()})
+
+
+def open_history(history, folder, stack):
+    """Returns a context on a history, indexed with a model of remark kinds that never saw it."""
+    path = folder / f"{history}.db"
+    precedent = stack.enter_context(Precedent(path, create=True))
+    with kinds_without(history):
+        if precedent.status().comments:
+            rebuild.rebuild(precedent.db, Progress(), with_vectors=False)
+            precedent.embed()
+        else:
+            precedent.ingest(*files_of(history))
+    context = stack.enter_context(precedent._context(None, None))
+    remembering = RememberingReranker(context.reranker, folder / f"{history}-scores.json")
+    context.reranker = stack.enter_context(closing(remembering))
+    return context
+
+
+def report(contexts):
+    groups = {}
+    for case in cases():
+        context = contexts[case.history]
+        with kinds_without(case.history):
+            question = parse_question(case.question, context, date.today())
+            answer = answer_question(case.question, question, context, EXCERPTS)
+        groups.setdefault(case.group, []).append((case.grades, answer))
+    print_table({group: figures(*zip(*pairs, strict=True)) for group, pairs in groups.items()})
+
+
+if __name__ == "__main__":
+    main(Path(*sys.argv[1:]))
