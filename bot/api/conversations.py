@@ -71,7 +71,7 @@ class ConversationMethods(QuestionMethods):
         if place and place.isalpha() and len(place) > 3:
             # The singular finds both tests/ and test_pay.py.
             question.paths = [place.removesuffix("s")]
-            found = self.ask(to_query_string(question), 1, projects=projects)
+            found = self.ask(to_query_string(question), 1, projects=projects, llm=False)
             if found.excerpts and found.confident:
                 return question
         if place:

@@ -1,6 +1,9 @@
 """Makes a page of an answer for one asker, and sends it with its buttons."""
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from bot.errors import FileReplacedError, PrecedentError, UsageError
@@ -11,9 +14,14 @@ from bot.slack.conversations import Conversations, Turn
 from bot.slack.delivery import ReplyTarget
 from bot.slack.pages import PAGE_SIZE, PageRef, page_from, page_value
 from bot.slack.visibility import Visibility
+from bot.slack.working import showing_work
 from bot.text.formatting import counted, projects_in_words
 
+# The dispatcher has this many threads more while a language model is set.
+MOST_WAITING_FOR_LLM = 24
+
 _MOST_CHOICES = 8
+_LLM_BUSY = "The language model is busy, so I picked these without it."
 
 
 class Answering:
@@ -23,6 +31,7 @@ class Answering:
         self._precedent = precedent
         self._visibility = visibility
         self._conversations = Conversations(precedent)
+        self._llm_places = threading.Semaphore(MOST_WAITING_FOR_LLM)
 
     def page_from(self, value: str) -> PageRef:
         """Reads a page from a button's value, or raises UsageError."""
@@ -40,18 +49,21 @@ class Answering:
 
     def first_page(self, target: ReplyTarget, page: PageRef) -> tuple[PageRef, Answer]:
         """Answers a new question, and searches everywhere if the default projects have nothing."""
-        answer = self._ask(target, page)
-        if page.within and (answer.kind == "chat" or _outcome(answer) != "answered"):
-            everywhere = replace(page, within=())
-            wider = self._ask(target, everywhere)
-            if not answer.excerpts or _outcome(wider) == "answered":
-                _say_defaults_failed(wider, page)
-                page, answer = everywhere, wider
+        with self._waiting_for_llm(target) as may_wait:
+            answer = self._ask(target, page, llm=may_wait)
+            if page.within and (answer.kind == "chat" or _outcome(answer) != "answered"):
+                everywhere = replace(page, within=())
+                wider = self._ask(target, everywhere, llm=may_wait)
+                if not answer.excerpts or _outcome(wider) == "answered":
+                    _say_defaults_failed(wider, page)
+                    page, answer = everywhere, wider
+        if not may_wait and answer.excerpts and not page.is_check:
+            add_notice(answer, _LLM_BUSY)
         return page.answered(answer), answer
 
     def again(self, target: ReplyTarget, page: PageRef) -> Answer:
-        """Makes a page of an earlier answer, in the same order."""
-        return self._ask(target, page)
+        """Makes a page of an earlier answer, in the same order and without the language model."""
+        return self._ask(target, page, llm=False)
 
     def count(self, target: ReplyTarget, answer: Answer) -> None:
         """Counts a question for `usage`. One that needs a choice counts once that is made."""
@@ -85,7 +97,7 @@ class Answering:
         question = self._precedent.follow_up(page.question, f"review:{choice}", projects)
         return PageRef(question, is_open=page.is_open)
 
-    def _ask(self, target: ReplyTarget, page: PageRef) -> Answer:
+    def _ask(self, target: ReplyTarget, page: PageRef, *, llm: bool) -> Answer:
         projects = self._visibility.projects(target, is_open=page.is_open)
         if page.is_check:
             return self._check(page, projects)
@@ -97,6 +109,8 @@ class Answering:
             offset=page.offset,
             projects=projects,
             as_of=page.as_of or None,
+            llm=llm,
+            picked=page.picked,
         )
         if page.within and answer.excerpts:
             names = projects_in_words(sorted(projects))
@@ -110,6 +124,20 @@ class Answering:
             raise
         except PrecedentError as error:
             raise UsageError(str(error)) from None
+
+    @contextmanager
+    def _waiting_for_llm(self, target: ReplyTarget) -> Iterator[bool]:
+        """Yields whether this asker may wait for the language model, which only so many may."""
+        if not self._precedent.settings.precedent_llm_url:
+            yield True
+        elif not self._llm_places.acquire(blocking=False):
+            yield False
+        else:
+            try:
+                with showing_work(target):
+                    yield True
+            finally:
+                self._llm_places.release()
 
     def _row(self, page: PageRef, answer: Answer, can_share: bool) -> dict[str, str]:
         pages = {}

@@ -9,6 +9,7 @@ from slack_bolt.authorization import AuthorizeResult
 from bot.precedent import Precedent
 from bot.settings import Settings
 from bot.slack.access import Access
+from bot.slack.answering import MOST_WAITING_FOR_LLM
 from bot.slack.auth import Installation
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers
@@ -27,7 +28,8 @@ class SlackBot:
     ) -> None:
         settings = precedent.settings
         access = Access(installation, settings)
-        self._dispatcher = Dispatcher(access, settings.precedent_queue)
+        spare_threads = MOST_WAITING_FOR_LLM if settings.precedent_llm_url else 0
+        self._dispatcher = Dispatcher(access, settings.precedent_queue, spare_threads)
         app = _bolt_app(installation, settings)
         Listeners(installation, self._dispatcher, Handlers(precedent, access)).register(app)
         self._transport: SocketTransport | HttpTransport

@@ -42,6 +42,8 @@ class ReplyTarget:
     opens_thread: bool = False
     channel_name: str = ""
     received: float = field(default_factory=time.monotonic)
+    has_status: bool = False
+    placeholder: str | None = None  # The `ts` of a message that the next one replaces.
 
     @property
     def private_thread(self) -> str | None:
@@ -66,6 +68,9 @@ class ReplyTarget:
             "unfurl_links": False,
             "unfurl_media": False,
         }
+        if self.placeholder:
+            self._replace(self.placeholder, body)
+            return
         thread = self.thread if openly else self.private_thread
         if thread:
             body["thread_ts"] = thread
@@ -81,6 +86,40 @@ class ReplyTarget:
                 if not error.is_certain:
                     raise
         self._respond(self.response_url, body, openly)
+
+    def send_placeholder(self, message: Message) -> None:
+        """Sends a message to the asker alone, which the next replaces where Slack allows that."""
+        if self.response_url or not self.is_direct:
+            self.send(message)
+            return
+        try:
+            self.placeholder = self.client.chat_postMessage(
+                channel=self.channel,
+                text=message.notification,
+                blocks=message.blocks,
+                unfurl_links=False,
+                unfurl_media=False,
+            )["ts"]
+        except FAILURES as error:
+            raise _undelivered(error) from None
+
+    def set_status(self, status: str) -> None:
+        """Shows what the bot is doing under the thread, or with "" stops showing it."""
+        try:
+            # Its successor, agents.sessions.setStatus, is only for apps declared as agents.
+            self.client.assistant_threads_setStatus(
+                channel_id=self.channel, thread_ts=self.thread or "", status=status
+            )
+        except FAILURES as error:
+            raise _undelivered(error) from None
+        self.has_status = bool(status)
+
+    def _replace(self, ts: str, body: dict[str, Any]) -> None:
+        try:
+            self.client.chat_update(channel=self.channel, ts=ts, **body)
+        except FAILURES as error:
+            raise _undelivered(error) from None
+        self.placeholder = None
 
     def _post(self, body: dict[str, Any], *, is_ephemeral: bool) -> None:
         try:

@@ -55,9 +55,10 @@ class _Notice:
 class Dispatcher:
     """Runs every request's handler, in a worker thread and only for those who may ask."""
 
-    def __init__(self, access: Access, capacity: int) -> None:
+    def __init__(self, access: Access, capacity: int, spare_threads: int = 0) -> None:
+        """Holds up to `capacity` requests. `spare_threads` are for those that wait on a service."""
         self._access = access
-        self._requests = JobQueue(self._process, _THREADS, capacity)
+        self._requests = JobQueue(self._process, _THREADS + spare_threads, capacity)
         self._notices = JobQueue(_Notice.send, _THREADS, capacity + _SPARE_NOTICES)
 
     def submit(self, route: str, target: Target, handle: Callable[[], str]) -> None:

@@ -28,10 +28,12 @@ class PageRef:
     fingerprint: str = ""  # Of the excerpts that were shown.
     is_check: bool = False  # Whether `question` is a diff or a review's link.
     within: tuple[str, ...] = ()  # The channel's default projects, if only they were searched.
+    picked: tuple[int, ...] | None = None  # By a language model, which is not asked twice.
 
     def answered(self, answer: Answer) -> Self:
         """Returns this reference, fixed to the answer that it got."""
-        return replace(self, as_of=answer.as_of, fingerprint=fingerprint(answer))
+        picked = self.picked if answer.picked is None else tuple(answer.picked)
+        return replace(self, as_of=answer.as_of, fingerprint=fingerprint(answer), picked=picked)
 
     def following(self) -> Self:
         """Returns the reference of the next page."""

@@ -163,7 +163,10 @@ def test_a_mention_is_private_while_an_outside_invitation_is_pending(slack):
 
 @pytest.mark.parametrize(
     ("question", "secret"),
-    [("jittered backoff upload call escrw", "escrow"), ("upload from:uma from:spyy", "spy?")],
+    [
+        ("jittered backoff upload call escrw from:uma", "escrow"),
+        ("upload from:uma from:spyy", "spy?"),
+    ],
 )
 def test_a_shared_answer_is_made_wholly_from_what_the_channel_may_see(slack, question, secret):
     seen = slack.slash(question)

@@ -42,7 +42,7 @@ class Home:
     def _find_advice(self, projects: frozenset[str], version: int) -> Answer:
         # The version is only part of the cache's key, so that any write makes the advice anew.
         return self._precedent.ask(
-            "what do reviewers keep saying", _ADVICE_SHOWN, projects=projects
+            "what do reviewers keep saying", _ADVICE_SHOWN, projects=projects, llm=False
         )
 
 
