@@ -29,9 +29,10 @@ class Sharing:
         page = self._answering.page_from(value)
         self._visibility.check_readers(target)
         seen = self._answering.again(target, page)
-        if not seen.excerpts:
+        has_changed = fingerprint(seen) != page.fingerprint
+        if has_changed and not (seen.excerpts and seen.confident):
             raise UsageError(f"{_CHANGED} Ask again, then share.")
-        if fingerprint(seen) != page.fingerprint:
+        if has_changed:
             add_notice(seen, f"Not shared yet. {_CHANGED}")
             self._answering.send(target, page, seen, openly=False)
             return "offered the new version"
