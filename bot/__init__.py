@@ -1,40 +1,44 @@
 """Precedent: what reviewers said, in their own words. docs/python.md shows how to call it."""
 
-from bot.errors import (
-    AmbiguousNameError,
-    AudienceNeededError,
-    FileReplacedError,
-    ForgottenError,
-    NoKnowledgeBaseError,
-    NotFoundError,
-    PrecedentError,
-    UsageError,
-)
-from bot.jobs.ingest import Report
-from bot.models import (
-    Answer,
-    Change,
-    Citation,
-    Comment,
-    Excerpt,
-    GroupStatus,
-    Match,
-    PassedOnQuestion,
-    Person,
-    ProjectStatus,
-    Question,
-    QuestionOutcome,
-    Removal,
-    Reply,
-    SetAsideReview,
-    SourceStatus,
-    Status,
-    Usage,
-    WeekUsage,
-)
-from bot.precedent import Precedent
-from bot.progress import Progress
-from bot.settings import Settings
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bot.errors import (
+        AmbiguousNameError,
+        AudienceNeededError,
+        FileReplacedError,
+        ForgottenError,
+        NoKnowledgeBaseError,
+        NotFoundError,
+        PrecedentError,
+        UsageError,
+    )
+    from bot.jobs.ingest import Report
+    from bot.models import (
+        Answer,
+        Change,
+        Citation,
+        Comment,
+        Excerpt,
+        GroupStatus,
+        Match,
+        PassedOnQuestion,
+        Person,
+        ProjectStatus,
+        Question,
+        QuestionOutcome,
+        Removal,
+        Reply,
+        SetAsideReview,
+        SourceStatus,
+        Status,
+        Usage,
+        WeekUsage,
+    )
+    from bot.precedent import Precedent
+    from bot.progress import Progress
+    from bot.settings import Settings
 
 __all__ = [
     "AmbiguousNameError",
@@ -69,3 +73,19 @@ __all__ = [
     "UsageError",
     "WeekUsage",
 ]
+
+# The command line imports this package too, so each name is loaded only when it is asked for.
+_MODULES = ["errors", "models", "progress", "settings", "jobs.ingest", "precedent"]
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one that this returns.
+
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            for module in _MODULES:
+                names = vars(import_module(f"bot.{module}"))
+                if name in names:
+                    return names[name]
+        raise AttributeError(f"module 'bot' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

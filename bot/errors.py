@@ -3,7 +3,10 @@
 No message names a command or a flag. The command line adds its own advice, by the error's type.
 """
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class PrecedentError(Exception):
@@ -42,7 +45,7 @@ class LanguageModelError(PrecedentError):
     """The language model gave no usable reply. The message holds nothing that it wrote."""
 
 
-def describe_invalid(error: ValidationError) -> str:
+def describe_invalid(error: "ValidationError") -> str:
     """Names each bad field, but never its value, which may be a token."""
     return "; ".join(
         f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"

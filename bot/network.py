@@ -12,11 +12,11 @@ import httpx
 import truststore
 
 from bot.errors import PrecedentError
+from bot.redaction import without_credentials
 
 _TIMEOUT_SECONDS = 60
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
-_CREDENTIALS = re.compile(r"(?<=://)\S*@")
 _HOST_AND_PORT = re.compile(r"(\[.*\]|[^:]*):(\d+)")
 
 
@@ -29,11 +29,6 @@ class Proxy:
 
     def __str__(self) -> str:
         return f"the proxy {without_credentials(self.url)} ({self.variable})"
-
-
-def without_credentials(text: str) -> str:
-    """Removes the user and password from every address in the text."""
-    return _CREDENTIALS.sub("", text)
 
 
 def ssl_context() -> ssl.SSLContext:

@@ -6,6 +6,7 @@ _LINK = re.compile(r"://[^\s<>\"`]+")
 _PASSWORD = re.compile(
     r"://[^\s/?#:\[\]<>\"'`]{0,256}:(?P<secret>[^\s/?#\[\]<>\"`]{1,2000})@(?=[\w\[])"
 )
+_CREDENTIALS = re.compile(r"(?<=://)\S*@")
 _USER = re.compile(r"\A(\s*https?://)[^\s/?#]*@", re.IGNORECASE)
 
 _TOKEN_NAME = (
@@ -45,6 +46,11 @@ def redact(text: str) -> str:
 def redact_link(url: str) -> str:
     """Returns one link without secrets. A user name goes too, since it may be a token."""
     return redact(_USER.sub(r"\1", url))
+
+
+def without_credentials(text: str) -> str:
+    """Removes the user and password from every address in an error's text."""
+    return _CREDENTIALS.sub("", text)
 
 
 def _drop_password(found: re.Match[str]) -> str:

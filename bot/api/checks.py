@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot import links
 from bot.answers.check.answer import answer_check
@@ -12,11 +13,16 @@ from bot.api.base import Base
 from bot.errors import NotFoundError, UsageError
 from bot.knowledge import sources
 from bot.knowledge.projects import Repositories
+from bot.lazy import LazyModule
 from bot.models import Answer
 from bot.sources import git
-from bot.sources.forges import forge_for
-from bot.sources.forges.diffs import fetch_diff
 from bot.text.diffs import FileDiff, is_diff, parse_diff
+
+if TYPE_CHECKING:
+    from bot.sources.forges import addresses, diffs
+else:
+    addresses = LazyModule("bot.sources.forges.addresses")
+    diffs = LazyModule("bot.sources.forges.diffs")
 
 # Both https://host/path and user@host:path.
 _REMOTE = re.compile(r"(?:\w[\w+]*://)?(?:[^/]*@)?([^/:]+)(?::\d+/|[:/])(.+?)(?:\.git)?/*")
@@ -92,13 +98,13 @@ class CheckMethods(Base):
         key = links.link_key(review.url)
         source = self._visible_source(key, projects)
         if source:
-            forge = forge_for(source.address, self.settings)
+            forge = addresses.forge_for(source.address, self.settings)
         elif projects is None:
-            forge = forge_for(review.url, self.settings)
+            forge = addresses.forge_for(review.url, self.settings)
         else:
             raise NotFoundError("I fetch changes only from followed repositories that you may see.")
         may_sign_in = projects is None or bool(source and source.audience_given)
-        diff = fetch_diff(forge, int(review.name[1:]), may_sign_in=may_sign_in)
+        diff = diffs.fetch_diff(forge, int(review.name[1:]), may_sign_in=may_sign_in)
         files = parse_diff(diff) if is_diff(diff) else []
         if source:
             project = project or source.project

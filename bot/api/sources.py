@@ -119,7 +119,7 @@ class SourceMethods(IndexMethods):
         """
         channels = channel_ids(channel)
         if "://" in pattern:
-            from bot.sources.forges import group_for
+            from bot.sources.forges.addresses import group_for
 
             group = group_for(pattern, self.settings)
             pattern = group.address if group else redact_link(pattern)

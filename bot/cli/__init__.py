@@ -2,13 +2,12 @@
 
 import io
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from bot.cli import ask, check, manage, mcp, serve
-from bot.cli.console import say
+from bot.cli.deferred import metadata, terminal
 from bot.cli.hints import with_hint
 from bot.errors import PrecedentError, UsageError
 
@@ -27,7 +26,7 @@ for command in [*ask.COMMANDS, *check.COMMANDS, *manage.COMMANDS, *serve.COMMAND
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
-        say(f"precedent {version('precedent')}")
+        print(f"precedent {metadata.version('precedent')}")
         raise typer.Exit
 
 
@@ -48,5 +47,5 @@ def main() -> None:
     try:
         app(prog_name="precedent")
     except (PrecedentError, OSError) as error:
-        say(with_hint(error), style="red", is_error=True)
+        terminal.say(with_hint(error), style="red", is_error=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -10,11 +10,9 @@ from typing import Annotated
 import typer
 
 import bot
-from bot.cli import terminal
+from bot.cli.deferred import models, style_guide, terminal
 from bot.cli.options import AsJson, Db, Limit, Project, opened, write_json
 from bot.errors import UsageError
-from bot.layout.style_guide import style_guide
-from bot.models import Answer
 
 _ENTRIES_LISTED, _ENTRIES_ON_A_PAGE = 10, 20
 _DEMO_QUESTION = "what did reviewers say about retrying requests?"
@@ -26,7 +24,7 @@ That was made-up sample mail. Go on with your own reviews:
   precedent manifest            set up the Slack bot"""
 
 
-def _show(answer: Answer, as_json: bool, explains: bool = False) -> None:
+def _show(answer: "models.Answer", as_json: bool, explains: bool = False) -> None:
     for excerpt in [] if explains else answer.excerpts:
         excerpt.signals = None
     if as_json:
@@ -64,7 +62,7 @@ def ask(
             try:
                 answer = precedent.ask(text, limit)
             except UsageError as error:
-                answer = Answer(question=text, notice=str(error))
+                answer = models.Answer(question=text, notice=str(error))
             _show(answer, as_json, explain)
             if not as_json:
                 terminal.say()
@@ -116,7 +114,7 @@ def recurring(
         )
     if markdown:
         # As bytes, so that a redirected page is UTF-8 on every system.
-        sys.stdout.buffer.write(style_guide(answer, date.today()).encode())
+        sys.stdout.buffer.write(style_guide.style_guide(answer, date.today()).encode())
     else:
         _show(answer, as_json)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from bot import limits, links
-from bot.cli import terminal
+from bot.cli.deferred import terminal
 from bot.cli.options import AsJson, Db, Limit, Project, opened, write_json
 from bot.errors import UsageError
 from bot.text.diffs import decode_diff

@@ -8,11 +8,9 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import terminal
+from bot.cli.deferred import models, status_view, terminal
 from bot.cli.options import AsJson, Db, opened, write_json
-from bot.cli.status import show_status
 from bot.errors import PrecedentError, UsageError
-from bot.models import ForgetTarget, check_channel
 from bot.patterns import is_pattern
 from bot.redaction import redact_link
 from bot.text.formatting import counted, in_words
@@ -114,7 +112,7 @@ def unfollow(
 def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:
     """Refuses wrong usage before a knowledge base is created for it."""
     for channel in channels or ():
-        check_channel(channel)
+        models.check_channel(channel)
     if channels and everyone:
         raise UsageError("Give --channel or --everyone, not both.")
 
@@ -157,7 +155,7 @@ def forget(
 ) -> None:
     """Remove something for good: no later sync or ingest brings it back."""
     target = {"project": project, "review": review, "comment": comment, "author": author}
-    ForgetTarget(**target)  # Wrong usage is refused before the file is opened.
+    models.ForgetTarget(**target)  # Wrong usage is refused before the file is opened.
     with opened(db) as precedent:
         if undo:
             precedent.undo_forget(**target)
@@ -210,7 +208,7 @@ def status(
     if as_json:
         write_json(current)
     else:
-        show_status(current, in_full=in_full)
+        status_view.show_status(current, in_full=in_full)
 
 
 def reindex(db: Db = None) -> None:

@@ -4,14 +4,15 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from pydantic import BaseModel
 
-from bot.cli import terminal
-from bot.precedent import Precedent
-from bot.settings import load_settings
+import bot
+from bot.cli.deferred import settings, terminal
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 Db = Annotated[
     Path | None,
@@ -25,16 +26,17 @@ Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project t
 
 
 @contextmanager
-def opened(db: Path | None, *, create: bool = False) -> Iterator[Precedent]:
+def opened(db: Path | None, *, create: bool = False) -> Iterator["bot.Precedent"]:
     """Opens the knowledge base, with progress and warnings on standard error."""
+    chosen = settings.load_settings(db)
     with (
         terminal.progress() as progress,
-        Precedent(settings=load_settings(db), create=create, progress=progress) as precedent,
+        bot.Precedent(settings=chosen, create=create, progress=progress) as precedent,
     ):
         yield precedent
 
 
-def write_json(record: BaseModel, *, flush: bool = True) -> None:
+def write_json(record: "BaseModel", *, flush: bool = True) -> None:
     """Prints a record as one line of JSON."""
     # Python's encoder escapes every control character; pydantic's lets some through.
     print(json.dumps(record.model_dump(mode="json")), flush=flush)

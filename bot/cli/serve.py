@@ -7,20 +7,18 @@ from typing import Annotated
 import typer
 
 from bot import links
-from bot.cli import curate, terminal
+from bot.cli import curate
+from bot.cli.deferred import diagnosis, service, settings, terminal
 from bot.cli.options import Db
 from bot.errors import UsageError
 from bot.logs import start_logging
-from bot.settings import load_settings
 from bot.slack import manifest as app_manifest
 
 
 def serve(db: Db = None) -> None:
     """Run the Slack bot, and keep its sources current."""
-    from bot.service import serve as service
-
     start_logging()
-    service.serve(load_settings(db))
+    service.serve(settings.load_settings(db))
 
 
 def manifest(
@@ -52,10 +50,8 @@ def manifest(
 
 def doctor(db: Db = None) -> None:
     """Check the settings, Slack, database, model and sources, and say how to mend each."""
-    from bot.service.doctor import checks
-
     has_failed = False
-    for check in checks(load_settings(db)):
+    for check in diagnosis.checks(settings.load_settings(db)):
         if check.is_well:
             terminal.say(f"ok   {check.subject}: {check.finding}")
         else:

@@ -7,7 +7,7 @@ from functools import partial
 from bot.errors import PrecedentError
 from bot.progress import Progress
 from bot.settings import Settings
-from bot.sources.forges import forge_for
+from bot.sources.forges.addresses import forge_for
 from bot.sources.forges.base import Forge
 from bot.sources.forges.http import Api
 

@@ -4,17 +4,23 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.errors import PrecedentError
 from bot.identity import fold
 from bot.knowledge.database import Database
 from bot.knowledge.restrictions import restrict
 from bot.knowledge.writer import Batch, Outcome, storing
+from bot.lazy import LazyModule
 from bot.limits import MEGABYTE
 from bot.models import Comment, Review
 from bot.progress import Progress
-from bot.sources.files import files_under, read_file
 from bot.sources.results import Skipped, Unreadable
+
+if TYPE_CHECKING:
+    from bot.sources import files
+else:
+    files = LazyModule("bot.sources.files")
 
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 16 * MEGABYTE
@@ -120,7 +126,7 @@ def ingest(
     report = importer.report
     sizes = {}
     for path in paths:
-        for file in files_under(path):
+        for file in files.files_under(path):
             sizes[file] = file.stat().st_size if file.is_file() else 0
     total = sum(sizes.values())
     done = position = 0
@@ -130,7 +136,7 @@ def ingest(
         position = offset
 
     for file, size in sizes.items():
-        for finding in read_file(file, project, note_position):
+        for finding in files.read_file(file, project, note_position):
             if isinstance(finding, Skipped):
                 report.passed[finding.reason] += 1
             elif isinstance(finding, Unreadable):

@@ -24,7 +24,7 @@ from bot.knowledge import groups, sources
 from bot.knowledge.database import Database
 from bot.knowledge.sources import Source
 from bot.redaction import redact_link
-from bot.sources.forges import group_for, subgroup_for
+from bot.sources.forges.addresses import group_for, subgroup_for
 from bot.sources.forges.allowance import RESERVE
 from bot.sources.forges.group import Group
 from bot.sources.forges.http import RequestError

@@ -8,7 +8,7 @@ from bot.knowledge import groups, sources
 from bot.knowledge.database import Database
 from bot.redaction import redact_link
 from bot.settings import Settings
-from bot.sources.forges import forge_for, group_for, subgroup_for
+from bot.sources.forges.addresses import forge_for, group_for, subgroup_for
 
 
 def unfollow(db: Database, name: str, settings: Settings) -> list[str]:

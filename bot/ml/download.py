@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bot.errors import PrecedentError
-from bot.network import without_credentials
+from bot.redaction import without_credentials
 
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx")
 
@@ -66,7 +66,13 @@ def _from_hub(name: str, choices: Sequence[str], revision: str | None) -> Path:
     # The hub's client reads these as it is imported.
     for variable, value in _HUB_DEFAULTS.items():
         os.environ.setdefault(variable, value)
-    import huggingface_hub
+    import huggingface_hub.constants
+
+    # Loading the client's own search of its cache takes longer than loading the model.
+    cache = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    if revision and (cache / "snapshots" / revision / choices[0]).is_file():
+        return cache / "snapshots" / revision / choices[0]
+
     from huggingface_hub.utils.logging import set_verbosity
 
     set_verbosity(logging.ERROR)

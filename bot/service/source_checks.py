@@ -12,7 +12,7 @@ from bot.models import GroupStatus, SourceStatus
 from bot.patterns import matches
 from bot.precedent import Precedent
 from bot.service.health import source_problem
-from bot.sources.forges import group_for
+from bot.sources.forges.addresses import group_for
 from bot.text.formatting import ago, counted, in_words
 
 # A subject, whether it is well, and what was found.

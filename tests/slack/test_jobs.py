@@ -11,7 +11,7 @@ import pytest
 from bot.jobs import seeds
 from bot.service import scheduler
 from bot.service.worker import sync_followed, take_seeds
-from bot.sources.forges import github
+from bot.sources.forges.github import forge as github
 from tests.support import record, texts, until, write_records
 from tests.support.forges import GitHub, server
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.errors import PrecedentError
 from bot.settings import Settings
-from bot.sources.forges import forge_for
+from bot.sources.forges.addresses import forge_for
 
 HUB, LAB, GERRIT = "https://acme.ghe.test", "https://lab.test:8443/git", "https://review.test/r"
 

@@ -11,8 +11,8 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from bot.errors import PrecedentError
 from bot.sources.forges.base import Forge
-from bot.sources.forges.gerrit import Gerrit
-from bot.sources.forges.github import GitHub
+from bot.sources.forges.gerrit.forge import Gerrit
+from bot.sources.forges.github.forge import GitHub
 from bot.sources.forges.http import Api, RequestError
 from bot.text.diffs import check_size, decode_diff
 

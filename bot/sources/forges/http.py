@@ -15,6 +15,7 @@ from pydantic import SecretStr, TypeAdapter, ValidationError
 from bot import network
 from bot.errors import PrecedentError, describe_invalid
 from bot.progress import Progress
+from bot.redaction import without_credentials
 from bot.sources.forges.allowance import Allowance
 from bot.text.spans import printable
 
@@ -172,7 +173,7 @@ class Api:
         """Returns the text as one printable line, without any token or password."""
         for secret in self._credentials.secrets:
             text = text.replace(secret, "***")
-        return " ".join(printable(network.without_credentials(text)).split())
+        return " ".join(printable(without_credentials(text)).split())
 
     def _perform(self, request: _Request) -> httpx.Response:
         for waits in range(_RATE_LIMIT_WAITS):

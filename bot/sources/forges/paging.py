@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel
-
-from bot.models import UtcDatetime
 from bot.sources.forges.http import Api, RequestError
+from bot.sources.forges.items import Dated, Item
 
 LARGEST_PAGE = 100
 # Each time filter begins this much early, since it may or may not include equal times.
@@ -15,18 +13,6 @@ MARGIN = timedelta(seconds=1)
 
 _SMALLEST_PAGE = 3
 _GOOD_PAGES_TO_GROW = 50
-
-
-class Item(BaseModel):
-    """Stands for anything that a forge lists."""
-
-    id: int | str
-
-
-class Dated(Item):
-    """Stands for a listed item that says when it last changed."""
-
-    updated_at: UtcDatetime
 
 
 Listed = TypeVar("Listed", bound=Item)

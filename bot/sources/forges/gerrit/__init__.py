@@ -1,5 +1,1 @@
 """Reads Gerrit."""
-
-from bot.sources.forges.gerrit.forge import Gerrit
-
-__all__ = ["Gerrit"]

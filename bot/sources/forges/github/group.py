@@ -10,7 +10,8 @@ from bot.sources.forges.github.forge import GitHub, to_repository
 from bot.sources.forges.github.models import Repo, User
 from bot.sources.forges.group import Group
 from bot.sources.forges.http import RequestError
-from bot.sources.forges.paging import Item, Listing
+from bot.sources.forges.items import Item
+from bot.sources.forges.paging import Listing
 
 _OWNER = re.compile(
     r"orgs/(?P<org>[\w-]+)(?:/.*)?|(?P<owner>[\w-]+)(?:/(?P<names>[\w.*-]*\*[\w.-]*))?", re.ASCII

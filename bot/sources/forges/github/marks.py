@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from bot.identity import digest
 from bot.models import UtcDatetime
 from bot.sources.forges.http import Api, RequestError
-from bot.sources.forges.paging import Dated, timestamp
+from bot.sources.forges.items import Dated
+from bot.sources.forges.paging import timestamp
 
 HEAD_SIZE = 10
 

@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel
 
 from bot.models import Comment, Review, ReviewState, UtcDatetime
-from bot.sources.forges.paging import Dated, Item
+from bot.sources.forges.items import Dated, Item
 
 # GitHub numbers each kind of comment apart, so a letter begins each id.
 INLINE, DISCUSSION, SUMMARY = "r", "c", "v"

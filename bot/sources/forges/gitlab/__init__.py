@@ -1,5 +1,1 @@
 """Reads GitLab."""
-
-from bot.sources.forges.gitlab.forge import GitLab
-
-__all__ = ["GitLab"]

@@ -11,7 +11,8 @@ from bot.sources.forges.gitlab.forge import GitLab, api_of, to_repository
 from bot.sources.forges.gitlab.models import Project
 from bot.sources.forges.group import Activity, Group
 from bot.sources.forges.http import RequestError
-from bot.sources.forges.paging import Dated, Item, Listing, iter_updated_since
+from bot.sources.forges.items import Dated, Item
+from bot.sources.forges.paging import Listing, iter_updated_since
 
 # Without a star or "groups/", a path with a slash may as well be a project's.
 _GROUP = re.compile(r"groups/(?P<path>[^*]+)|(?P<top>[^/*]+)|(?P<pattern>[^*]+/[^/]*\*.*)")

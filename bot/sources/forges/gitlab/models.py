@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from bot.models import Comment, Review, UtcDatetime
 from bot.sources.forges.hunks import CONTEXT_LINES, as_hunk
-from bot.sources.forges.paging import Dated, Item
+from bot.sources.forges.items import Dated, Item
 
 # Returns the lines of the file with this path at this commit, or none if it cannot be had.
 FileReader = Callable[[str, str], list[str]]

@@ -1,0 +1,47 @@
+"""A command loads only the libraries that it needs, since loading them is most of its time."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import bot
+
+NETWORK = {"httpx", "slack_bolt", "slack_sdk", "bot.sources.forges.base"}
+
+
+def modules_loaded_by(*arguments):
+    command = [sys.executable, "-v", "-m", "bot", *map(str, arguments)]
+    env = os.environ | {"PRECEDENT_MODEL": "none"}
+    run = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    lines = run.stderr.splitlines()
+    return {line.split("'")[1] for line in lines if line.startswith("import '")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_help_loads_no_heavy_library(option):
+    loaded = modules_loaded_by(option)
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "pydantic", "markdown_it", "sqlite_utils", *NETWORK}
+
+
+@pytest.mark.slow
+def test_reading_a_file_and_asking_load_no_network_code(tmp_path):
+    file, db = tmp_path / "comments.jsonl", tmp_path / "reviews.db"
+    file.write_text(json.dumps({"body": "Close the socket.", "url": "https://example.org/1"}))
+    reading = modules_loaded_by("ingest", file, "--db", db)
+    assert "bot.sources.files" in reading
+    assert not reading & NETWORK
+    asking = modules_loaded_by("ask", "sockets", "--db", db)
+    assert "numpy" in asking
+    assert not asking & {"bot.sources.files", "bs4", *NETWORK}
+
+
+def test_the_package_gives_every_name_that_it_lists():
+    assert [name for name in bot.__all__ if not hasattr(bot, name)] == []
+    assert bot.Report.__module__ == "bot.jobs.ingest"
+    assert set(bot.__all__) <= set(dir(bot))
+    assert not hasattr(bot, "load_settings")
