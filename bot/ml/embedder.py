@@ -1,7 +1,10 @@
 """Turns a text into a vector of its meaning, with a sentence model."""
 
 import hashlib
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -14,7 +17,8 @@ from bot.settings import DEFAULT_MODEL
 
 _REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _MAX_TOKENS = 128
-_BATCH_SIZE = 16
+_BATCH_TOKENS = 384  # A larger batch no longer fits the processor's cache.
+_MOST_THREADS = 8
 
 
 class Embedder(Protocol):
@@ -38,7 +42,7 @@ class OnnxEmbedder:
             weights = find_file(name, ONNX_FILES, revision)
             vocabulary = find_file(name, ["tokenizer.json"], revision)
             self._tokenizer = Tokenizer(vocabulary, _MAX_TOKENS)
-            self._session = Session(weights)
+            self._session = Session(weights, threads=1)
             with weights.open("rb") as file:
                 self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
             # A model of another kind fails here, and not in the middle of a question.
@@ -46,14 +50,20 @@ class OnnxEmbedder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Returns a unit vector for each text, as the rows of a matrix."""
-        ids = self._tokenizer.encode(texts)
-        vectors = np.empty((len(ids), self._dimensions), np.float32)
+        distinct = list(dict.fromkeys(texts))
+        ids = dict(zip(distinct, self._tokenizer.encode(distinct), strict=True))
         # Texts of like length share a batch, so that little of it is padding.
-        by_length = sorted(range(len(ids)), key=lambda row: len(ids[row]))
-        for start in range(0, len(ids), _BATCH_SIZE):
-            rows = by_length[start : start + _BATCH_SIZE]
-            vectors[rows] = self._embed_batch([ids[row] for row in rows])
-        return vectors
+        distinct.sort(key=lambda text: len(ids[text]))
+        rows = self._embed_batches(_batches([ids[text] for text in distinct]))
+        vectors = dict(zip(distinct, rows, strict=True))
+        return np.array([vectors[text] for text in texts], np.float32).reshape(-1, self._dimensions)
+
+    def _embed_batches(self, batches: list[list[list[int]]]) -> list[Floats]:
+        """Gives each core a batch of its own, which is quicker than sharing one among them."""
+        if len(batches) == 1:
+            return list(self._embed_batch(batches[0]))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "embed") as pool:
+            return list(chain.from_iterable(pool.map(self._embed_batch, batches)))
 
     def _embed_batch(self, batch: list[list[int]]) -> Floats:
         ids = np.zeros((len(batch), max(map(len, batch))), np.int64)
@@ -64,6 +74,16 @@ class OnnxEmbedder:
         states = self._session.run(ids, mask, np.zeros_like(ids))
         sums = mask[:, None, :].astype(np.float32) @ states
         return unit(sums[:, 0])
+
+
+def _batches(shortest_first: list[list[int]]) -> list[list[list[int]]]:
+    """Parts texts into batches that hold about the same number of tokens."""
+    batches: list[list[list[int]]] = []
+    for tokens in shortest_first:
+        if not batches or (len(batches[-1]) + 1) * len(tokens) > _BATCH_TOKENS:
+            batches.append([])
+        batches[-1].append(tokens)
+    return batches
 
 
 def unit(vectors: Floats) -> Floats:

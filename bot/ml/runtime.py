@@ -49,11 +49,13 @@ atexit.register(_guard.close)
 class Session:
     """Holds one loaded transformer. Threads may run it side by side."""
 
-    def __init__(self, model: Path | bytes) -> None:
+    def __init__(self, model: Path | bytes, threads: int = 0) -> None:
+        """`threads` is how many work on one call. With 0, there is one for each core."""
         with _guard.call():
             onnxruntime = _import_runtime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
+        options.intra_op_num_threads = threads
         # Idle threads that spin would take a core from whoever is answering.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         with _guard.call():

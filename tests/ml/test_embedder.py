@@ -38,6 +38,15 @@ def test_like_meanings_get_near_vectors(embedder):
 
 
 @pytest.mark.slow
+def test_many_texts_keep_their_order_across_batches_and_repeats(embedder):
+    texts = [f"{text} " * times for times in (9, 1, 14, 4, 1, 7) for text in TEXTS]
+    together = embedder.encode(texts)
+    for text, vector in zip(texts, together, strict=True):
+        assert embedder.encode([text])[0] @ vector > 0.98
+    assert np.array_equal(together[3:6], together[12:15])
+
+
+@pytest.mark.slow
 def test_a_folder_of_the_two_files_suits_released_knowledge_bases(embedder, folder):
     local = OnnxEmbedder(str(folder))
     assert local.fingerprint == embedder.fingerprint == "afdb6f1a0e45b715"

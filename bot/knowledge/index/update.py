@@ -164,7 +164,11 @@ def _update_vector_queue(
         if item.pk in old_terms and _words(old_terms[item.pk]) == _words(item.analysis.terms):
             unchanged.add(item.pk)
     vectors.drop_vectors(db, set(pks) - unchanged)
-    vectors.enqueue(db, {item.pk: day_number(item.comment.created_at) for item in wanted})
+    urgencies = {
+        item.pk: vectors.urgency(day_number(item.comment.created_at), item.analysis.prior)
+        for item in wanted
+    }
+    vectors.enqueue(db, urgencies)
 
 
 def _words(spaced_terms: str) -> str:

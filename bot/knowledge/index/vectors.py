@@ -1,6 +1,7 @@
 """Stores each remark's vector, at one byte a dimension, and keeps the queue of those to embed."""
 
 from collections.abc import Collection, Iterable
+from datetime import date
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from bot.progress import Progress
 from bot.text.segments import prose_of, split_segments
 
 _BATCH = 512
+_LIKELY_LESSON = 0.25
 # The mean is renewed each time the vectors have grown fourfold, until it has seen this many.
 _SETTLED_MEAN = 20_000
 
@@ -31,12 +33,19 @@ def has_no_vectors_yet(db: Database) -> bool:
     return not db.meta("model") and bool(db.value("SELECT 1 FROM awaiting_vectors"))
 
 
-def enqueue(db: Database, days: dict[int, int]) -> None:
-    """Queues those of the remarks that have no vector. `days` has each one's day by its key."""
+def urgency(day: int, prior: float) -> int:
+    """Returns a remark's place in the queue: likely lessons come first, and then the newest."""
+    if prior >= _LIKELY_LESSON:
+        return day + date.max.toordinal()
+    return day
+
+
+def enqueue(db: Database, urgencies: dict[int, int]) -> None:
+    """Queues those of the remarks that have no vector. The column `day` holds their urgency."""
     db.execute_many(
         """REPLACE INTO awaiting_vectors (comment_pk, day) SELECT ?1, ?2
            WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE comment_pk = ?1)""",
-        days.items(),
+        urgencies.items(),
     )
 
 
@@ -57,7 +66,7 @@ def requeue_all(db: Database) -> None:
 
 
 def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
-    """Embeds every queued remark, the newest first."""
+    """Embeds every queued remark, the most urgent first."""
     done, total = 0, queue_length(db)
     # One process at a time, so that nothing is embedded twice.
     with db.lock("embedding"):
