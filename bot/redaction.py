@@ -30,15 +30,20 @@ _UNSUBSCRIBE_TOKEN = re.compile(
 _REPLY_TOKEN = re.compile(
     r"\b(reply|unsub|incoming)(?:\+|%2B)[\w-]{20,200}(?=@|%40)", re.IGNORECASE
 )
+# Each match of the patterns above holds one of these, which are far quicker to look for.
+_TOKEN_WORDS = ("token", "email_source", "notification", "unsub")
+_REPLY_WORDS = ("reply", "unsub", "incoming")
 _PLACEHOLDER = re.compile(r"\$[A-Z_]+|\$?\{.*\}|\$\(.*\)|%[sv]|\*+|\.{3}")
 
 
 def redact(text: str) -> str:
     """Returns the text without the passwords and tokens in its links."""
     if "://" in text:
-        text = _PASSWORD.sub(_drop_password, text)
-        text = _LINK.sub(_drop_tokens, text)
-    if "@" in text or "%40" in text:
+        if "@" in text:
+            text = _PASSWORD.sub(_drop_password, text)
+        if _may_hold(text, _TOKEN_WORDS):
+            text = _LINK.sub(_drop_tokens, text)
+    if ("@" in text or "%40" in text) and _may_hold(text, _REPLY_WORDS):
         text = _REPLY_TOKEN.sub(r"\1", text)
     return text
 
@@ -51,6 +56,13 @@ def redact_link(url: str) -> str:
 def without_credentials(text: str) -> str:
     """Removes the user and password from every address in an error's text."""
     return _CREDENTIALS.sub("", text)
+
+
+def _may_hold(text: str, words: tuple[str, ...]) -> bool:
+    # Patterns that ignore case also take a few letters from outside ASCII for "i", "k" and "s".
+    if not text.isascii():
+        return True
+    return any(map(text.lower().__contains__, words))
 
 
 def _drop_password(found: re.Match[str]) -> str:

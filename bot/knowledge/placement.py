@@ -37,6 +37,7 @@ class Placement:
         self.is_live = False  # Whether the records come from their own repository's forge just now.
         self._db = db
         self._exclusions = exclusions
+        self._has_former_homes = bool(db.value("SELECT 1 FROM former_homes"))
         self._pages: defaultdict[int, set[str]] = defaultdict(set)
 
     def home_of(self, record: Review) -> Home | None:
@@ -69,6 +70,8 @@ class Placement:
         return [self.projects.get(name)] if name else []
 
     def _former_homes(self, record: Review, is_held: bool) -> list[Project]:
+        if not self._has_former_homes:
+            return []
         if record.review_url:
             marks = self.repositories.spellings_of(record.review_key())
         else:

@@ -24,7 +24,8 @@ _SEGMENT_TOKENS = {
 _TOKEN = re.compile(
     r"""
       [A-Za-z][a-z]*+(?:'[a-z]{1,2})?(?![\w(@]|[.:/]\S)
-    | [?!,]
+    | (?![ ]) (?:  # For speed: no token begins with a space.
+      [?!,]
     | (?P<link>https?://\S+)
     | (?P<hash>`?(?=[a-f]{0,20}\d)(?=\d{0,20}[a-f])[0-9a-f]{6,64}\b`?)
     | (?P<mention>@[\w.@-]+|[\w.+-]{1,64}@[\w.-]+)
@@ -37,6 +38,7 @@ _TOKEN = re.compile(
     | (?P<emoji>[\u2600-\u27bf\U0001f300-\U0001faff]|:[a-z_+1]{2,30}:)
     | [.:](?!\w)
     | (?P<unknown>(?u:[^\W\x00-\x7f]\w*))
+    )
     """,
     re.VERBOSE | re.ASCII,
 )

@@ -79,7 +79,10 @@ def has_mail_history(body: str) -> bool:
 
 def plain(markdown: str) -> str:
     """Returns prose without addresses, images and emphasis."""
-    return _EMPHASIS.sub(r"\2", _NOT_WORDS.sub(" ", markdown)).replace("`", "").strip()
+    text = _NOT_WORDS.sub(" ", markdown)
+    if "*" in text:
+        text = _EMPHASIS.sub(r"\2", text)
+    return text.replace("`", "").strip()
 
 
 def prose_of(parts: list[Segment]) -> str:
