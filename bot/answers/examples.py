@@ -24,9 +24,7 @@ _CHARACTERS_READ = 1000
 _SUBJECTS_TRIED = 10
 _LONGEST_QUESTION = 120
 _RUN_OF_WORDS = re.compile(r"(?<!\S)[^\W\d_]+(?: [^\W\d_]+)*(?=[.,?!]?(?:\s|\Z))")
-_NO_SUBJECT = (
-    word_lists.STOP_TERMS | word_lists.ADVICE | word_lists.REQUEST | word_lists.ACKNOWLEDGEMENT
-)
+_NO_SUBJECT = word_lists.STOP_TERMS | word_lists.ADVICE | word_lists.REQUEST
 
 
 def example_questions(context: Context) -> list[str]:

@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot import links
 from bot.answers.check.answer import answer_check
 from bot.answers.context import Context
-from bot.api.base import Base
+from bot.api.questions import QuestionMethods
 from bot.errors import NotFoundError, UsageError
 from bot.knowledge import sources
 from bot.knowledge.projects import Repositories
+from bot.knowledge.restrictions import restrictions
 from bot.lazy import LazyModule
 from bot.models import Answer
 from bot.sources import git
@@ -28,7 +29,14 @@ else:
 _REMOTE = re.compile(r"(?:\w[\w+]*://)?(?:[^/]*@)?([^/:]+)(?::\d+/|[:/])(.+?)(?:\.git)?/*")
 
 
-class CheckMethods(Base):
+class _FetchedReview(NamedTuple):
+    files: list[FileDiff]
+    url: str
+    project: str | None
+    is_open: bool  # Its project is not restricted.
+
+
+class CheckMethods(QuestionMethods):
     """Says what reviewers said before about the lines that a change touches."""
 
     @staticmethod
@@ -43,28 +51,46 @@ class CheckMethods(Base):
         project: str | None = None,
         limit: int = 5,
         projects: Collection[str] | None = None,
+        llm: bool = True,
+        picked: Sequence[int] | None = None,
     ) -> Answer:
         """Returns the earlier remarks that bear on a change: a diff's text, or a review's link.
 
         `project` says whose reviews to draw on. `projects` hides all projects but those named,
-        and a link is then fetched only from a followed repository among them.
+        and a link is then fetched only from a followed repository among them. `llm` and `picked`
+        are as for `ask`.
         """
         if limit < 1:
             raise UsageError("The limit must be at least 1.")
         if not change.strip():
             return Answer(question="check", kind="check", summary="The diff is empty.")
+        url = None
         if links.host_of(change.strip()) and len(change.split()) == 1:
-            return self._check_review(change.strip(), project, limit, projects)
-        return self._check_files(parse_diff(change), project, limit, projects)
+            review = self._fetch_review(change.strip(), projects)
+            files, url, project = review.files, review.url, project or review.project
+            llm = llm and (review.is_open or self.settings.precedent_llm_restricted)
+        else:
+            files = parse_diff(change)
+        with self._snapshot(projects) as snapshot:
+            context = Context(**vars(snapshot), picked=picked)
+            if llm:
+                self._add_picker(context)
+            return answer_check(files, context, limit, project, url)
 
     def check_branch(
-        self, folder: str | os.PathLike[str] = ".", *, project: str | None = None, limit: int = 5
+        self,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        project: str | None = None,
+        limit: int = 5,
+        llm: bool = True,
     ) -> Answer:
         """Checks a git checkout's branch against its base, uncommitted work included."""
         diff, base = git.branch_diff(Path(folder))
         if not is_diff(diff):
             return Answer(question="check", kind="check", summary=f"Nothing differs from {base}.")
-        answer = self.check(diff, project=project or self.project_of_checkout(folder), limit=limit)
+        project = project or self.project_of_checkout(folder)
+        answer = self.check(diff, project=project, limit=limit, llm=llm)
         answer.subject += f" against {base}"
         return answer
 
@@ -87,9 +113,7 @@ class CheckMethods(Base):
                     return snapshot.scope.projects[keys[0]]
         return None
 
-    def _check_review(
-        self, url: str, project: str | None, limit: int, projects: Collection[str] | None
-    ) -> Answer:
+    def _fetch_review(self, url: str, projects: Collection[str] | None) -> _FetchedReview:
         review = links.review_in(url)
         if not review or not review.repository:
             raise UsageError(
@@ -106,10 +130,10 @@ class CheckMethods(Base):
         may_sign_in = projects is None or bool(source and source.audience_given)
         diff = diffs.fetch_diff(forge, int(review.name[1:]), may_sign_in=may_sign_in)
         files = parse_diff(diff) if is_diff(diff) else []
-        if source:
-            project = project or source.project
-        project = project or self._project_at(key, forge.name)
-        return self._check_files(files, project, limit, projects, review.url)
+        project = source.project if source else self._project_at(key, forge.name)
+        with self._reading() as db:
+            is_open = project is None or restrictions(db).get(project) == []
+        return _FetchedReview(files, review.url, project, is_open)
 
     def _visible_source(self, key: str, projects: Collection[str] | None) -> sources.Source | None:
         with self._snapshot(projects) as snapshot:
@@ -121,14 +145,3 @@ class CheckMethods(Base):
                 if is_visible and links.link_key(source.address) in repositories:
                     return source
         return None
-
-    def _check_files(
-        self,
-        files: list[FileDiff],
-        project: str | None,
-        limit: int,
-        projects: Collection[str] | None,
-        url: str | None = None,
-    ) -> Answer:
-        with self._snapshot(projects) as snapshot:
-            return answer_check(files, Context(**vars(snapshot)), limit, project, url)

@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,7 @@ import typer
 
 import bot
 from bot.cli.deferred import models, style_guide, terminal
-from bot.cli.options import AsJson, Db, Limit, Project, opened, write_json
+from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened, write_json
 from bot.errors import UsageError
 
 _ENTRIES_LISTED, _ENTRIES_ON_A_PAGE = 10, 20
@@ -24,13 +24,19 @@ That was made-up sample mail. Go on with your own reviews:
   precedent manifest            set up the Slack bot"""
 
 
-def _show(answer: "models.Answer", as_json: bool, explains: bool = False) -> None:
+def _show(
+    answer: "models.Answer", as_json: bool, explains: bool = False, examples: Sequence[str] = ()
+) -> None:
     for excerpt in [] if explains else answer.excerpts:
         excerpt.signals = None
     if as_json:
         write_json(answer)
     else:
-        terminal.show_answer(answer)
+        terminal.show_answer(answer, examples)
+
+
+def _examples(answer: "models.Answer", precedent: "bot.Precedent") -> list[str]:
+    return precedent.examples() if answer.kind == "chat" else []
 
 
 def ask(
@@ -40,6 +46,7 @@ def ask(
     explain: Annotated[
         bool, typer.Option("--explain", help="Show each excerpt's signals.")
     ] = False,
+    no_llm: NoLlm = False,
     db: Db = None,
 ) -> None:
     """Answer a question with what reviewers said."""
@@ -53,17 +60,18 @@ def ask(
         raise UsageError('The question is empty. Try: precedent ask "error handling"')
     with opened(db) as precedent:
         if question != ["-"]:
-            _show(precedent.ask(" ".join(question), limit), as_json, explain)
+            answer = precedent.ask(" ".join(question), limit, llm=not no_llm)
+            _show(answer, as_json, explain, _examples(answer, precedent))
             return
         for line in sys.stdin.buffer:
             text = line.decode("utf-8-sig", "replace").strip()
             if not text:
                 continue
             try:
-                answer = precedent.ask(text, limit)
+                answer = precedent.ask(text, limit, llm=not no_llm)
             except UsageError as error:
                 answer = models.Answer(question=text, notice=str(error))
-            _show(answer, as_json, explain)
+            _show(answer, as_json, explain, _examples(answer, precedent))
             if not as_json:
                 terminal.say()
 
@@ -131,7 +139,7 @@ def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db 
         opened(Path(folder, "demo.db"), create=True) as precedent,
     ):
         precedent.ingest(sample)
-        answer = precedent.ask(text, 3)
+        answer = precedent.ask(text, 3, llm=False)
     terminal.say(f'$ precedent ask "{text}"\n', style="dim")
     _show(answer, as_json=False)
     terminal.say(_GOING_ON)

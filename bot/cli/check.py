@@ -9,7 +9,7 @@ import typer
 
 from bot import limits, links
 from bot.cli.deferred import terminal
-from bot.cli.options import AsJson, Db, Limit, Project, opened, write_json
+from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened, write_json
 from bot.errors import UsageError
 from bot.text.diffs import decode_diff
 
@@ -28,17 +28,20 @@ def check(
     project: Project = None,
     limit: Limit = 5,
     as_json: AsJson = False,
+    no_llm: NoLlm = False,
     db: Db = None,
 ) -> None:
     """Show what reviewers said before about the lines that a change touches."""
     with opened(db) as precedent:
         if change is None:
-            answer = precedent.check_branch(project=project, limit=limit)
+            answer = precedent.check_branch(project=project, limit=limit, llm=not no_llm)
         elif links.host_of(change):
-            answer = precedent.check(change, project=project, limit=limit)
+            answer = precedent.check(change, project=project, limit=limit, llm=not no_llm)
         else:
             project = project or precedent.project_of_checkout()
-            answer = precedent.check(_read_diff(change), project=project, limit=limit)
+            answer = precedent.check(
+                _read_diff(change), project=project, limit=limit, llm=not no_llm
+            )
     for excerpt in answer.excerpts:
         excerpt.signals = None
     if as_json:

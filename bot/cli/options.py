@@ -21,6 +21,7 @@ Db = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
+NoLlm = Annotated[bool, typer.Option("--no-llm", help="Do not use the language model.")]
 Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most excerpts to show.")]
 Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project that is meant.")]
 

@@ -33,7 +33,7 @@ def serve(settings: Settings) -> None:
     try:
         # The first question loads the model, which Ctrl-C must still be able to interrupt.
         precedent.model_wait_seconds = _LONGEST_MODEL_WAIT
-        precedent.ask("warm up")
+        precedent.ask("warm up", llm=False)
         precedent.model_wait_seconds = 0  # Until a slow download ends, words have to do.
         with closing(Scheduler(settings)) as scheduler:
             is_idle = _Service(precedent, scheduler).run(installation, probe)
@@ -97,7 +97,7 @@ class _Service:
         self._wait_for_seeds()
         if self._is_stopping:
             return True
-        self._precedent.ask("warm up")  # Loads the index of what the seeds have added.
+        self._precedent.ask("warm up", llm=False)  # Loads the index of what the seeds have added.
         bot = SlackBot(self._precedent, installation, self._count_problems)
         bot.start()
         probe.count_problems = self._count_problems

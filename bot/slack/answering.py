@@ -100,7 +100,7 @@ class Answering:
     def _ask(self, target: ReplyTarget, page: PageRef, *, llm: bool) -> Answer:
         projects = self._visibility.projects(target, is_open=page.is_open)
         if page.is_check:
-            return self._check(page, projects)
+            return self._check(page, projects, llm=llm)
         if page.within:
             projects &= set(page.within)
         answer = self._precedent.ask(
@@ -117,9 +117,11 @@ class Answering:
             add_notice(answer, f"Searched {names} first, as this channel's default.")
         return answer
 
-    def _check(self, page: PageRef, projects: set[str]) -> Answer:
+    def _check(self, page: PageRef, projects: set[str], *, llm: bool) -> Answer:
         try:
-            return self._precedent.check(page.question, limit=PAGE_SIZE, projects=projects)
+            return self._precedent.check(
+                page.question, limit=PAGE_SIZE, projects=projects, llm=llm, picked=page.picked
+            )
         except FileReplacedError:
             raise
         except PrecedentError as error:

@@ -1,6 +1,6 @@
-"""Word lists: stop words, acknowledgements, and the wording of advice."""
+"""Word lists: stop words, and the wording of advice."""
 
-from bot.text.terms import bare_terms, is_hash
+from bot.text.terms import bare_terms
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -27,26 +27,12 @@ _STOP_WORDS = """
 STOP_WORDS = word_set(_STOP_WORDS)
 STOP_TERMS = _stems(_STOP_WORDS)
 
-# A comment made only of these and of stop words acknowledges something, and teaches nothing.
-_ACKNOWLEDGEMENT = """
-    ack acked acks addressed agree agreed ah applied approach approved awesome bump catch cc changed
-    changes cheers closing code comments commit concept cool cr crack done dropped excellent
-    feedback fine fixed force friendly gentle good great hmm indeed last latest lgtm light looking
-    looks lot makes many merged mod modulo nack needs nice nit nits np oh oops ping point pr push
-    pushed re reack ready rebase rebased removed resolved review reviewed reviewing right sense sgtm
-    sorry sounds suggested suggestion sure tack taken tested thank thanks thx true updated ut utack
-    welcome well works yeah yep yes yup
-"""
-ACKNOWLEDGEMENT_WORDS = word_set(_ACKNOWLEDGEMENT)
-ACKNOWLEDGEMENT = _stems(_ACKNOWLEDGEMENT) - _stems("changes code comments commit")
-
 ADVICE = _stems("""
     avoid because better clearer consider convention could instead otherwise please prefer
     preferable rather reason recommend should shouldn't simpler suggest unnecessary must nit need
     why worth maybe perhaps would
 """)
 
-REASON = _stems("because otherwise since so")
 
 # A sentence asks for something if it holds one of the first, or opens with one of the second.
 REQUEST = _stems("better consider could mind must need nit please prefer should shouldn't suggest")
@@ -66,11 +52,3 @@ DISAPPROVAL = _stems("bad discouraged harmful needless redundant unnecessary unn
 def is_request(terms: list[str]) -> bool:
     """Returns whether a sentence asks for something."""
     return not (IMPERATIVE.isdisjoint(terms[:1]) and REQUEST.isdisjoint(terms))
-
-
-def is_acknowledgement(words: list[str]) -> bool:
-    """Returns whether these words only acknowledge something, as "Done, thanks" does."""
-    words = [word for word in words if not (word.isdigit() or is_hash(word))]
-    if not all(word in ACKNOWLEDGEMENT_WORDS or word in STOP_WORDS for word in words):
-        return False
-    return len(words) < 2 or not ACKNOWLEDGEMENT_WORDS.isdisjoint(words)

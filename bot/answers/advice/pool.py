@@ -21,7 +21,6 @@ _FILLER = BREAKS.union(
     word_lists.STOP_TERMS,
     word_lists.ADVICE,
     word_lists.REQUEST,
-    word_lists.ACKNOWLEDGEMENT,
     bare_terms(_HEDGES),
 )
 _URGING = word_lists.ADVICE | word_lists.REJECTION | word_lists.DISAPPROVAL

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bot.answers.check.candidate import CheckCandidate
+from bot.answers.check.picking import pick
 from bot.answers.check.retrieve import StoredPaths, find_candidates
 from bot.answers.check.scoring import above_bar, ranked
 from bot.answers.context import Context
@@ -10,7 +11,7 @@ from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.kinds.experts import rank_experts
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.grouping import Group
-from bot.errors import NotFoundError
+from bot.errors import LanguageModelError, NotFoundError
 from bot.knowledge.projects import Repositories
 from bot.ml.arrays import Mask
 from bot.models import Answer, Excerpt, Match, Person
@@ -38,15 +39,38 @@ def answer_check(
     _, latest = scope.date_range(searched)
     paths = StoredPaths(context)
     candidates = ranked(find_candidates(files, allowed, paths, context), latest)
-    shown = above_bar(candidates)[:limit]
+    path_keys = [key for file in files for key in paths.of_file(file)]
+    on_files = scope.filter(scope.visible, paths=path_keys)
+    # The new lines are sent too, so the change itself must not be a restricted project's.
+    own_comments = searched if project else on_files
+    may_send = not (own_comments & ~context.sendable).any()
+    shown = _choose(candidates, answer, context, may_send=may_send)[:limit]
 
     builder = ExcerptBuilder(context)
     answer.excerpts = [_excerpt(candidate, builder) for candidate in shown]
-    path_keys = [key for file in files for key in paths.of_file(file)]
-    answer.people = _reviewers(scope.filter(allowed, paths=path_keys), context)
+    answer.people = _reviewers(allowed & on_files, context)
     answer.summary = _summary(shown, searched, context)
     answer.synced_at = context.names.synced_at(answer.projects)
     return answer
+
+
+def _choose(
+    candidates: list[CheckCandidate], answer: Answer, context: Context, *, may_send: bool
+) -> list[CheckCandidate]:
+    """Returns a language model's picks, or else the candidates that clear the bar."""
+    if context.picked is not None:
+        by_key = {candidate.remark.comment.pk: candidate for candidate in candidates}
+        chosen = [by_key[pk] for pk in context.picked if pk in by_key]
+    elif context.picker and may_send:
+        try:
+            chosen = pick(context.picker, candidates, context)
+        except LanguageModelError as error:
+            answer.notice = f"{error} I checked without it."
+            return above_bar(candidates)
+    else:
+        return above_bar(candidates)
+    answer.picked = [candidate.remark.comment.pk for candidate in chosen]
+    return chosen
 
 
 def _searched(context: Context, project: str | None) -> Mask:

@@ -9,9 +9,10 @@ import numpy as np
 from bot.answers.query.terms import Query
 from bot.answers.ranking.config import PASSAGES
 from bot.ml.embedder import Embedder
+from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
 from bot.text.segments import Segment, plain, split_segments
-from bot.text.terms import TOKEN, terms, words_of
+from bot.text.terms import TOKEN, terms
 
 USUAL_SIZE, LONGEST = 360, 600
 _SENTENCE_END = re.compile(
@@ -81,7 +82,7 @@ def _sentences(segment: Segment) -> list[_Piece]:
 
 def _without_opening_thanks(pieces: list[_Piece], query: Query) -> list[_Piece]:
     for number, piece in enumerate(pieces):
-        is_thanks = word_lists.is_acknowledgement(words_of(plain(piece.text)))
+        is_thanks = piece.is_prose and classify_text(piece.text).noise >= SURE_NOISE
         if not is_thanks or query.coverage(terms(piece.text)):
             return pieces[number:]
     return pieces

@@ -1,0 +1,36 @@
+"""An optional stage of a check: a team's own language model picks among the candidates."""
+
+from bot.answers.check.candidate import CheckCandidate
+from bot.answers.check.scoring import above_bar
+from bot.answers.context import Context
+from bot.answers.excerpts.passages import select_passage
+from bot.ml.llm import MOST_CANDIDATES, Picker
+
+_QUESTION = "Which of these earlier remarks bear on the new lines?"
+_CODE_CHARACTERS = 500
+
+
+def pick(
+    picker: Picker, candidates: list[CheckCandidate], context: Context
+) -> list[CheckCandidate]:
+    """Returns the candidates to show, best first. Raises LanguageModelError.
+
+    Remarks that are kept from the model follow its first pick, if they clear the bar.
+    """
+    offered = [each for each in candidates if context.sendable[each.remark.comment.pk]]
+    withheld = [each for each in above_bar(candidates) if each not in offered]
+    offered = offered[:MOST_CANDIDATES]
+    picks = []
+    if offered:
+        numbers = picker.start().picks(_QUESTION, list(map(_text_of, offered)), task="change")
+        picks = [offered[number] for number in numbers]
+    return [*picks[:1], *withheld, *picks[1:]]
+
+
+def _text_of(candidate: CheckCandidate) -> str:
+    place, remark = candidate.place, candidate.remark
+    return (
+        f"NEW lines:\n{place.code()[-_CODE_CHARACTERS:]}\n"
+        f"EARLIER line: {remark.lines[-1].strip()}\n"
+        f"REMARK: {select_passage(remark.stored.body)}"
+    )
