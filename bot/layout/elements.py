@@ -6,7 +6,7 @@ All text here is literal. A drawer must never let it be read as markup or as an 
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from bot.models import Citation
+from bot.models import Citation, Excerpt
 from bot.text.spans import Block, Span
 
 
@@ -105,6 +105,11 @@ class Layout:
     body: list[Section] = field(default_factory=list)
     related: list[Section] = field(default_factory=list)
     footer: list[Element] = field(default_factory=list)
+
+
+def has_thread(citation: Citation) -> bool:
+    """Returns whether this cites a comment. In a story, a change's description is none."""
+    return not (isinstance(citation, Excerpt) and citation.id == citation.review_url)
 
 
 def text_line(text: str, role: Role = Role.TEXT) -> Line:

@@ -10,6 +10,7 @@ from bot.knowledge.status import integrity_check
 from bot.logs import describe_failure
 from bot.ml.download import ModelUnavailableError
 from bot.ml.embedder import OnnxEmbedder
+from bot.ml.reranker import OnnxReranker
 from bot.precedent import Precedent
 from bot.service.llm_check import check_language_model
 from bot.service.source_checks import source_findings
@@ -43,6 +44,7 @@ def checks(settings: Settings) -> Iterator[Check]:
         yield _run("Slack scopes", partial(check_scopes, installation))
         yield _run("Slack requests", partial(check_transport, installation))
 
+    yield _run("Cross-encoder", partial(_check_reranker, settings))
     if settings.uses_llm:
         yield _run("Language model", partial(check_language_model, settings))
 
@@ -109,3 +111,14 @@ def _check_model(settings: Settings, precedent: Precedent | None) -> str:
     if waiting:
         return f"{embedder.name}; {counted(waiting, 'remark')} not embedded yet, which `serve` does"
     return embedder.name
+
+
+def _check_reranker(settings: Settings) -> str:
+    if not settings.uses_reranker:
+        return "switched off, so answers are not re-ranked"
+    try:
+        return OnnxReranker(settings.precedent_reranker).name
+    except ModelUnavailableError as error:
+        raise PrecedentError(
+            f"{error}. Check the network, or set PRECEDENT_RERANKER to a folder or none."
+        ) from None

@@ -35,7 +35,7 @@ _IF_SLOW = "Raise PRECEDENT_LLM_SECONDS, or use a quicker model."
 
 
 def check_language_model(settings: Settings, clock: Callable[[], float] = time.monotonic) -> str:
-    """Says how the model did, or raises LanguageModelError if it fails, is weak or is slow."""
+    """Says how the model did, with a warning if it is weak or slow. Raises if it fails."""
     model = ChatModel(settings)
     started = clock()
     try:
@@ -46,7 +46,7 @@ def check_language_model(settings: Settings, clock: Callable[[], float] = time.m
         needless_picks = model.start().picks(UNANSWERED_QUESTION, REMARKS)
     except LanguageModelError as error:
         if str(error) == TOO_SLOW:
-            raise LanguageModelError(f"too slow: it passed the time limit. {_IF_SLOW}") from None
+            return f"WARNING: too slow: it passed the time limit. {_IF_SLOW}"
         raise
 
     limit = settings.precedent_llm_seconds
@@ -58,7 +58,7 @@ def check_language_model(settings: Settings, clock: Callable[[], float] = time.m
     if seconds > limit * _SHARE_OF_LIMIT:
         warnings.append(f"too slow: a small trial took {timing}. {_IF_SLOW}")
     if warnings:
-        raise LanguageModelError(" Also ".join(warnings))
+        return "WARNING: " + " Also ".join(warnings)
     return f"picked the right remark, in {timing}"
 
 

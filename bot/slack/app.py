@@ -13,7 +13,8 @@ from bot.slack.answering import MOST_WAITING_FOR_LLM
 from bot.slack.auth import Installation
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers
-from bot.slack.http_mode import HealthCheck, HttpTransport
+from bot.slack.health import HealthCheck
+from bot.slack.http_mode import HttpTransport
 from bot.slack.listeners import Listeners
 from bot.slack.socket_mode import SocketTransport
 

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import BaseModel, Field, ValidationError
 
 from bot.identity import digest
+from bot.layout.elements import has_thread
 from bot.models import Answer
 from bot.precedent import Precedent
 from bot.slack.delivery import ReplyTarget
@@ -18,6 +19,7 @@ class Turn(BaseModel):
 
     page: PageRef
     remarks: list[tuple[str, str]] = []  # The project and id of each, from the top.
+    opens_with_description: bool = False  # As a story does. A description has no thread.
     focus: int = 0  # Which of them "why?" is about.
     days: list[date] = []
     choices: list[str] = []
@@ -27,10 +29,17 @@ class Turn(BaseModel):
     def of(cls, page: PageRef, answer: Answer) -> Self:
         """Returns the turn in which this answer was shown."""
         ids = [excerpt.id for excerpt in answer.excerpts]
+        opens_with_description = bool(ids) and not has_thread(answer.excerpts[0])
+        focus = 0
+        if answer.focus in ids:
+            focus = ids.index(answer.focus)
+        elif opens_with_description and len(ids) > 1:
+            focus = 1
         return cls(
             page=page,
             remarks=[(excerpt.project, excerpt.id) for excerpt in answer.excerpts],
-            focus=ids.index(answer.focus) if answer.focus in ids else 0,
+            opens_with_description=opens_with_description,
+            focus=focus,
             days=[each.created_at.date() for each in answer.excerpts if each.created_at],
             choices=answer.choices,
         )

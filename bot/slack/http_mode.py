@@ -13,8 +13,6 @@ from bot.slack import health
 from bot.slack.health import HealthCheck
 from bot.slack.manifest import EVENTS_PATH
 
-__all__ = ["HealthCheck", "HttpTransport"]
-
 
 class HttpTransport:
     """Feeds a Bolt app from a Waitress server."""

@@ -96,3 +96,10 @@ def test_a_notification_is_escaped_and_its_block_is_not():
     message = blocks.plain_message("<!channel> & 'co'")
     assert message.notification == "&lt;!channel&gt; &amp; 'co'"
     assert words(message.blocks) == "<!channel> & 'co'"
+
+
+def test_a_description_has_no_thread_button():
+    description = made_up.excerpt(id=f"{SITE}/7", url=f"{SITE}/7", review_url=f"{SITE}/7")
+    shown = blocks.answer_message(made_up.answer(description, made_up.excerpt(2)), {}).blocks
+    (button,) = of_type(shown, "button")
+    assert "c2" in button["value"]

@@ -213,6 +213,7 @@ def test_the_doctor_passes_a_good_model_and_tries_none_unless_one_is_set(server)
     server.picks = knowing
     (check,) = doctors_finding(server.settings(precedent_llm_seconds=60))
     assert check.is_well
+    assert check.finding.startswith("picked the right remark")
     assert [request.name for request in server.requests] == ["phrases", "picks", "picks"]
     assert doctors_finding(Settings()) == []
 
@@ -221,14 +222,20 @@ def test_the_doctor_passes_a_good_model_and_tries_none_unless_one_is_set(server)
 def test_the_doctor_warns_of_a_weak_model(server, picks):
     server.picks = picks
     (check,) = doctors_finding(server.settings())
+    assert check.is_well
+    assert check.finding.startswith("WARNING: too weak")
+
+
+def test_the_doctor_fails_a_model_that_refuses_the_key(server):
+    server.fault = "wrong key"
+    (check,) = doctors_finding(server.settings())
     assert not check.is_well
-    assert check.finding.startswith("too weak")
 
 
 def test_the_doctor_warns_of_a_slow_model(server):
     server.picks = knowing
-    with pytest.raises(LanguageModelError, match=r"too slow: a small trial took 5\.0 s of the 8 s"):
-        llm_check.check_language_model(server.settings(), clock=iter([0, 5]).__next__)
+    finding = llm_check.check_language_model(server.settings(), clock=iter([0, 5]).__next__)
+    assert finding.startswith("WARNING: too slow: a small trial took 5.0 s of the 8 s")
     server.fault = "silence"
-    with pytest.raises(LanguageModelError, match="too slow: it passed"):
-        llm_check.check_language_model(server.settings(precedent_llm_seconds=0.1))
+    finding = llm_check.check_language_model(server.settings(precedent_llm_seconds=0.1))
+    assert finding.startswith("WARNING: too slow: it passed")

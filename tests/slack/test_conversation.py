@@ -34,6 +34,11 @@ def knowledge_base(tmp_path_factory):
         record("Name the tests after their behaviour.", author="tess", path="tests/f.py"),
         record("Validate the coupon on the server.", review=119, project="acme/api"),
         record("Debounce the search box.", review=119, project="acme/web"),
+        record(
+            "Round the refund down, because the bank rejects fractions of a cent.",
+            review=77,
+            review_description="Adds partial refunds.",
+        ),
         record("Rotate the signing keys.", review=119, project="acme/vault"),
         record(
             "Keep the audit flag here, because finance reconciles every charge against it.",
@@ -227,3 +232,11 @@ def test_help_and_home_suggest_only_what_the_asker_can_find(slack):
         assert examples
         assert not any(secret in post.text for secret in ("vault", "signing"))
         assert all(slack.say(example, "UBEN").buttons("Thread") for example in examples)
+
+
+def test_why_after_a_story_passes_over_the_description(slack):
+    story = slack.say("summarize api#77", "USTORY")
+    assert "Adds partial refunds." in story.text
+    assert len(story.buttons("Thread")) == 1
+    assert "Round the refund down" in slack.say("why?", "USTORY").text
+    assert "has no thread" in slack.say("the first one", "USTORY").text

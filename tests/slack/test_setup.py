@@ -56,8 +56,10 @@ def test_doctor_names_what_to_mend(kb, run, monkeypatch):
         slack.scopes = SCOPES[1:]
         kb.restrict("reviews.example.org", "CUNKNOWN")
         monkeypatch.setenv("PRECEDENT_MODEL", "./nowhere")
+        monkeypatch.setenv("PRECEDENT_RERANKER", "./nowhere")
         result = run("doctor")
     assert result.status == 1
+    assert "FAIL Cross-encoder" in result.out
     assert all(
         hint in result.out for hint in ("commands missing", "invite the bot", "PRECEDENT_MODEL")
     )

@@ -91,6 +91,8 @@ class FollowUps:
                 raise UsageError(f"My last answer had {counted(len(turn.remarks), 'remark')}.")
             turn.focus = position
             self._conversations.keep(target, turn, openly=typed.is_open)
+        if turn.opens_with_description and turn.focus == 0:
+            raise UsageError("That is the change's description, which has no thread.")
         return self._remarks.show_thread(target, *turn.remarks[turn.focus], openly=typed.is_open)
 
 
