@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.layout import excerpt as excerpts
 from bot.layout import frame, labels
 from bot.layout.check import check_layout
-from bot.layout.elements import Label, Layout, Line, Role, Section, text_line
+from bot.layout.elements import Label, Layout, Line, Role, Section, citation_of, text_line
 from bot.layout.help import example_lines
 from bot.layout.short import in_lines, in_two_lines, short_layout
 from bot.models import Answer, Change, Excerpt, Person
@@ -76,7 +76,9 @@ def remark_layout(thread: Answer, focus: Excerpt) -> Layout:
 
 def brief_layout(answer: Answer) -> Layout:
     """Lays out only an answer's remarks, in two lines each, as part of a larger page."""
-    sections = [Section(in_two_lines(each, answer), citation=each) for each in answer.excerpts]
+    sections = [
+        Section(in_two_lines(each, answer), citation=citation_of(each)) for each in answer.excerpts
+    ]
     header = frame.notices(answer.model_copy(update={"notice": None}))
     return Layout(title="Remarks from past reviews", header=header, body=sections)
 
@@ -115,7 +117,7 @@ def _excerpt_section(excerpt: Excerpt, answer: Answer, explains: bool) -> Sectio
         elements = excerpts.under_person(excerpt, person, answer)
     else:
         elements = excerpts.in_full(excerpt, answer, explains=explains)
-    return Section(elements, citation=excerpt, is_set_apart=True)
+    return Section(elements, citation=citation_of(excerpt), is_set_apart=True)
 
 
 def _related(answer: Answer) -> list[Section]:

@@ -107,9 +107,11 @@ class Layout:
     footer: list[Element] = field(default_factory=list)
 
 
-def has_thread(citation: Citation) -> bool:
-    """Returns whether this cites a comment. In a story, a change's description is none."""
-    return not (isinstance(citation, Excerpt) and citation.id == citation.review_url)
+def citation_of(excerpt: Excerpt) -> Citation | None:
+    """Returns the excerpt, unless it is a change's description, which has no id and no thread."""
+    if excerpt.id == excerpt.review_url:
+        return None
+    return excerpt
 
 
 def text_line(text: str, role: Role = Role.TEXT) -> Line:

@@ -104,8 +104,10 @@ def location(path: str | None, line: int | None) -> str:
 
 def repeats(excerpt: Excerpt) -> str:
     """Returns "Also in 3 other reviews, by 2 people, 2024" for a remark that has repeats."""
+    if not excerpt.other_reviews and len(excerpt.repeats) == 1:
+        return "Repeated once in this review"
     if not excerpt.other_reviews:
-        return f"Repeated {counted(len(excerpt.repeats), 'time')} in this review"
+        return f"Repeated {len(excerpt.repeats):,} times in this review"
     facts = [
         f"Also in {counted(excerpt.other_reviews, 'other review')}",
         f"by {counted(excerpt.repeated_by, 'person', 'people')}",

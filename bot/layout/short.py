@@ -3,7 +3,17 @@
 from bot.layout import excerpt as excerpts
 from bot.layout import frame, labels
 from bot.layout.code import line_that_matters
-from bot.layout.elements import Element, Label, Layout, Line, Links, Part, Quote, Section
+from bot.layout.elements import (
+    Element,
+    Label,
+    Layout,
+    Line,
+    Links,
+    Part,
+    Quote,
+    Section,
+    citation_of,
+)
 from bot.layout.shorten import LINE_WIDTH, height, shortened
 from bot.models import Answer, Excerpt, Person
 from bot.text.formatting import counted, month, review_label
@@ -25,13 +35,15 @@ def short_layout(answer: Answer) -> Layout:
     header = [_heading(answer), *frame.notices(answer)]
     related = _related(answer)
     footer = frame.last_sync(answer)
-    sections = [Section(in_two_lines(each, answer), citation=each) for each in answer.excerpts]
+    sections = [
+        Section(in_two_lines(each, answer), citation=citation_of(each)) for each in answer.excerpts
+    ]
     if answer.kind != "who":
         room = _TEXT_LINES - height(header + related + footer)
         for section in sections[1 : 1 + _OTHER_REMARKS]:
             room -= height(section.elements)
         first = answer.excerpts[0]
-        sections[0] = Section(in_lines(first, answer, room), citation=first)
+        sections[0] = Section(in_lines(first, answer, room), citation=citation_of(first))
     if related:
         sections.append(Section(related))
     return Layout(frame.title(answer), header, sections, footer=footer)

@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 
 from bot.layout.answer import answer_layout, brief_layout, remark_layout, thread_layout
-from bot.layout.elements import Element, Layout, Section, has_thread, text_line
+from bot.layout.elements import Element, Layout, Section, text_line
 from bot.layout.help import help_layout
 from bot.models import Answer, Citation, Excerpt
 from bot.slack import buttons, rich_text
@@ -150,7 +150,7 @@ def _section(section: Section, has_thread_button: bool) -> Blocks:
     blocks: Blocks = []
     if section.is_set_apart:
         blocks.append(_DIVIDER)
-    if has_thread_button and section.citation and has_thread(section.citation):
+    if has_thread_button and section.citation:
         return blocks + _with_thread_button(section.elements, section.citation)
     return blocks + rich_text.draw(section.elements)
 

@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel, Field, ValidationError
 
 from bot.identity import digest
-from bot.layout.elements import has_thread
+from bot.layout.elements import citation_of
 from bot.models import Answer
 from bot.precedent import Precedent
 from bot.slack.delivery import ReplyTarget
@@ -29,7 +29,7 @@ class Turn(BaseModel):
     def of(cls, page: PageRef, answer: Answer) -> Self:
         """Returns the turn in which this answer was shown."""
         ids = [excerpt.id for excerpt in answer.excerpts]
-        opens_with_description = bool(ids) and not has_thread(answer.excerpts[0])
+        opens_with_description = bool(ids) and not citation_of(answer.excerpts[0])
         focus = 0
         if answer.focus in ids:
             focus = ids.index(answer.focus)

@@ -87,3 +87,15 @@ def test_a_log_gets_a_line_for_each_tenth_of_long_work_only(capsys):
             progress.step("Open-ended", done)
     tenths = [f"Long: {percent}%" for percent in range(10, 101, 10)]
     assert capsys.readouterr().err.splitlines() == [*tenths, "Open-ended: 1,000"]
+
+
+def test_a_description_has_its_address_and_no_id(capsys):
+    description = made_up.excerpt(id=f"{SITE}/7", url=f"{SITE}/7", review_url=f"{SITE}/7")
+    shown = "\n".join(drawn(capsys, made_up.answer(description)))
+    assert f"{SITE}/7" in shown
+    assert "(id " not in shown
+
+
+def test_one_repeat_in_the_same_review_is_once(capsys):
+    excerpt = made_up.excerpt(repeats=[made_up.repeat(7, 2)])
+    assert "  Repeated once in this review" in drawn(capsys, made_up.answer(excerpt))
