@@ -1,7 +1,9 @@
 """Reads files and other programs' comments into the knowledge base."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +11,7 @@ from typing import TYPE_CHECKING
 from bot.errors import PrecedentError
 from bot.identity import fold
 from bot.knowledge.database import Database
+from bot.knowledge.index.ahead import Analyses, Analyzer
 from bot.knowledge.restrictions import restrict
 from bot.knowledge.writer import Batch, Outcome, storing
 from bot.lazy import LazyModule
@@ -24,6 +27,7 @@ else:
 
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 16 * MEGABYTE
+_BYTES_WORTH_A_PROCESS = MEGABYTE
 
 
 @dataclass
@@ -74,6 +78,8 @@ class _Importer:
         self._records: list[Review] = []
         self._characters = 0
         self._last_batch: Batch | None = None
+        self._analyzer: Analyzer | None = None
+        self._waiting: tuple[list[Review], Analyses] | None = None
 
     def collect(self, record: Review) -> bool:
         """Takes a record, and says whether the batch is full."""
@@ -84,16 +90,48 @@ class _Importer:
         return len(self._records) >= _BATCH_RECORDS or self._characters >= _BATCH_CHARACTERS
 
     def store(self) -> None:
-        """Stores the collected records. Their projects are restricted in the same transaction."""
+        """Stores all that is collected."""
+        self._store_waiting()
+        self._store(self._take_records(), None)
+
+    def store_behind(self) -> None:
+        """Has the collected records analyzed on another core, and stores the batch before them."""
+        self._analyzer = self._analyzer or Analyzer()
+        records = self._take_records()
+        analyses = self._analyzer.begin(each for each in records if isinstance(each, Comment))
+        self._store_waiting()
+        self._waiting = (records, analyses)
+
+    def close(self) -> None:
+        """Ends the work on the other core."""
+        if self._analyzer:
+            self._analyzer.close()
+
+    def _take_records(self) -> list[Review]:
+        records = self._records
+        self._records, self._characters = [], 0
+        return records
+
+    def _store_waiting(self) -> None:
+        if self._waiting:
+            records, analyses = self._waiting
+            self._waiting = None
+            self._store(records, analyses)
+            analyses.discard()
+
+    def _store(self, records: list[Review], analyses: Analyses | None) -> None:
+        """Stores records. Their projects are restricted in the same transaction."""
         with storing(self._db, after=self._last_batch) as batch:
+            if analyses:
+                batch.analysis_of = analyses.take
             if self._channels:
-                for project in sorted({record.project or "" for record in self._records}):
+                for project in sorted({record.project or "" for record in records}):
                     self._restrict(batch, project)
-            for record in self._records:
+            for record in records:
                 batch.add(record)
         self.report.outcomes += batch.outcomes
         self.report.refiled += batch.refiled
-        self._records, self._characters, self._last_batch = [], 0, batch
+        self._last_batch = batch
 
     def _restrict(self, batch: Batch, name: str) -> None:
         if batch.exclusions.bars_project(name):
@@ -135,20 +173,24 @@ def ingest(
         nonlocal position
         position = offset
 
-    for file, size in sizes.items():
-        for finding in files.read_file(file, project, note_position):
-            if isinstance(finding, Skipped):
-                report.passed[finding.reason] += 1
-            elif isinstance(finding, Unreadable):
-                problem = f"{finding.where}: {finding.reason}"
-                report.unreadable += 1
-                report.first_problem = report.first_problem or problem
-                progress.warn(problem)
-            elif importer.collect(finding):
-                importer.store()
-                progress.step("Reading", done + position, total)
-        done, position = done + size, 0
-    importer.store()
+    store_batch = importer.store
+    if total >= _BYTES_WORTH_A_PROCESS and (os.cpu_count() or 1) > 1:
+        store_batch = importer.store_behind
+    with closing(importer):
+        for file, size in sizes.items():
+            for finding in files.read_file(file, project, note_position):
+                if isinstance(finding, Skipped):
+                    report.passed[finding.reason] += 1
+                elif isinstance(finding, Unreadable):
+                    problem = f"{finding.where}: {finding.reason}"
+                    report.unreadable += 1
+                    report.first_problem = report.first_problem or problem
+                    progress.warn(problem)
+                elif importer.collect(finding):
+                    store_batch()
+                    progress.step("Reading", done + position, total)
+            done, position = done + size, 0
+        importer.store()
     progress.step("Reading", done, total)
     return report
 

@@ -11,6 +11,8 @@ from bot.knowledge import hunks
 from bot.knowledge.database import Database
 from bot.knowledge.dedupe import Copy, merged, same_as
 from bot.knowledge.exclusions import Exclusions, add_tombstone
+from bot.knowledge.index.analyze import analyze
+from bot.knowledge.index.update import Analyze
 from bot.knowledge.marks import clear_rule_if_edited, move_mark
 from bot.knowledge.moves import move_review, reindex_comments
 from bot.knowledge.neighbours import Neighbours
@@ -56,6 +58,7 @@ class Batch:
     def __init__(self, db: Database, is_live: bool, after: "Batch | None" = None) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.refiled: Counter[str] = Counter()  # By the project that took them from another.
+        self.analysis_of: Analyze = analyze  # A caller may have worked them out ahead.
         self._db = db
         self._is_live = is_live
         self.exclusions = Exclusions(db)
@@ -92,7 +95,7 @@ class Batch:
     def finish(self) -> None:
         """Writes the reviews' rows, and brings the index up to date."""
         self._reviews.flush()
-        reindex_comments(self._db, self._touched)
+        reindex_comments(self._db, self._touched, self.analysis_of)
         for key, derived_only in list(self._neighbours):
             if key not in self._review_keys:
                 del self._neighbours[key, derived_only]

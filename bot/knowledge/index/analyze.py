@@ -23,6 +23,18 @@ class Category(IntEnum):
     BOT = 5
 
 
+# All that `analyze` reads of a comment. Two that agree in these have one analysis.
+ANALYZED_FIELDS = (
+    "body",
+    "code",
+    "path",
+    "reply_to",
+    "author",
+    "is_bot",
+    "project",
+    "review_author",
+)
+
 _DITTO = re.compile(
     r"(nit )?(and |also )?(ditto|idem|likewise|same|as above|see above|here)"
     r"( (thing|comment|issue|nit|question|applies|for this( one)?|here|too|also|again|and|as well"
@@ -56,15 +68,21 @@ class Analysis:
         return self.category == Category.REMARK and len(self.words) >= _ENOUGH_WORDS_TO_EMBED
 
 
-def analyze(comment: Comment) -> Analysis:
+def kind_model() -> KindModel:
+    """Returns the model by which comments are classified."""
+    return default_model()
+
+
+def analyze(comment: Comment, model: KindModel | None = None) -> Analysis:
     """Analyzes a comment. After any change to what this returns, raise INDEX_VERSION."""
+    model = model or kind_model()
     segments = split_segments(comment.body)
     prose = prose_of(segments)
     words = words_of(prose)
     prose_terms = terms(prose)
-    kind = kind_of(comment, segments)
+    kind = kind_of(comment, segments, model)
     return Analysis(
-        category=_category(comment, words, kind, segments),
+        category=_category(comment, words, kind, segments, model),
         terms=prose_terms,
         context=_context_terms(comment, segments),
         quotes="\n".join(_quotation_openings(segments)),
@@ -82,7 +100,7 @@ def kind_of(
     by_review_author = None
     if comment.author and comment.review_author:
         by_review_author = person_key(comment.author) == person_key(comment.review_author)
-    return (model or default_model()).classify(
+    return (model or kind_model()).classify(
         segments,
         is_reply=comment.reply_to is not None,
         is_inline=comment.path is not None,
@@ -91,13 +109,17 @@ def kind_of(
 
 
 def _category(
-    comment: Comment, words: list[str], kind: KindProbabilities, segments: list[Segment]
+    comment: Comment,
+    words: list[str],
+    kind: KindProbabilities,
+    segments: list[Segment],
+    model: KindModel,
 ) -> Category:
     if comment.is_bot or _FORGE_BOTS.fullmatch(comment.author or ""):
         return Category.BOT
     if len(words) < 8 and _DITTO.match(" ".join(words)):
         return Category.DITTO
-    if not words or default_model().is_sure_noise(kind, segments):
+    if not words or model.is_sure_noise(kind, segments):
         return Category.NOISE
     return Category.REMARK
 

@@ -1,6 +1,6 @@
 """Keeps the index in step with the stored comments, inside the writer's transaction."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from bot.models import Comment
 from bot.text.segments import prose_of, split_segments
 from bot.text.terms import terms
 
+Analyze = Callable[[Comment], Analysis]
+
 _DESCRIPTION_CHARACTERS = 4000
 _LONGEST_LENGTH = 0xFFFF
 
@@ -27,11 +29,11 @@ class _Analyzed(NamedTuple):
     analysis: Analysis
 
 
-def index_comments(db: Database, pks: Collection[int]) -> None:
+def index_comments(db: Database, pks: Collection[int], analysis_of: Analyze = analyze) -> None:
     """Indexes these comments afresh, whether they are new, changed or gone."""
     if not pks:
         return
-    batch = _analyze_all(db, pks)
+    batch = _analyze_all(db, pks, analysis_of)
     old_terms = _remove_terms(db, pks)
     _insert_remarks(db, batch)
     earlier_templates = _flag_templates(db, batch)
@@ -58,7 +60,7 @@ def index_reviews(db: Database, pks: Collection[int]) -> None:
     db.execute_many("INSERT INTO change_words (rowid, title, description) VALUES (?, ?, ?)", rows)
 
 
-def _analyze_all(db: Database, pks: Collection[int]) -> list[_Analyzed]:
+def _analyze_all(db: Database, pks: Collection[int], analysis_of: Analyze) -> list[_Analyzed]:
     comments = comments_at(db, pks)
     rows = db.execute(
         f"""SELECT comments.pk, review_pk, project_pk FROM comments
@@ -66,7 +68,7 @@ def _analyze_all(db: Database, pks: Collection[int]) -> list[_Analyzed]:
         json_list(pks),
     )
     return [
-        _Analyzed(pk, review_pk, project_pk, comments[pk], analyze(comments[pk]))
+        _Analyzed(pk, review_pk, project_pk, comments[pk], analysis_of(comments[pk]))
         for pk, review_pk, project_pk in rows
     ]
 
