@@ -188,7 +188,8 @@ def ingest(
                     progress.warn(problem)
                 elif importer.collect(finding):
                     store_batch()
-                    progress.step("Reading", done + position, total)
+                    if report.outcomes:  # The first batch may only have been handed on.
+                        progress.step("Reading", done + position, total)
             done, position = done + size, 0
         importer.store()
     progress.step("Reading", done, total)
