@@ -1,160 +1,238 @@
-"""Speed, memory and size at 22,443 comments, ten times that, and a million.
+"""Measures speed, memory and size with many comments, against plain FTS5 and an earlier release.
 
-    python -m tests.benchmarks.scale [--folder DIR] [COUNT ...]
+    python -m tests.benchmarks.scale FOLDER [PART ...] [--count N] [--released PYTHON]
 
-It needs Linux, the review data in ../shared, and 10 GB of disk. docs/performance.md has the method.
+`build` leaves the large files in FOLDER, where `answers`, `busy` and `serve` find them. `release`
+works on a sample of its own. It needs Linux, the review data in ../shared, and 5 GB of disk for a
+million comments. docs/performance.md has the method.
 """
 
 import argparse
 import json
-import os
+import random
 import re
 import statistics
-import subprocess
-import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from itertools import cycle
 from pathlib import Path
 
-import numpy as np
 import sqlite_utils
 
-from bot import Precedent
-from bot.jobs.ingest import ingest
-from bot.ml.embedder import OnnxEmbedder
-from bot.settings import DEFAULT_MODEL
-from bot.text.segments import prose_of, split_segments
+from bot import Precedent, Settings
+from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER
 from bot.text.word_lists import STOP_WORDS
 from tests.benchmarks import growing
-from tests.support import COMMAND, SHARED, until
-from tests.support.forges import GitHub, server
+from tests.benchmarks.measuring import (
+    THIS_PYTHON,
+    medians,
+    p95,
+    peak_megabytes,
+    run,
+    show,
+    show_ratio,
+    timed,
+)
+from tests.fitting.questions import cases
 from tests.support.slack import serving
 
 FILTERS = ["from:sipa", "path:src/qt", "since:2023", "project:secp256k1"]
-FURTHER_COMMENTS = 3000
+COLD_QUESTION = "magic numbers"
+SAMPLE_COMMENTS, FURTHER_COMMENTS = 3000, 2000
+BUSY_QUESTIONS, CHECKED_FILES = 15, 10
 
 
-def timed(work):
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+def build(options):
+    """Stores the large set, builds plain FTS5 from the same bodies, and adds vectors."""
+    folder, real = options.folder, growing.originals()
+    db = fresh(folder / "large.db")
+    file = growing.write(folder / "large.jsonl", growing.varied(real, options.count))
+    storing = run(THIS_PYTHON, "ingest", file, "--db", db, model="none")
+    with file.open() as lines:
+        bodies = [{"body": json.loads(line)["body"]} for line in lines]
+    file.unlink()
+    table = sqlite_utils.Database(fresh(folder / "plain.db"))["comments"]
+    plain = timed(lambda: table.insert_all(bodies).enable_fts(["body"], tokenize="porter"))
+    show_ratio("storing until found by words, over FTS5's build", storing, plain)
+
+    known = growing.real_vectors(options.vectors or [embedded_originals(folder, real)])
+    with Precedent(db) as precedent:
+        assert precedent.status().comments == options.count
+        growing.give_perturbed_vectors(precedent.db, known)
+    show("the file", db.stat().st_size / 1e6, "MB")
 
 
-def command(*arguments, model=DEFAULT_MODEL):
-    """Runs one, and returns its seconds and its peak of memory in MB."""
-    began, peak = time.perf_counter(), 0
-    env = os.environ | {"PRECEDENT_MODEL": model}
-    child = subprocess.Popen(
-        [*COMMAND, *arguments], env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while child.poll() is None:
-        peak = max(peak, peak_megabytes(child.pid))
-        time.sleep(0.01)
-    assert child.returncode == 0, arguments
-    return time.perf_counter() - began, peak
+def answers(options):
+    """Times whole answers, and plain FTS5's query on the same questions."""
+    short, sentences = questions(options.questions)
+    filtered = [f"{text} {each}" for text, each in zip(short, cycle(FILTERS))]
+    table = sqlite_utils.Database(options.folder / "plain.db")["comments"]
+    with opened(options, "none") as without, opened(options, DEFAULT_RERANKER) as with_it:
+        ways = {"without the cross-encoder": without, "with the cross-encoder": with_it}
+        for precedent in ways.values():
+            precedent.ask(COLD_QUESTION)  # Loads the models and the columns.
+        seconds = {name: [] for name in ["plain", *ways]}
+        for question in short + sentences:
+            seconds["plain"].append(timed(plain_search, table, without.understand(question).topic))
+            for name, precedent in ways.items():
+                seconds[name].append(timed(precedent.ask, question))
+        filtered_seconds = [timed(without.ask, question) for question in filtered]
+    groups = {"all": slice(None), "short": slice(len(short)), "sentences": slice(len(short), None)}
+    for name in ways:
+        for group, part in groups.items():
+            label = f"p95 {name}, over FTS5's: {group}"
+            show_ratio(label, p95(seconds[name][part]), p95(seconds["plain"][part]))
+        show(f"median {name}", 1000 * statistics.median(seconds[name]), "ms")
+    show("p95 without the cross-encoder: short, with a filter", 1000 * p95(filtered_seconds), "ms")
+    (cold,) = medians([THIS_PYTHON, "ask", COLD_QUESTION, "--db", options.folder / "large.db"])
+    show("ask from a cold process", cold, "s")
 
 
-def peak_megabytes(pid):
-    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(found[1]) / 1024 if found else 0
-
-
-def p95_milliseconds(ask, questions):
-    for question in questions:
-        ask(question)  # Brings the file into the system's cache.
-    return 1000 * np.percentile([timed(lambda q=q: ask(q)) for q in questions * 3], 95)
-
-
-def cold_seconds(db):
-    return statistics.median(command("ask", "magic numbers", "--db", db)[0] for _ in range(5))
-
-
-def baseline(folder, rows, subjects):
-    """Plain FTS5. It is spared the framing and the grammar words, which would slow it."""
-    table = sqlite_utils.Database(folder / "baseline.db", recreate=True)["comments"]
-    bodies = [{"body": row["body"]} for row in rows]
-    seconds = timed(lambda: table.insert_all(bodies).enable_fts(["body"], tokenize="porter"))
-
-    def ask(subject):
-        words = [word for word in re.findall(r"\w+", subject) if word.lower() not in STOP_WORDS]
-        return list(table.search(" OR ".join(f'"{word}"' for word in words), limit=100))
-
-    return seconds, p95_milliseconds(ask, subjects)
-
-
-def embedding_against_bare_model(precedent, file):
-    ingest(precedent.db, [file], None, precedent.progress)
-    bodies = precedent.db.column(
-        "SELECT body FROM awaiting_vectors CROSS JOIN comments ON pk = comment_pk"
-    )
-    texts, encoder = (
-        [prose_of(split_segments(body)) for body in bodies],
-        OnnxEmbedder(DEFAULT_MODEL),
-    )
-    bare = timed(lambda: encoder.encode(texts))
-    return timed(precedent.embed) / bare, len(texts) / bare
-
-
-def served(folder, db, questions):
-    """The peak memory of `serve`, and the seconds from a sync's end until it finds the comment."""
-    hub = GitHub(comments=1)
-    hub.write("r2", 1, "The quokka handler leaks its socket")
-    with server(hub) as forge, serving(folder, PRECEDENT_DB=str(db)) as slack:
-        for question in questions:
-            slack.slash(question)
-        slack.home()
-        os.environ["GITHUB_API_URL"] = forge.url
-        command("sync", "acme/api", "--db", db)
-        seconds = timed(lambda: until(lambda: "leaks its socket" in slack.slash("quokka").text))
-        return peak_megabytes(slack.bot.pid), seconds
-
-
-def measure(count, folder, real, real_db, questions):
-    db, file = folder / f"{count}.db", folder / "comments.jsonl"
-    for stale in folder.glob(f"{count}.db*"):
-        stale.unlink()
-    growing.write(file, growing.varied(real, count))
-    seconds, memory = command("ingest", file, "--db", db, model="none")
-    with Precedent(db) as precedent, Precedent(real_db) as original:
-        growing.give_perturbed_vectors(precedent, original)
-        subjects = [precedent.understand(question).topic for question in questions]
-        build, plain = baseline(folder, growing.varied(real, count), subjects)
-        filtered = [f"{q} {FILTERS[number % len(FILTERS)]}" for number, q in enumerate(questions)]
-        figures = {
-            "answer, p95, ms": p95_milliseconds(precedent.ask, questions),
-            "answer with a filter, p95, ms": p95_milliseconds(precedent.ask, filtered),
-            "baseline, p95, ms": plain,
-            "storing, µs a comment": 1e6 * seconds / count,
-            "baseline's build, µs a comment": 1e6 * build / count,
-            "file, MB": db.stat().st_size / 2**20,
-            "cold ask, s": cold_seconds(db),
+def busy(options):
+    """Times questions behind other work: in a thread beside them, or for an ingest in a process."""
+    short, sentences = questions(BUSY_QUESTIONS)
+    asked, real = (short + sentences)[::2], growing.originals()
+    # Recurring advice is kept once it is worked out, so each request names another day.
+    days = (date(2000, 1, 1) + timedelta(number) for number in range(10_000))
+    diff = diff_of(real)
+    with opened(options, DEFAULT_RERANKER) as precedent:
+        unused_copy = 1000 + len(precedent.status().projects)
+        further = growing.varied(real, FURTHER_COMMENTS, unused_copy)
+        file = growing.write(options.folder / "further.jsonl", further)
+        for question in asked:
+            precedent.ask(question)
+        alone = statistics.mean(timed(precedent.ask, question) for question in asked)
+        work = {
+            "recurring advice": lambda: precedent.recurring(since=next(days)),
+            "a check": lambda: precedent.check(diff),
+            "an ingest": lambda: run(THIS_PYTHON, "ingest", file, "--db", precedent.db.path),
         }
-        growing.write(file, growing.varied(real, FURTHER_COMMENTS, first_copy=100))
-        ratio, speed = embedding_against_bare_model(precedent, file)
-    growing.write(file, growing.varied(real, FURTHER_COMMENTS, first_copy=101))
-    figures["peak of ingest, MB"] = max(memory, command("ingest", file, "--db", db)[1])
-    figures["peak of serve, MB"], figures["new comment found after, s"] = served(
-        folder, db, questions
+        for name, task in work.items():
+            behind = mean_seconds_behind(task, precedent, asked)
+            show_ratio(f"a question behind {name}, over one alone", behind, alone)
+
+
+def serve(options):
+    """Asks the running bot, which has both models, and reads its peak of memory."""
+    short, sentences = questions(options.questions // 2)
+    settings = {"PRECEDENT_DB": str(options.folder / "large.db"), "PRECEDENT_MODEL": DEFAULT_MODEL}
+    with serving(options.folder, PYTHONPATH=str(Path(__file__).parents[2]), **settings) as slack:
+        for question in short + sentences:
+            slack.slash(question)
+        show("peak memory of serve, after questions", peak_megabytes(slack.bot.pid), "MB")
+        slack.slash("what advice keeps recurring?")
+        slack.home()
+        show("and after recurring advice and the Home tab", peak_megabytes(slack.bot.pid), "MB")
+
+
+def release(options):
+    """Compares with an earlier release, on a sample that is stored and embedded for real."""
+    if not options.released:
+        print("  left out, since --released is not given")
+        return
+    folder, old = options.folder, options.released
+    real = growing.originals()
+    file = growing.write(folder / "sample.jsonl", whole_reviews(real, SAMPLE_COMMENTS))
+    new_db, old_db = fresh(folder / "sample.db"), fresh(folder / "sample-released.db")
+    show_ratio(
+        "until all is found by meaning, over the release",
+        run(THIS_PYTHON, "ingest", file, "--db", new_db),
+        run(old, "ingest", file, "--db", old_db),
     )
-    return figures | {"embedding over the bare model": ratio, "bare model, texts a second": speed}
+    old_help, new_help, version, old_ask, new_ask = medians(
+        [old, "--help"],
+        [THIS_PYTHON, "--help"],
+        [THIS_PYTHON, "--version"],
+        [old, "ask", COLD_QUESTION, "--db", old_db],
+        [THIS_PYTHON, "ask", COLD_QUESTION, "--db", new_db],
+    )
+    show_ratio("--help, over the release's", new_help, old_help)
+    show_ratio("--version, over the release's --help", version, old_help)
+    show_ratio("ask from a cold process, over the release's", new_ask, old_ask)
 
 
-def main(counts, folder):
-    os.environ["PRECEDENT_MODEL"] = DEFAULT_MODEL
-    lines = (SHARED / "relevance/questions.jsonl").read_text().splitlines()
-    questions, real = [json.loads(line)["question"] for line in lines], growing.originals()
-    for name in ("llvm-mail", "github"):
-        command("ingest", SHARED / "corpus" / name, "--db", folder / f"{name}.db")
-    print(f"cold ask on five mails: {cold_seconds(folder / 'llvm-mail.db'):.2f} s")
-    for count in counts:
-        print(f"\n{count:,} comments")
-        for name, value in measure(count, folder, real, folder / "github.db", questions).items():
-            print(f"  {name:34}{value:10.2f}", flush=True)
+def fresh(db):
+    """Deletes a database with the files beside it, and returns its path."""
+    for stale in db.parent.glob(f"{db.name}*"):
+        stale.unlink()
+    return db
 
+
+def embedded_originals(folder, real):
+    """Returns a knowledge base of the real comments, which is made once."""
+    db = folder / "originals.db"
+    run(THIS_PYTHON, "ingest", growing.write(folder / "originals.jsonl", real), "--db", db)
+    return db
+
+
+def whole_reviews(real, count):
+    """Returns so many comments, from reviews that are drawn from all the histories."""
+    reviews = sorted({row["review_url"] for row in real})
+    random.Random(0).shuffle(reviews)
+    places = {review: place for place, review in enumerate(reviews)}
+    return sorted(real, key=lambda row: places[row["review_url"]])[:count]
+
+
+def opened(options, reranker):
+    settings = Settings(precedent_model=DEFAULT_MODEL, precedent_reranker=reranker)
+    return Precedent(options.folder / "large.db", settings=settings)
+
+
+def questions(count):
+    """Returns so many short questions and so many sentences, the same on every run."""
+    short = [case.question for case in cases() if "short" in case.group]
+    sentences = [case.question for case in cases() if "sentences" in case.group]
+    return random.Random(0).sample(short, count), random.Random(0).sample(sentences, count)
+
+
+def plain_search(table, subject):
+    """Asks plain FTS5. It is spared the framing and the grammar words, which would slow it."""
+    words = [word for word in re.findall(r"\w+", subject) if word.lower() not in STOP_WORDS]
+    return list(table.search(" OR ".join(f'"{word}"' for word in words) or '""', limit=100))
+
+
+def diff_of(real):
+    """Returns a change that adds, to each of a few files, lines that reviewers remarked on."""
+    hunks = {row["path"]: row["code"] for row in real if row.get("path") and row.get("code")}
+    lines = []
+    for path in random.Random(0).sample(sorted(hunks), CHECKED_FILES):
+        added = [f"+{line[1:]}" for line in hunks[path].splitlines()[1:]]
+        lines += [f"--- a/{path}", f"+++ b/{path}", f"@@ -0,0 +1,{len(added)} @@", *added]
+    return "\n".join(lines) + "\n"
+
+
+def mean_seconds_behind(task, precedent, asked):
+    """Asks each question while the task runs, and starts the task again whenever it ends."""
+    seconds = []
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(task)
+        for question in asked:
+            if running.done():
+                running.result()
+                running = thread.submit(task)
+            time.sleep(0.05)  # The task gets under way.
+            seconds.append(timed(precedent.ask, question))
+        running.result()
+    return statistics.mean(seconds)
+
+
+PARTS = {part.__name__: part for part in (build, answers, busy, serve, release)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("counts", nargs="*", type=int, default=[22_443, 224_430, 1_000_000])
-    parser.add_argument("--folder", type=Path, help="keep the files here")
+    parser.add_argument("folder", type=lambda name: Path(name).resolve(), help="keeps the files")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--count", type=int, default=1_000_000, help="how many comments")
+    parser.add_argument("--questions", type=int, default=40, help="how many of each kind")
+    parser.add_argument("--released", metavar="PYTHON", help="has an earlier release installed")
+    parser.add_argument(
+        "--vectors", nargs="+", type=Path, metavar="FILE", help="knowledge bases of the histories"
+    )
     chosen = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        main(chosen.counts, (chosen.folder or Path(temporary)).resolve())
+    if not set(chosen.parts) <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    chosen.folder.mkdir(parents=True, exist_ok=True)
+    for part in chosen.parts or PARTS:
+        print(part, flush=True)
+        PARTS[part](chosen)
