@@ -27,6 +27,8 @@ def run(python, *arguments, model=DEFAULT_MODEL):
     """Runs the Precedent that is installed for an interpreter, and returns its seconds."""
     env = os.environ | {"PRECEDENT_MODEL": model}
     env.pop("PYTHONPATH", None)
+    # An installed release has its bytecode, so a checkout must be allowed to keep its own.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     if python == THIS_PYTHON:
         env["PYTHONPATH"] = str(Path(__file__).parents[2])
     # -P keeps this checkout from hiding a release that is installed elsewhere.
