@@ -1,3 +1,4 @@
+import functools
 import io
 import sys
 from types import SimpleNamespace
@@ -7,7 +8,8 @@ import pytest
 
 from bot import Precedent
 from bot.cli import main
-from bot.settings import DEFAULT_MODEL, Settings
+from bot.knowledge.index import models
+from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER, Settings
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -20,6 +22,32 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 NOWHERE = "http://127.0.0.1:9"
+
+
+def pytest_collection_modifyitems(items):
+    """Starts with the real data, whose long files would otherwise keep one worker busy last."""
+    items.sort(key=lambda item: item.path.parent.name != "real_data")
+
+
+def loading_once(load, default_name):
+    """Returns a loader that keeps the default model, and loads any other afresh."""
+    load_default = functools.cache(load)
+
+    def loader(name):
+        if name == default_name:
+            return load_default(name)
+        return load(name)
+
+    return loader
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_models():
+    """Gives every knowledge base in this process the same two real models."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(models, "OnnxEmbedder", loading_once(models.OnnxEmbedder, DEFAULT_MODEL))
+        patch.setattr(models, "OnnxReranker", loading_once(models.OnnxReranker, DEFAULT_RERANKER))
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

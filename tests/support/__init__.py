@@ -1,5 +1,6 @@
 """What the tests share. Every person, project and remark in the tests is made up."""
 
+import importlib
 import itertools
 import json
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
+CORPUS = SHARED / "corpus"
 SAMPLE = ROOT / "seeds/sample"
 COMMAND = [sys.executable, "-m", "bot"]
 
@@ -18,6 +20,14 @@ needs_shared = pytest.mark.skipif(
 )
 
 _numbers = itertools.count(1)
+
+
+def shared_tool(name):
+    """Imports a stand-in or a scorer that comes with the real data."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(SHARED / "tools")
+        patch.setattr(sys, "dont_write_bytecode", True)
+        return importlib.import_module(name)
 
 
 def record(body, *, review=None, project="acme/api", **fields):
