@@ -24,8 +24,12 @@ hypothesis.settings.load_profile("seeded")
 NOWHERE = "http://127.0.0.1:9"
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Starts with the real data, whose long files would otherwise keep one worker busy last."""
+    """Marks each test of the model as slow, and puts the real data first, as it takes longest."""
+    for item in items:
+        if "model" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.parent.name != "real_data")
 
 
@@ -59,12 +63,22 @@ def only_loopback():
             patch.setenv(name, NOWHERE)
         patch.setenv("PRECEDENT_MODEL", "none")
         patch.setenv("COLUMNS", "100")
+        # Or each process that a test starts would compile the whole package again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(request, monkeypatch):
+    """Spares each HTTP client the loading of this machine's own certificates."""
+    if not request.node.get_closest_marker("slow"):  # A slow test may fetch the model.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.delenv("SSL_CERT_DIR", raising=False)
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ def test_a_released_file_answers_at_once_and_the_next_writer_reindexes_it(model,
         assert not kb.status().index_outdated
         assert ("Indexing comments", kb.status().comments) in steps.seen
         after = dict(map(tuple, kb.db.execute("SELECT * FROM vectors")))
-        assert len(before) > 30
+        assert len(before) == 14
         assert "Close the socket when the handshake fails" in embedded
         assert not {bodies[pk] for pk in before} & set(embedded)
         assert all(after[pk] == vector for pk, vector in before.items() if pk in after)

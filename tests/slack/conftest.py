@@ -15,14 +15,6 @@ def no_proxy():
         yield
 
 
-@pytest.fixture(autouse=True)
-def no_certificates(request, monkeypatch):
-    """Spares each start of a bot the loading of this machine's own certificates."""
-    if not request.node.get_closest_marker("slow"):  # A slow test may fetch the model.
-        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-        monkeypatch.delenv("SSL_CERT_DIR", raising=False)
-
-
 @pytest.fixture
 def slack(monkeypatch):
     """A Slack that the settings point at, with no bot connected."""

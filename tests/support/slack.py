@@ -227,9 +227,9 @@ class Slack:
                 timestamp=now, body=body
             ),
         }
-        return httpx.post(
-            f"http://127.0.0.1:{self.port}/slack/events", content=body, headers=headers, timeout=30
-        )
+        url = f"http://127.0.0.1:{self.port}/slack/events"
+        # Plain HTTP needs no certificates, and loading them is slow.
+        return httpx.post(url, content=body, headers=headers, timeout=30, verify=False)
 
     def exchange(self, kind, payload):
         count = len(self.posts)
