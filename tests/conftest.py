@@ -26,9 +26,9 @@ NOWHERE = "http://127.0.0.1:9"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks each test of the model as slow, and puts the real data first, as it takes longest."""
+    """Marks tests of the model and property tests as slow, and puts the longest files first."""
     for item in items:
-        if "model" in item.fixturenames:
+        if "model" in item.fixturenames or hypothesis.is_hypothesis_test(item.obj):
             item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.parent.name != "real_data")
 
@@ -76,7 +76,10 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_certificates(request, monkeypatch):
     """Spares each HTTP client the loading of this machine's own certificates."""
-    if not request.node.get_closest_marker("slow"):  # A slow test may fetch the model.
+    may_fetch_model = request.node.get_closest_marker("slow")
+    if request.path.parent.name == "sources":
+        may_fetch_model = "model" in request.fixturenames
+    if not may_fetch_model:
         monkeypatch.delenv("SSL_CERT_FILE", raising=False)
         monkeypatch.delenv("SSL_CERT_DIR", raising=False)
 

@@ -14,7 +14,7 @@ from huggingface_hub import hf_hub_download
 from bot import Precedent
 from bot.knowledge.schema import FORMAT_VERSION
 from bot.ml.embedder import _REVISIONS
-from bot.settings import DEFAULT_MODEL
+from bot.settings import DEFAULT_MODEL, Settings
 from tests.support import COMMAND, SAMPLE, exported, fill, record, until, write_records
 
 FORMATS = Path(__file__).parent / "formats"
@@ -48,12 +48,14 @@ def test_an_ingest_killed_again_and_again_ends_as_an_unbroken_one(model, kb):
         child.wait()
         assert_sound(kb)
     kb.ingest("a", SAMPLE)
-    with Precedent("unbroken.db", create=True) as unbroken:
+    # Without a model, the remarks that would get a vector stay in the queue.
+    without_model = Settings(precedent_model="none")
+    with Precedent("unbroken.db", create=True, settings=without_model) as unbroken:
         unbroken.ingest("a", SAMPLE)
         assert exported(kb) == exported(unbroken)
-        for table in ("vectors", "sketches"):
-            count = f"SELECT count(*) FROM {table}"
-            assert kb.db.value(count) == unbroken.db.value(count) > 3500
+        remarks = unbroken.status().awaiting_vectors
+    for table in ("vectors", "sketches"):
+        assert kb.db.value(f"SELECT count(*) FROM {table}") == remarks > 3500
 
 
 @pytest.mark.slow

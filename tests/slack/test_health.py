@@ -20,7 +20,7 @@ def free_port():
 
 def status(port, path="/health"):
     with suppress(httpx.ConnectError):
-        return httpx.get(f"http://127.0.0.1:{port}{path}").status_code
+        return httpx.get(f"http://127.0.0.1:{port}{path}", verify=False).status_code
 
 
 @pytest.mark.slow

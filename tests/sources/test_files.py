@@ -73,7 +73,7 @@ def test_other_files_are_refused_with_the_reason(kb, content, reason):
     assert reason in kb.ingest(save(content)).first_problem
 
 
-@pytest.mark.parametrize("count", [20, 2000])
+@pytest.mark.parametrize("count", [20, pytest.param(2000, marks=pytest.mark.slow)])
 def test_a_truncated_archive_keeps_what_was_whole(kb, count):
     mails = [phabricator(section(f"Remark {n**7} ends here", f"a.c:{n}")) for n in range(count)]
     packed = gzip.compress(mbox(*mails).encode())
@@ -83,6 +83,7 @@ def test_a_truncated_archive_keeps_what_was_whole(kb, count):
     assert all(body.endswith("ends here") for body in bodies)
 
 
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused(kb):
     long_line = json.dumps(record("x" * limits.LINE_BYTES))
     assert (

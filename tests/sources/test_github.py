@@ -9,6 +9,8 @@ from bot.jobs import sync as syncing
 from tests.support import COMMAND, exported, fill, record, until
 from tests.support.forges import CUT, NOT_FOUND, GitHub, server, stamp, sync_one
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "ghp_made_up"
 SLEEP = time.sleep
 EMPTY, BROKEN = (200, [], {}), (500, "", {})
@@ -148,7 +150,6 @@ def test_a_failed_full_sync_removes_nothing(hub, three_pages, kb, run):
     assert_mirrors(kb, hub)
 
 
-@pytest.mark.slow
 def test_a_killed_sync_goes_on_and_a_second_one_is_turned_away(
     hub, three_pages, kb, run, monkeypatch
 ):

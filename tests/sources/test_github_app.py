@@ -16,6 +16,8 @@ from bot.sources.forges.github import app
 from tests.support import until
 from tests.support.forges import NOT_FOUND, GitHubSite, server
 
+pytestmark = pytest.mark.slow
+
 KEY = rsa.generate_private_key(65537, 2048)
 PEM = KEY.private_bytes(
     serialization.Encoding.PEM,
@@ -85,7 +87,6 @@ def test_a_bad_key_is_named_and_not_quoted(site, run, monkeypatch, key):
     )
 
 
-@pytest.mark.slow
 def test_the_passes_of_serve_share_one_token(site, kb, monkeypatch, capfd):
     kb.sync("acme/*")
     monkeypatch.setenv("PRECEDENT_SYNC_MINUTES", "0.001")

@@ -8,6 +8,8 @@ import pytest
 from tests.support import exported
 from tests.support.forges import NOT_FOUND, paged, server, stamp
 
+pytestmark = pytest.mark.slow
+
 BROKEN = (500, "", {})
 
 

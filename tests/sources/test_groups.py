@@ -10,6 +10,8 @@ from bot.service.source_checks import source_findings
 from tests.support import exported, fill, record
 from tests.support.forges import GitHubSite, server, stamp
 
+pytestmark = pytest.mark.slow
+
 DAY = 86_400
 
 

@@ -10,6 +10,8 @@ from tests.support import exported, exports
 from tests.support.forges import stamp
 from tests.support.mail import save
 
+pytestmark = pytest.mark.slow
+
 hub = test_github.hub
 gitlab = test_gitlab_and_gerrit.gitlab
 gerrit = test_gitlab_and_gerrit.gerrit

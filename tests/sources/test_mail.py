@@ -2,6 +2,7 @@ import gzip
 import html
 import itertools
 import re
+import string
 from pathlib import Path
 
 import pytest
@@ -232,11 +233,14 @@ def test_any_mail_is_read_or_refused_and_no_word_is_invented(lines, subject):
             assert all(word in body for word in found.body.split())
 
 
-@given(
-    st.lists(
-        st.from_regex(r"[a-z]{4,8}( [a-z]{2,8}){5,9}\.", fullmatch=True), min_size=1, max_size=6
-    )
+SENTENCES = st.builds(
+    lambda first, others: " ".join([first, *others]) + ".",
+    st.text(string.ascii_lowercase, min_size=4, max_size=8),
+    st.lists(st.text(string.ascii_lowercase, min_size=2, max_size=8), min_size=5, max_size=9),
 )
+
+
+@given(st.lists(SENTENCES, min_size=1, max_size=6))
 def test_every_depth_of_history_goes_to_its_own_speaker(remarks):
     text = remarks[0]
     for number, remark in enumerate(remarks[1:]):

@@ -10,6 +10,8 @@ import pytest
 from tests.support import exported
 from tests.support.forges import NOT_FOUND, paged, server, stamp
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["org/team/app", "org/team/sub/lib", "org/team/vault", "org/other"]
 
 

@@ -7,6 +7,8 @@ from bot.jobs import sync as syncing
 from tests.support import exported, fill, record
 from tests.support.forges import GitHubSite, server, stamp, sync_one
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(monkeypatch):

@@ -62,8 +62,9 @@ def texts(answer):
 
 def until(condition, seconds=60):
     """Waits for something that must happen. The limit is only there to end a failing test."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.002
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.05)
     return result
