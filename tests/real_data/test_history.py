@@ -58,6 +58,7 @@ def test_relevance_does_not_fall(history):
     cases = list(map(json.loads, (SHARED / "relevance/questions.jsonl").read_text().splitlines()))
     answers = [history.ask(case["question"], 15).model_dump() for case in cases]
     figures = relevance.score(cases, answers)
+    print(figures)  # A failure then shows them all.
     assert figures["nDCG@5"] >= 0.74
     assert figures["useful first"] >= 0.8
     assert figures["answered"] >= 0.95
@@ -77,7 +78,8 @@ def test_the_change_that_reversed_a_rule_is_named(history):
 def test_recurring_advice_comes_out_of_the_data(history):
     answer = history.ask("what do reviewers keep saying in bitcoin-core/gui?", 10)
     themes = " ".join(excerpt.theme for excerpt in answer.excerpts).lower()
-    assert all(theme in themes for theme in ("doxygen", "translator", "squash", "release note"))
+    for theme in ("doxygen", "translator", "squash", "release note"):
+        assert theme in themes
     assert not re.search(r"\b(ack|rebase|thanks)\b", themes)
 
 
