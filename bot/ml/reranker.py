@@ -1,6 +1,7 @@
 """Scores how well passages answer a question, with a cross-encoder that reads both together."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -9,7 +10,7 @@ from bot.errors import PrecedentError
 from bot.ml.arrays import Floats
 from bot.ml.conversion import open_converted
 from bot.ml.download import ONNX_FILES, find_file, loading
-from bot.ml.runtime import Session
+from bot.ml.runtime import Session, on_each_core
 from bot.ml.tokenizer import Tokenizer
 from bot.settings import DEFAULT_RERANKER
 
@@ -43,7 +44,7 @@ class OnnxReranker:
     def score(self, question: str, passages: Sequence[str]) -> Floats:
         """Returns a logit for each passage, which does not depend on the other passages."""
         # An 8-bit model scales a batch as a whole, so its pairs would sway each other's scores.
-        return np.array([self._score_pair(question, passage) for passage in passages], np.float32)
+        return np.array(on_each_core(partial(self._score_pair, question), passages), np.float32)
 
     def _score_pair(self, question: str, passage: str) -> float:
         token_ids, type_ids = self._tokenizer.encode_pair(question, passage)
@@ -63,4 +64,4 @@ def _open_session(name: str) -> Session:
     weights = find_file(name, choices, revision)
     if weights.name == _SAFETENSORS:
         return open_converted(weights, find_file(name, ["config.json"], revision))
-    return Session(weights)
+    return Session(weights, threads=1)

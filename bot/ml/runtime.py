@@ -3,14 +3,21 @@
 import atexit
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 
 from bot.ml.arrays import Floats, Keys
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8
 
 
 class _ExitGuard:
@@ -70,6 +77,14 @@ class Session:
         with _guard.call():
             outputs = self._session.run(None, {name: offered[name] for name in self._inputs})
         return np.asarray(outputs[0], np.float32)
+
+
+def on_each_core(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Gives each core an item of its own, which is quicker than sharing one call among them."""
+    if len(items) < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "model") as pool:
+        return list(pool.map(work, items))
 
 
 def _import_runtime() -> ModuleType:

@@ -22,13 +22,15 @@ from bot.answers.ranking.weights import FittedModels, LinearModel
 from bot.ml.arrays import Mask
 from tests.fitting.held_out import kinds_without
 from tests.fitting.questions import HISTORIES
-from tests.fitting.regression import fit_logistic, fit_order
+from tests.fitting.regression import TermList, fit_logistic, fit_order, fit_term_weights
 
 ALL = "all"
 FOLDS = [*HISTORIES, ALL]
 # A team's history may be small, so each question is also asked of a sample of its history.
 SAMPLE_SIZES = [10, 40, 200, 1500]
 SAMPLE_WEIGHT = 0.3
+UNGRADED_WEIGHT = 0.03
+BY_RARITY = LinearModel(rarity=2)  # For the candidates on which term weights are fitted.
 LEXICAL = ["words", "coverage", "closeness", "side_by_side", "in_code"]
 SEMANTIC = ["meaning", "centred_meaning", "wholeness"]
 PRIORS = ["substance", "length", "by_review_author"]
@@ -51,6 +53,7 @@ class Trial:
     is_sample: bool
     neighbours: Neighbours = None
     ranked: list = field(default_factory=list)
+    term_matches: list = field(default_factory=list)
 
     @property
     def useful(self):
@@ -72,6 +75,10 @@ def fit(cases, contexts):
     without_models = {h: replace(c, embedder=None, reranker=None) for h, c in contexts.items()}
     for setup, own_contexts in (("words", without_models), ("meaning", contexts)):
         trials = make_trials(cases, own_contexts)
+        for trial in trials:
+            if not trial.is_sample:
+                gather(trial, BY_RARITY)
+                trial.term_matches = term_matches(trial)
         term = by_fold(fit_term, trials)
         for trial in trials:
             gather(trial, term[trial.history])
@@ -132,6 +139,20 @@ def gather(trial, term_model):
     compute_features(trial.ranked, trial.query, trial.context)
 
 
+def term_matches(trial):
+    """Returns, for each candidate and term, 1 if it is in the prose, and a half if in the code."""
+    return [
+        [
+            max(
+                bool(term.count_in(each.comment.terms)),
+                bool(term.count_in(each.comment.context)) / 2,
+            )
+            for term in trial.query.terms
+        ]
+        for each in trial.ranked
+    ]
+
+
 def fit_stages(setup, trials, term):
     trials = [trial for trial in trials if trial.ranked]
     orders = by_fold(lambda some: fit_ordering(some, setup), trials)
@@ -142,16 +163,28 @@ def fit_stages(setup, trials, term):
 
 
 def fit_term(trials):
-    examples = []
+    lists = []
     for trial in trials:
-        if trial.is_sample or not trial.useful:
+        if trial.is_sample or not trial.useful or not trial.ranked:
             continue
-        for term in trial.query.terms:
-            if len(term.postings):
-                features = term_features(term, trial.query, trial.neighbours.nearest)
-                share = np.isin(trial.useful, term.postings).mean()
-                examples += [(features, True, share), (features, False, 1 - share)]
-    return fit_logistic(examples, 1)
+        query = trial.query
+        lists.append(
+            TermList(
+                terms=term_features(query, trial.neighbours.nearest, trial.allowed),
+                matches=trial.term_matches,
+                others=[other_features(candidate, query) for candidate in trial.ranked],
+                grades=[trial.grade_of(candidate) for candidate in trial.ranked],
+            )
+        )
+    return fit_term_weights(lists, UNGRADED_WEIGHT)
+
+
+def other_features(candidate, query):
+    """Returns the features that owe nothing to the terms' weights."""
+    features = [candidate.features[name] for name in PRIORS]
+    if query.vector is not None:
+        features.append(candidate.features["centred_meaning"])
+    return features
 
 
 def fit_ordering(trials, setup):
@@ -160,7 +193,7 @@ def fit_ordering(trials, setup):
         for trial in trials
         if trial.useful and not trial.is_sample
     ]
-    ungraded_weight = 0 if setup == "reranker" else 0.03
+    ungraded_weight = 0 if setup == "reranker" else UNGRADED_WEIGHT
     return fit_order(lists, 3, ORDER_FEATURES[setup], ungraded_weight)
 
 

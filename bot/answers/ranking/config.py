@@ -23,9 +23,8 @@ class Querying:
     short_terms: int = 3  # With more terms, a query counts as a sentence.
     widest_gap: int = 2  # How many stop words a bigram may span.
     feedback_remarks: int = 20
-    necessity_power: float = 1
     fewest_remarks: int = 200  # A smaller history says little about which words are rare.
-    main_share: float = 0.4  # Of the heaviest term's weight.
+    main_share: float = 0.25  # Of the heaviest term's weight.
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Features:
 class Reranking:
     """What the cross-encoder reads."""
 
-    candidates: int = 20
+    candidates: int = 14
     question_characters: int = 300
     code_characters: int = 80
     logit_scale: float = 10
@@ -70,8 +69,8 @@ class Abstention:
     answerable: float = 0.55
     answerable_if_short: float = 0.4  # A few words give little evidence either way.
     confident: float = 0.65
-    on_topic: float = 0.2
-    on_topic_further_down: float = 0.4
+    on_topic: float = 0.15
+    on_topic_further_down: float = 0.25
     on_topic_if_literal: float = 0.5
     candidates_judged: int = 5
     fewest_terms_left: int = 2  # A stray word is dropped only if so many others remain.

@@ -32,7 +32,7 @@ class LinearModel(dict[str, float]):
 class FittedModels:
     """The fitted models of one setup."""
 
-    term: LinearModel  # Whether a useful remark has a given term of the question.
+    term: LinearModel  # The logarithm of a term's weight.
     order: LinearModel  # Which of two candidates is the more useful.
     on_topic: LinearModel  # Whether a candidate is on the subject.
     answerable: LinearModel  # Whether anybody spoke of the subject.
