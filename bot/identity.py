@@ -6,6 +6,7 @@ They are stored, also for what was forgotten, so a change to any of them needs a
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 
 DERIVED_ID_PREFIX = "m-"
 
@@ -23,6 +24,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
+@lru_cache(maxsize=4096)
 def person_key(name: str) -> str:
     """Returns the same key for "Quell, Ana", "ana quell" and "Ana  Quell"."""
     return " ".join(sorted(fold(name).replace(",", " ").strip("@ ").split()))

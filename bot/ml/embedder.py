@@ -1,9 +1,7 @@
 """Turns a text into a vector of its meaning, with a sentence model."""
 
 import hashlib
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Protocol
 
@@ -11,14 +9,13 @@ import numpy as np
 
 from bot.ml.arrays import Floats
 from bot.ml.download import ONNX_FILES, find_file, loading
-from bot.ml.runtime import Session
+from bot.ml.runtime import Session, on_each_core
 from bot.ml.tokenizer import Tokenizer
 from bot.settings import DEFAULT_MODEL
 
 _REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
 _MAX_TOKENS = 128
 _BATCH_TOKENS = 384  # A larger batch no longer fits the processor's cache.
-_MOST_THREADS = 8
 
 
 class Embedder(Protocol):
@@ -59,11 +56,7 @@ class OnnxEmbedder:
         return np.array([vectors[text] for text in texts], np.float32).reshape(-1, self._dimensions)
 
     def _embed_batches(self, batches: list[list[list[int]]]) -> list[Floats]:
-        """Gives each core a batch of its own, which is quicker than sharing one among them."""
-        if len(batches) == 1:
-            return list(self._embed_batch(batches[0]))
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "embed") as pool:
-            return list(chain.from_iterable(pool.map(self._embed_batch, batches)))
+        return list(chain.from_iterable(on_each_core(self._embed_batch, batches)))
 
     def _embed_batch(self, batch: list[list[int]]) -> Floats:
         ids = np.zeros((len(batch), max(map(len, batch))), np.int64)

@@ -49,6 +49,11 @@ class Terms(str):
     def _padded(self) -> str:
         return f" {self} "
 
+    @cached_property
+    def distinct(self) -> frozenset[str]:
+        """Each of the terms once."""
+        return frozenset(self.split())
+
     def occurrences(self, phrase: str) -> int:
         """Returns how often a phrase occurs."""
         return self._padded.count(f" {phrase} ")

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+import numpy as np
+
 from bot.answers.context import Context
 from bot.answers.query.spelling import correct_spelling
 from bot.answers.query.subject import Sentence
@@ -22,7 +24,8 @@ class QueryTerm:
 
     text: str
     variants: list[Variant]
-    postings: Keys  # The remarks that have it.
+    # The remarks that have it. A bigram's are looked up only if retrieval needs them.
+    postings: Keys = field(default_factory=lambda: np.zeros(0, np.int64))
     weight: float = 0  # Its share of the subject.
     vector: Floats | None = None
     word: Word = field(default_factory=Word)
@@ -31,9 +34,12 @@ class QueryTerm:
 
     def __post_init__(self) -> None:
         self.phrases = [" ".join(variant) for variant in self.variants]
+        self._last_terms = {variant[-1] for variant in self.variants}
 
     def count_in(self, terms: Terms) -> int:
         """Returns how often it occurs in a text."""
+        if self._last_terms.isdisjoint(terms.distinct):
+            return 0
         return sum(map(terms.occurrences, self.phrases))
 
     def sentences_in(self, terms: Terms) -> set[int]:
@@ -92,7 +98,7 @@ def build_query(sentences: list[Sentence], phrases: list[str], context: Context)
         known = [term for term in query.terms if len(term.postings)] or query.terms
         rarest = sorted(known, key=lambda term: len(term.postings))[: QUERY.most_terms]
         query.terms = [term for term in known if term in rarest]
-    _link_neighbours(query, words, context.index)
+    _link_neighbours(query, words)
     if context.embedder and query.terms:
         _embed(query, context.embedder)
     return query
@@ -144,7 +150,7 @@ def _embed(query: Query, embedder: Embedder) -> None:
         term.vector = vector
 
 
-def _link_neighbours(query: Query, words: list[Word], index: IndexReader) -> None:
+def _link_neighbours(query: Query, words: list[Word]) -> None:
     """Makes a bigram of each two neighbouring terms, unless they are alternatives."""
     for first, second in pairwise(query.terms):
         between = words[words.index(first.word) + 1 : words.index(second.word)]
@@ -158,12 +164,12 @@ def _link_neighbours(query: Query, words: list[Word], index: IndexReader) -> Non
         middle = bare_terms(" ".join(word.text for word in between))
         variants = {(*head, *tail), (*head, *middle, *tail)}
         variants |= set(first.variants) & set(second.variants)
-        query.bigrams.append(_term(f"{first.text} {second.text}", sorted(variants), index))
-        query.bigrams[-1].parts = (first, second)
+        text = f"{first.text} {second.text}"
+        query.bigrams.append(QueryTerm(text, sorted(variants), parts=(first, second)))
     # In "with statement" or "any type", the stop word is a keyword.
     if len(query.terms) == 1 and len(words) == 2:
         text = " ".join(word.text for word in words)
-        query.bigrams.append(_term(text, [tuple(bare_terms(text))], index))
+        query.bigrams.append(QueryTerm(text, [tuple(bare_terms(text))]))
 
 
 def _compounds(words: list[Word]) -> dict[Word, list[Variant]]:

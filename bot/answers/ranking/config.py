@@ -38,6 +38,7 @@ class Retrieval:
     checked_for_phrases: int = 2000
     uncounted_from: int = 100  # With so many matches, more may lie beyond the candidates.
     common_term: int = 2000  # In so many remarks' prose, a term is not looked for in code.
+    least_weight: float = 0.1  # Nor is a lighter term, and a lighter bigram is not looked for.
     code_weight: float = 0.3
     bigram_weight: float = 0.3
     prior_weight: float = 0.2
@@ -118,7 +119,7 @@ class Passages:
     code_weight: float = 0.4
     advice_bonus: float = 0.05
     prose_bonus: float = 0.02
-    enough_by_words: float = 0.35  # Below this score, the sentences are embedded too.
+    enough_by_words: float = 0.15  # Below this score, the sentences are embedded too.
     most_embedded: int = 12
     worth_adding: float = 0.2  # The coverage that a further sentence must add.
 

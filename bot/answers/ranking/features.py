@@ -3,6 +3,8 @@
 import math
 from collections import defaultdict
 
+import numpy as np
+
 from bot.answers.context import Context
 from bot.answers.query.terms import Query, QueryTerm
 from bot.answers.ranking.candidate import Candidate
@@ -14,15 +16,17 @@ from bot.ml.embedder import unit
 
 def compute_features(candidates: list[Candidate], query: Query, context: Context) -> None:
     """Sets each candidate's features. docs/ranking.md says what each one measures."""
-    mean = context.mean_vector()
+    centred = _centred_cosines(candidates, query, context.mean_vector())
     for candidate in candidates:
         comment = candidate.comment
         length = int(context.scope.columns.length[comment.pk])
         counts = {term: term.count_in(comment.terms) for term in query.terms}
         # Of "X or Y", either will do.
-        missing = [t for t in query.terms if not any(counts[each] for each in [t, *t.alternatives])]
+        absent = [term for term, count in counts.items() if not count]
+        missing = [term for term in absent if not any(map(counts.get, term.alternatives))]
         features = _word_features(candidate, query, counts, missing, length)
-        features |= _meaning_features(candidate, query, missing, mean, features["coverage"])
+        features |= _meaning_features(candidate, query, missing, features["coverage"])
+        features["centred_meaning"] = centred.get(candidate, features["meaning"])
         features["substance"] = comment.prior
         features["length"] = math.log1p(length) / math.log1p(FEATURES.long_remark)
         features["by_review_author"] = float(comment.by_review_author)
@@ -69,21 +73,25 @@ def _meaning_features(
     candidate: Candidate,
     query: Query,
     missing: list[QueryTerm],
-    mean: Floats | None,
     coverage: float,
 ) -> Features:
     vector = candidate.vector
-    if vector is None or query.vector is None or mean is None:
+    if vector is None or query.vector is None:
         # Too short for a vector, or not embedded yet: its words have to speak for it.
-        guess = COSINES.of_full_coverage * coverage
-        return {"meaning": guess, "centred_meaning": guess, "wholeness": coverage}
+        return {"meaning": COSINES.of_full_coverage * coverage, "wholeness": coverage}
     wholeness = coverage
     for term in missing:
         if term.vector is not None:
             sense = float(vector @ term.vector) / COSINES.word_in_remark
             wholeness += term.weight * min(1, max(0, sense))
-    return {
-        "meaning": float(vector @ query.vector),
-        "centred_meaning": float(unit(vector - mean) @ unit(query.vector - mean)),
-        "wholeness": wholeness,
-    }
+    return {"meaning": float(vector @ query.vector), "wholeness": wholeness}
+
+
+def _centred_cosines(
+    candidates: list[Candidate], query: Query, mean: Floats | None
+) -> dict[Candidate, float]:
+    vectors = {each: each.vector for each in candidates if each.vector is not None}
+    if not vectors or query.vector is None or mean is None:
+        return {}
+    cosines = unit(np.stack(list(vectors.values())) - mean) @ unit(query.vector - mean)
+    return dict(zip(vectors, cosines.tolist(), strict=True))

@@ -46,6 +46,11 @@ def retrieve(
 
 def top_k(pks: Keys, scores: NDArray[Any], count: int) -> list[int]:
     """Returns the keys with the highest scores, best first. Of equals, the latest stored wins."""
+    if len(pks) > 100 * count:
+        # A sample gives a bar that enough keys clear, and spares sorting through all the rest.
+        kept = np.flatnonzero(scores >= np.sort(scores[::50])[-max(10, count // 20)])
+        if len(kept) >= count:
+            pks, scores = pks[kept], scores[kept]
     if len(pks) > count:
         kept = scores >= np.partition(scores, -count)[-count]
         pks, scores = pks[kept], scores[kept]
@@ -84,12 +89,14 @@ def _rough_coverage(query: Query, context: Context) -> Floats:
     coverage = np.zeros(context.scope.columns.size, np.float32)
     for term in query.terms:
         before = coverage[term.postings]
-        if len(term.postings) < RETRIEVAL.common_term:
+        if len(term.postings) < RETRIEVAL.common_term and term.weight >= RETRIEVAL.least_weight:
             in_code = context.index.matching(term.variants, in_context=True)
             coverage[in_code] += term.weight * RETRIEVAL.code_weight
         coverage[term.postings] = before + term.weight
     for bigram in query.bigrams:
-        coverage[bigram.postings] += bigram.weight * RETRIEVAL.bigram_weight
+        if bigram.weight >= RETRIEVAL.least_weight:
+            postings = context.index.matching(bigram.variants)
+            coverage[postings] += bigram.weight * RETRIEVAL.bigram_weight
     return coverage
 
 
