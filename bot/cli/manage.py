@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+import bot
 from bot.cli.deferred import models, status_view, terminal
 from bot.cli.options import AsJson, Db, opened, write_json
 from bot.errors import PrecedentError, UsageError
@@ -33,7 +34,7 @@ _OTHER_HANDLES = "This person's other handles are not known here: forget each by
 
 def ingest(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Mail, JSON Lines, or folders.")
+        list[Path], typer.Argument(metavar="PATH...", help="Mail, JSON exports, or folders.")
     ],
     project: Annotated[
         str | None,
@@ -42,10 +43,11 @@ def ingest(
     channels: Channels = None,
     db: Db = None,
 ) -> None:
-    """Read review mail and JSON Lines into the knowledge base."""
+    """Read review mail, forges' exports and JSON Lines into the knowledge base."""
     _check_audience(channels)
     with opened(db, create=True) as precedent:
         report = precedent.ingest(*paths, project=project, channels=channels or ())
+        _warn_of_unknown_channels(precedent, channels)
     terminal.say(report.summary())
     raise typer.Exit(1 if report.unreadable else 0)
 
@@ -85,6 +87,7 @@ def sync(
             everyone=everyone,
             since=since.date() if since else None,
         )
+        _warn_of_unknown_channels(precedent, channels)
     if not reports and not urls:
         terminal.say("No repository is followed yet. Start with: precedent sync OWNER/NAME")
     for report in reports:
@@ -117,6 +120,16 @@ def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:
         raise UsageError("Give --channel or --everyone, not both.")
 
 
+def _warn_of_unknown_channels(precedent: "bot.Precedent", channels: list[str] | None) -> None:
+    """Warns of each channel whose members the bot cannot list, as when its ID is mistyped."""
+    if not channels:
+        return
+    from bot.slack.checks import channel_warnings  # Slack's libraries are slow to load.
+
+    for warning in channel_warnings(precedent.settings, channels):
+        precedent.progress.warn(warning)
+
+
 def restrict(
     project: str, channels: Channels = None, everyone: Everyone = False, db: Db = None
 ) -> None:
@@ -131,6 +144,7 @@ def restrict(
             project = f"{redact_link(project)} ({counted(len(matching), 'project')}{later})"
         else:
             precedent.restrict(project, channels)
+        _warn_of_unknown_channels(precedent, channels)
     readers = "everyone"
     if channels:
         readers = f"members of {in_words(channels, 'or')} only. Invite the bot there"
