@@ -14,6 +14,8 @@ from bot.mcp.results import TEXT_BUDGET
 from bot.mcp.server import build_server
 from tests.support import COMMAND, ROOT, fill, record
 
+pytestmark = pytest.mark.slow
+
 RULE = "Please always set a deadline on outgoing requests, or a worker can hang forever."
 SECRET = "Please rotate the vault key before each release, never after."
 LINE = "    response = session.get(invoice_url, headers=billing_headers, stream=True)"
@@ -119,7 +121,6 @@ def test_a_thread_has_whole_bodies_until_it_is_too_large(team):
     assert shown[-1]["is_cut"] and len(result.content[0].text) < 2 * TEXT_BUDGET
 
 
-@pytest.mark.slow
 def test_the_command_serves_over_standard_input_and_output(team):
     program = StdioServerParameters(
         command=COMMAND[0], args=[*COMMAND[1:], "mcp", "--project", "vault"], env=environment()
@@ -137,7 +138,6 @@ async def over_http(url):
         yield streams
 
 
-@pytest.mark.slow
 def test_over_http_only_the_token_is_served(team):
     command = [*COMMAND, "mcp", "--http", "0"]
     env = environment(PRECEDENT_MCP_TOKEN=TOKEN)

@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.support import SAMPLE, fill, record, texts
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_newest_good_match_is_among_the_first_three_and_marked(kb):

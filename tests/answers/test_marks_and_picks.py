@@ -9,6 +9,8 @@ from tests.benchmarks import relevance
 from tests.support import fill, record, texts, write_records
 from tests.support.llm import FAULTS, SLOW_FAULTS, WRITTEN, language_model
 
+pytestmark = pytest.mark.slow
+
 RETRIES = [
     "Please retry with backoff, because the server needs time to recover.",
     "Only retry calls that are safe to repeat.",

@@ -10,6 +10,8 @@ from bot import Precedent, PrecedentError
 from bot.knowledge.marks import load_marks
 from tests.support import COMMAND, exported, fill, record
 
+pytestmark = pytest.mark.slow
+
 
 def use(kb):
     fill(kb, record("Bound the xylophone queue", id="r1"), record("Name it well", id="r2"))
@@ -109,7 +111,6 @@ def test_nothing_but_a_backup_is_overwritten(kb):
     assert kb.usage().questions == 1
 
 
-@pytest.mark.slow
 def test_a_full_disk_or_a_crash_leaves_the_last_backup(kb):
     kb.backup("b.db")
     last = Path("b.db").read_bytes()

@@ -8,6 +8,8 @@ from bot.knowledge.database import Database
 from bot.knowledge.lookup import find_comment
 from tests.support import exported, fill, record
 
+pytestmark = pytest.mark.slow
+
 SECRET = record(
     "The xylophone password is hunter2",
     review=5,
@@ -30,7 +32,6 @@ TARGETS = [
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.slow
 def test_what_is_forgotten_leaves_the_file_and_stays_out_until_undone(model, kb, run, target):
     fill(kb, *OTHERS, SECRET)
     assert kb.ask("xylophone").excerpts

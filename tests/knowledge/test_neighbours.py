@@ -10,6 +10,8 @@ from bot.knowledge.dedupe import Copy
 from bot.knowledge.neighbours import Neighbours
 from bot.knowledge.writer import storing
 
+pytestmark = pytest.mark.slow
+
 REVIEW = "https://example.org/acme/api/pull/1"
 
 comments = st.builds(

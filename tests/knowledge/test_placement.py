@@ -10,6 +10,8 @@ from bot.knowledge import writer
 from tests.support import SAMPLE, exported, fill, record, write_records
 from tests.support.forges import GitHub, server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def github(monkeypatch):

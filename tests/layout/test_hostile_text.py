@@ -14,6 +14,8 @@ from bot.slack import blocks, buttons
 from tests.layout.made_up import MARCH
 from tests.support.slack import links, nodes, words
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["search", "author", "path", "review", "who", "recurring", "thread", "check"]
 ESCAPES = ["\x1b[2J", "\x1b]8;;https://e.org\x07", "\x9b", "\x00", "\r", "\u202e", "&#27;[0m"]
 MARKUP = ["<!channel>", "<@U1>", "[red]", "*", "`", "```", "~~", "> ", "- ", "<b>", "&#8238;"]

@@ -33,10 +33,10 @@ def test_a_sync_gives_what_the_github_stand_in_serves(early_records, run, monkey
             hub.fail(fault, match="pulls/comments", after=2, seconds=1)
         assert run("sync", PROJECT, *["--full"] * (fault == "delete")).status == 0
         if fault == "delete":
-            run("sync", "--full")
-        hub.heavy, before = None, len(hub.requests)
-        run("sync")
-        assert len(hub.requests) - before <= 5
+            assert run("sync", "--full").status == 0
+        hub.heavy, before = 100, len(hub.requests)
+        assert run("sync").status == 0
+        assert 0 < len(hub.requests) - before <= 5
         served = {each["id"]: each for each in hub.records(PROJECT)}
     synced = {each["id"]: each for each in map(json.loads, run("export").out.splitlines())}
     assert synced.keys() == served.keys()

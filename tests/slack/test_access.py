@@ -5,6 +5,8 @@ import pytest
 from tests.support import fill, record
 from tests.support.slack import Slack, answering
 
+pytestmark = pytest.mark.slow
+
 WORKSPACE = {"team_id": "T1", "enterprise_id": "E1"}
 ORGANISATION = {"team_id": "E1", "enterprise_id": "E1", "is_enterprise_install": True}
 SISTER = {"team_id": "T2", "enterprise_user": {"enterprise_id": "E1", "teams": ["T2"]}}

@@ -10,6 +10,8 @@ from tests.support import fill, record, until
 from tests.support.llm import language_model
 from tests.support.slack import answering
 
+pytestmark = pytest.mark.slow
+
 POINTS = ["expires", "hides rows", "has no bound", "ignores locales", "leaks", "starts cold"]
 
 

@@ -6,6 +6,8 @@ from bot.knowledge.marks import load_marks
 from tests.support import fill, record
 from tests.support.slack import Slack, answering
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def slack(kb):

@@ -17,6 +17,8 @@ from bot.slack.auth import sign_in
 from tests.support import SAMPLE, fill, record, until
 from tests.support.slack import Slack, answering
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def sample(kb):
@@ -98,7 +100,6 @@ def test_no_proxy_holds_for_the_api_the_socket_and_responses(proxy, monkeypatch,
     assert proxy.asked == []
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
 def test_a_companys_certificate_is_trusted_once_it_is_named(monkeypatch):
     command = (
