@@ -2,6 +2,7 @@
 
 import textwrap
 
+from bot.answers.query.subject import strip_question_words
 from bot.answers.query.terms import Query
 
 _LONGEST = 90
@@ -16,6 +17,8 @@ def heading_of(query: Query) -> str:
     for term in query.terms:
         weights[term.word.sentence] += term.weight
     subject = query.sentences[weights.index(max(weights))].subject
+    if query.corrections:
+        subject = strip_question_words(subject) or subject  # The typo may have been in "should".
     subject = " ".join(subject.replace("`", "").split())
     if len(subject) <= _LONGEST:
         return subject

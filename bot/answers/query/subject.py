@@ -21,7 +21,7 @@ _JUDGING = word_set("acceptable accepted allowed bad best better fine good need 
 ASKING_WORDS = ANYBODY | SPEAKING | _JUDGING
 
 _QUESTION_OPENERS = word_set("""
-    am any are can could did do does has have how is isn't must shall should was what what's where
+    am any are can could did didn't do does has have how is isn't must shall should was what what's where
     which why will would
 """)
 _OPENERS = _QUESTION_OPENERS | word_set("also and but i i'd i'm i've ok okay so we when")
@@ -107,6 +107,8 @@ def _stands_alone(sentence: Sentence) -> bool:
 
 def _count_leading(words: list[str]) -> int:
     bare = [_bare(word) for word in words]
+    if bare[1:2] == ["me"]:  # "Show me", "find me", "remind me".
+        bare[0], words = "what", ["what", *words[1:]]
     if len(bare) > 1 and bare[0] in ("about", "on", "re", "regarding", "concerning"):
         return 1
     if len(bare) < 2 or not (bare[0] in _OPENERS or bare[0] in ANYBODY or bare[1] in _PREPOSITIONS):
