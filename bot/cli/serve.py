@@ -52,7 +52,9 @@ def doctor(db: Db = None) -> None:
     """Check the settings, Slack, database, model and sources, and say how to mend each."""
     has_failed = False
     for check in diagnosis.checks(settings.load_settings(db)):
-        if check.is_well:
+        if check.is_warning:
+            terminal.say(f"warn {check.subject}: {check.finding}", style="yellow")
+        elif check.is_well:
             terminal.say(f"ok   {check.subject}: {check.finding}")
         else:
             terminal.say(f"FAIL {check.subject}: {check.finding}", style="red")

@@ -269,6 +269,11 @@ class Database:
         from bot.knowledge import erasure, hunks, repairs
         from bot.knowledge.index import rebuild
 
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise PrecedentError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, but 3.35 or later is needed."
+            )
+
         with self.writing():
             version = self.value("PRAGMA user_version")
             is_old = 0 < version < FORMAT_VERSION

@@ -28,6 +28,11 @@ class Check:
     is_well: bool
     finding: str
 
+    @property
+    def is_warning(self) -> bool:
+        """Whether it works, though poorly."""
+        return self.finding.startswith("WARNING")
+
 
 def checks(settings: Settings) -> Iterator[Check]:
     """Runs every check, and yields each result as it comes. One failure stops no other check."""

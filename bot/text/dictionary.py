@@ -1,7 +1,10 @@
 """An English dictionary, which tells ordinary words from handles, identifiers and typos."""
 
+import gzip
+import json
 import math
 from functools import cache
+from importlib.resources import files
 
 # The dictionary counts words in film subtitles. Names and misspellings are rarer there than this.
 _COMMON_COUNT = 1000
@@ -10,10 +13,15 @@ _HIGHEST_COUNT = 10_000_000
 
 @cache
 def _counts() -> dict[str, int]:
-    # Imported here, since commands that ask nothing should not wait for it.
-    from spellchecker import SpellChecker
+    # pyspellchecker's own loader takes twice as long, to build what only its corrections need.
+    packed = (files("spellchecker") / "resources/en.json.gz").read_bytes()
+    counts: dict[str, int] = json.loads(gzip.decompress(packed))
+    return counts
 
-    return SpellChecker().word_frequency.dictionary
+
+def load_dictionary() -> None:
+    """Loads the dictionary now, rather than on first use."""
+    _counts()
 
 
 def is_word(word: str) -> bool:

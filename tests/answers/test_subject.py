@@ -29,6 +29,7 @@ def subjects(message):
         ("`*p*` or `:smile:`", "`*p*` or `:smile:`"),
         ("auto *", "auto *"),
         ("??", "??"),
+        ("find me a precedent for long lines", "long lines"),
     ],
 )
 def test_only_the_subject_is_left(message, subject):

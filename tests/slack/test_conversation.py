@@ -143,6 +143,7 @@ def test_the_projects_are_listed_on_request(slack):
 def test_small_talk_keeps_the_subject(slack):
     slack.slash("cache", "UTALK")
     assert not slack.slash("thanks, that helped!", "UTALK").labels
+    assert "welcome" in slack.say("thanks, that helped!", "UTALK").text
     assert "Not helpful" in slack.slash("that is wrong", "UTALK").text
     assert slack.slash("more", "UTALK").text.count("This cache") == 2
 

@@ -15,6 +15,7 @@ from bot.answers.query.cleaning import clean_message
 from bot.answers.query.heading import heading_of
 from bot.answers.query.subject import split_questions
 from bot.answers.query.terms import Query, build_query
+from bot.answers.ranking.abstain import has_whole_subject
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import FUSION, RETRIEVAL
 from bot.answers.ranking.diversify import diversify
@@ -110,6 +111,8 @@ def _show_matches(request: Request, rankings: list[Ranking], context: Context) -
     if len(matches) >= RETRIEVAL.uncounted_from:
         answer.summary = f"At least {answer.summary}"
     if request.question.intent == "who":
+        # To name people, it is enough that they spoke on the subject.
+        answer.confident = answer.confident or any(map(has_whole_subject, matches))
         answer_experts(request, context, matches, rankings[0].query)
         return True
     builder = ExcerptBuilder(context)
@@ -139,6 +142,9 @@ def _show_picks(
     others = _take_turns(unpicked, request.wanted, builder, context)
     page = request.page_of([*results, *others])
     answer.excerpts = [builder.of_group(each.group, each.query) for each in page if each]
+    if others and not answer.confident:
+        request.summarize(_keys(_matches_of(unpicked)), context.scope)
+        answer.summary = f"Not picked: {answer.summary}"
     return True
 
 

@@ -109,8 +109,8 @@ class _Resolver:
 
     def paths(self, text: str) -> list[int]:
         text, _ = links.split_line(text)
-        # With a slash it is a place; without one, any part of a name.
-        found = self._names.paths(text, whole_parts=True) if "/" in text else []
+        # With a slash or a dot it is a place or a file; without, any part of a name.
+        found = self._names.paths(text, whole_parts=True) if "/" in text or "." in text else []
         found = found or self._names.paths(text, whole_parts=False)
         if not found:
             self._selection.notices.append(f"No comment is on a path with {text} in it.")

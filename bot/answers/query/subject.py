@@ -21,8 +21,8 @@ _JUDGING = word_set("acceptable accepted allowed bad best better fine good need 
 ASKING_WORDS = ANYBODY | SPEAKING | _JUDGING
 
 _QUESTION_OPENERS = word_set("""
-    am any are can could did didn't do does has have how is isn't must shall should was what what's where
-    which why will would
+    am any are can could did didn't do does has have how is isn't must shall should was what
+    what's where which why will would
 """)
 _OPENERS = _QUESTION_OPENERS | word_set("also and but i i'd i'm i've ok okay so we when")
 _ARTICLES = word_set("a an the")

@@ -6,7 +6,7 @@ import numpy as np
 
 from bot.answers.query.terms import Query, QueryTerm
 from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import ABSTENTION
+from bot.answers.ranking.config import ABSTENTION, COSINES
 from bot.answers.ranking.weights import Features
 from bot.ml.arrays import Mask
 
@@ -18,6 +18,14 @@ def has_whole_subject(candidate: Candidate) -> bool:
     """Returns whether a remark has the very words asked for, which no model may overrule."""
     features = candidate.features
     return features["coverage"] > _ALL and features["side_by_side"] > _ALL * features["closeness"]
+
+
+def stands_out(candidate: Candidate, allowed: Mask) -> bool:
+    """Returns whether, in a small history, a remark is nearer in meaning than chance explains."""
+    remarks = max(int(np.count_nonzero(allowed)), ABSTENTION.tiny_history)
+    if candidate.vector is None or remarks > ABSTENTION.small_history:
+        return False
+    return candidate.features["meaning"] >= COSINES.by_chance * math.sqrt(2 * math.log(remarks))
 
 
 def topic_features(candidate: Candidate, best: Candidate, query: Query) -> Features:

@@ -8,6 +8,7 @@ class Cosines:
     """The thresholds that hold for the default sentence model only."""
 
     of_full_coverage: float = 0.5  # Assumed for a remark that has every term, and no vector.
+    by_chance: float = 0.125  # The spread of unrelated remarks' cosines.
     word_in_remark: float = 0.4  # A lone word, and a remark that is about it.
     same_point: float = 0.84
     related_point: float = 0.70
@@ -75,6 +76,8 @@ class Abstention:
     on_topic_if_literal: float = 0.5
     candidates_judged: int = 5
     fewest_terms_left: int = 2  # A stray word is dropped only if so many others remain.
+    tiny_history: int = 30
+    small_history: int = 200
     large_history: int = 10_000
     largest_size: float = 1.15  # The fit saw no huge history, so it is not extended to one.
 

@@ -11,6 +11,7 @@ from bot.ml.llm import ChatModel, Picker
 from bot.ml.loader import LazyModel
 from bot.ml.reranker import OnnxReranker, Reranker
 from bot.settings import Settings
+from bot.text.dictionary import load_dictionary
 
 
 class UsableEmbedder(NamedTuple):
@@ -32,11 +33,13 @@ class Models:
         self.picker: Picker = ChatModel(settings)
 
     def load_for_questions(self, wait_seconds: float | None) -> Reranker | None:
-        """Loads both local models side by side, and returns the cross-encoder if there is one."""
+        """Loads the models and the dictionary side by side. Returns the cross-encoder, if any."""
         self.embedder(0)
-        reranker = self._reranker.get(wait_seconds) if self._reranker else None
+        if self._reranker:
+            self._reranker.get(0)
+        load_dictionary()
         self.embedder(wait_seconds)
-        return reranker
+        return self._reranker.get(wait_seconds) if self._reranker else None
 
     def embedder(self, wait_seconds: float | None = None) -> UsableEmbedder:
         """Returns the sentence model, whichever model made the stored vectors."""
@@ -52,7 +55,5 @@ class Models:
         """Returns the sentence model, unless another one made the stored vectors."""
         usable = self.embedder(wait_seconds)
         if usable.embedder and vectors.is_other_model(db, usable.embedder):
-            return UsableEmbedder(
-                problem="The model has changed, so the knowledge base needs a reindex."
-            )
+            return UsableEmbedder(problem="The model has changed: run `precedent reindex`.")
         return usable

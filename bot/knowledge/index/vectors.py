@@ -14,7 +14,9 @@ from bot.text.segments import prose_of, split_segments
 
 _BATCH = 512
 _LIKELY_LESSON = 0.25
-# The mean is renewed each time the vectors have grown fourfold, until it has seen this many.
+# The mean is renewed as the vectors grow, until it has seen this many. Lessons are embedded first,
+# so it is renewed again when the queue is empty.
+_GROWTH_ON_THE_WAY, _GROWTH_AT_THE_END = 4, 1.25
 _SETTLED_MEAN = 20_000
 
 
@@ -73,6 +75,8 @@ def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
         while not is_other_model(db, embedder):
             bodies = _next_batch(db)
             if not bodies:
+                with db.writing():
+                    _renew_mean(db, _GROWTH_AT_THE_END)
                 return
             progress.step("Embedding", done, max(total, done + len(bodies)))
             _embed_batch(db, embedder, bodies)
@@ -119,13 +123,26 @@ def store_vectors(db: Database, embedder: Embedder, vectors: dict[int, Floats]) 
     db.execute(f"DELETE FROM awaiting_vectors WHERE comment_pk {ANY_OF}", json_list(vectors))
     db.set_meta("model", embedder.name)
     db.set_meta("model_fingerprint", embedder.fingerprint)
+    if not _renew_mean(db, _GROWTH_ON_THE_WAY):
+        _store_codes(db, vectors)
+
+
+def _renew_mean(db: Database, growth: float) -> bool:
+    """Computes the mean and every code anew if the vectors have grown so much. Says if it did."""
     mean_of = db.meta("mean_of") or 0
-    if mean_of < _SETTLED_MEAN and db.value("SELECT count(*) FROM vectors") >= 4 * mean_of:
-        # A new mean changes every code.
-        vectors = load_vectors(db, db.column("SELECT comment_pk FROM vectors"))
-        matrix = np.stack(list(vectors.values()))
-        db.set_meta("mean", matrix.mean(axis=0).tobytes())
-        db.set_meta("mean_of", len(vectors))
+    if mean_of >= _SETTLED_MEAN:
+        return False
+    if db.value("SELECT count(*) FROM vectors") < max(1, growth * mean_of):
+        return False
+    vectors = load_vectors(db, db.column("SELECT comment_pk FROM vectors"))
+    db.set_meta("mean", np.stack(list(vectors.values())).mean(axis=0).tobytes())
+    db.set_meta("mean_of", len(vectors))
+    _store_codes(db, vectors)
+    return True
+
+
+def _store_codes(db: Database, vectors: dict[int, Floats]) -> None:
+    matrix = np.stack(list(vectors.values()))
     codes = zip(vectors, binary_codes(matrix, db.meta("mean")), strict=True)
     db.execute_many(
         "REPLACE INTO sketches (comment_pk, sketch) VALUES (?, ?)",

@@ -25,6 +25,7 @@ _USE_THE_SHORTCUT = (
     "I read only what is sent to me, so I can't see which message you mean. "
     f'Open that message\'s ⋮ menu and choose the shortcut "{SHORTCUT_NAME}", or type the subject.'
 )
+_BARE_THANKS = re.compile(r"(?:thanks|thank you|thx|ty|cheers)\W*(?::[\w+-]+:)?", re.IGNORECASE)
 
 
 class Questions:
@@ -122,8 +123,8 @@ class Questions:
         if answer.kind == "chat" and answer.subject == "help":
             return self._help(target, command, openly)
         if answer.kind == "chat":
-            # Thanks need no reply, but a command without any would look broken.
-            if answer.projects or "?" in page.question or target.response_url:
+            # A bare "thanks" needs no reply, but a command without any would look broken.
+            if target.response_url or not _BARE_THANKS.fullmatch(page.question):
                 target.send(blocks.answer_message(answer, {}), openly=openly)
             return "small talk"
         self._answering.count(target, answer)
