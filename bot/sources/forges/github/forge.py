@@ -124,12 +124,15 @@ class GitHub(Forge):
             cursor.marks |= marks
             return
         marks = self._read_marks(_LISTS[len(watched) :], marks)
+        unchanged = [name for name in watched if _is_same(marks.get(name), cursor.marks.get(name))]
         cursor.marks = {}
         if _PULLS in marks:
             cursor.active_at = marks[_PULLS].newest
         if not all(mark.is_older_than(self.api.now - MARGIN) for mark in marks.values()):
             time.sleep(1)  # Times are whole seconds: a second change within one would not show.
         due = [name for name in _LISTS if self._is_due(name, marks.get(name))]
+        if _PULLS not in due:
+            due = [name for name in due if name not in unchanged]
         if _PULLS in due and DISCUSSION not in due + watched:
             due.append(DISCUSSION)  # No later pass would notice if its mark were wrong.
         yield from self._read_lists(due, knows_review)
