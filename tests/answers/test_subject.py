@@ -42,6 +42,8 @@ def test_a_question_that_leans_on_the_last_is_not_a_second_one():
         ["long may lines be"],
     ]
     assert len(subjects("Can I use tabs? Or does the linter reject them?")) == 1
+    assert len(subjects("Where is the state kept and how is it locked?")) == 1
+    assert len(subjects("Can I use tabs? Is it ok to have long lines?")) == 2
 
 
 PIECES = ["`", "```", "?", ". ", "\n", "hi", "thanks", "cc @a", ":x:", "*", "me", "is it", "\ue001"]

@@ -28,6 +28,7 @@ _OPENERS = _QUESTION_OPENERS | word_set("also and but i i'd i'm i've ok okay so 
 _ARTICLES = word_set("a an the")
 _PREPOSITIONS = word_set("about against around concerning for of on re regarding to with")
 _PRONOUNS = word_set("it it's so that that's them these they this those one")
+_DUMMY_IT = re.compile(r"\bit (?=\w+ (?:to|if|that|for)\b)", re.IGNORECASE)  # "Is it ok to".
 _SENTENCE = re.compile(
     rf"(?:{CODE.pattern}|\b(?:e\.g|i\.e|etc|vs)\.|[^.?!]|[.?!](?!\s|\Z)|(?<=[\s?])\?)+[.?!]*",
     re.DOTALL | re.IGNORECASE,
@@ -102,7 +103,9 @@ def _stands_alone(sentence: Sentence) -> bool:
     words = [_bare(word) for word in sentence.subject.split()]
     has_content = any(word not in STOP_WORDS and word not in ASKING_WORDS for word in words)
     goes_on = _bare(sentence.typed.split()[0]) in ("or", "if")
-    return sentence.is_question and has_content and not goes_on and _PRONOUNS.isdisjoint(words)
+    typed = _DUMMY_IT.sub("", sentence.typed).split()
+    refers_back = not _PRONOUNS.isdisjoint(map(_bare, typed))
+    return sentence.is_question and has_content and not (goes_on or refers_back)
 
 
 def _count_leading(words: list[str]) -> int:
