@@ -10,6 +10,7 @@ from bot import Precedent
 from bot.cli import main
 from bot.knowledge.index import models
 from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER, Settings
+from tests.support.llm import language_model
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -94,6 +95,12 @@ def model(monkeypatch):
 def kb():
     with Precedent(create=True) as precedent:
         yield precedent
+
+
+@pytest.fixture
+def llm():
+    with language_model() as model:
+        yield model
 
 
 @pytest.fixture

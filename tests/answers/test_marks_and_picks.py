@@ -7,7 +7,7 @@ import pytest
 from bot import Precedent
 from tests.benchmarks import relevance
 from tests.support import fill, record, texts, write_records
-from tests.support.llm import FAULTS, SLOW_FAULTS, WRITTEN, language_model
+from tests.support.llm import FAULTS, SLOW_FAULTS, WRITTEN
 
 pytestmark = pytest.mark.slow
 
@@ -45,12 +45,6 @@ def test_further_phrases_widen_a_search_under_its_filters(kb):
     fill(kb, record(CONTEXT_MANAGER), record("A context manager is overkill here.", author="ben"))
     assert not kb.ask("tidying up from:ana").excerpts
     assert texts(kb.ask("tidying up from:ana", phrases=["context manager"])) == [CONTEXT_MANAGER]
-
-
-@pytest.fixture
-def llm():
-    with language_model() as model:
-        yield model
 
 
 @pytest.fixture

@@ -101,6 +101,13 @@ def test_a_rule_is_a_slice_of_its_body_and_never_a_quotation_or_code():
     assert all(rule.passage == body.split("\n\n")[1] for rule in rules)
 
 
+def test_an_opening_verdict_is_quoted_but_is_no_part_of_the_rule():
+    (rule,) = rules_in("Looks good, please always add a changelog entry.")
+    assert rule.sentence == "please always add a changelog entry."
+    assert rule.passage.startswith("Looks good")
+    assert rules_in("In general, avoid global state.")[0].sentence.startswith("In general")
+
+
 def test_marked_rules_come_first_and_outdated_remarks_are_left_out(kb):
     once = said("Feature flags live in one file.", "di", 2020)
     remarks = history()

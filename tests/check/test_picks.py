@@ -3,13 +3,6 @@ import pytest
 from bot import Precedent
 from tests.support import fill, texts
 from tests.support.diffs import CHARGE, ORDER, diff, remark
-from tests.support.llm import language_model
-
-
-@pytest.fixture
-def llm():
-    with language_model() as model:
-        yield model
 
 
 @pytest.fixture

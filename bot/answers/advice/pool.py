@@ -17,11 +17,19 @@ _HEDGES = """
     actually always btw consistent convention easier fwiw generally imho imo never personally
     probably see seems style think try typically usually want
 """
+# And these tell how a review is going, whatever it is about.
+_PROGRESS = """
+    addressed agree applied approach approved awesome catch changed closing cool done dropped
+    excellent feedback fine fixed good great indeed last latest lgtm looks lot makes many merged
+    nice point pr pushed ready removed resolved review right sense sorry sounds sure taken thanks
+    true updated well works yeah yes
+"""
 _FILLER = BREAKS.union(
     word_lists.STOP_TERMS,
     word_lists.ADVICE,
     word_lists.REQUEST,
     bare_terms(_HEDGES),
+    bare_terms(_PROGRESS),
 )
 _URGING = word_lists.ADVICE | word_lists.REJECTION | word_lists.DISAPPROVAL
 

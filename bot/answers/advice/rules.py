@@ -49,7 +49,7 @@ def rules_in(body: str) -> list[Rule]:
             passage = _passage(sentences, number)
             clarity = _clarity(sentence, passage)
             if clarity >= RECURRING.least_clarity:
-                prose = plain(sentence)
+                prose = _without_verdict(plain(sentence))
                 rules.append(Rule(prose, passage, terms(prose), clarity))
     rules.sort(key=lambda rule: -rule.clarity)
     return rules[: RECURRING.rules_a_remark]
@@ -59,6 +59,14 @@ def whole_rule(body: str) -> Rule:
     """Takes a comment's opening for a rule, however it is worded."""
     passage = select_passage(body)
     return Rule(plain(passage), passage, terms(plain(passage)), clarity=1)
+
+
+def _without_verdict(sentence: str) -> str:
+    """Takes off an opening such as "Looks good,", which is no part of the rule that follows."""
+    opening, _, rest = sentence.partition(", ")
+    if rest and classify_text(opening).noise >= RECURRING.verdict_noise:
+        return rest
+    return sentence
 
 
 def _split(paragraph: str) -> list[str]:
