@@ -169,6 +169,9 @@ def test_every_format_opens_whole(model, version):
         ] == kept
         assert kb.audiences() == {"reviews.example.org": "C0TEAM", "acme/api": None}
         assert [source.address for source in kb.status().sources] == ["https://github.com/acme/api"]
-        assert "Decimal" in kb.ask("currency amounts as floating point").excerpts[0].text
+        first = kb.ask("currency amounts as floating point").excerpts[0]
+        assert "Decimal" in first.text
+        # Format 1 had no marks.
+        assert first.marked_by == (None if version == "1" else "mira-k")
         assert kb.ingest(SAMPLE).outcomes.keys() == {"unchanged", "kept out"}
         assert_sound(kb)
