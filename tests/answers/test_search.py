@@ -171,3 +171,13 @@ def test_a_name_is_found_in_a_remark_that_is_mostly_about_something_else(model, 
     aside = "The holiday rota for the support desk is on the wiki, next to the menu. " * 8
     fill(kb, record(aside + "We build with -Wshadow."))
     assert texts(kb.ask("-Wshadow"))[0].endswith("-Wshadow.")
+
+
+def test_in_a_small_history_a_remark_near_in_meaning_is_found_behind_any_other(model, kb):
+    fill(kb, record("No need for braces around one line."))
+    for body in ("Please split this change", "Close the socket on timeout", "Quote the glob."):
+        fill(kb, record(body))
+        kb.embed()
+        answer = kb.ask("curly brackets")
+        assert texts(answer) == ["No need for braces around one line."]
+        assert not answer.confident

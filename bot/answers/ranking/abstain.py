@@ -20,12 +20,14 @@ def has_whole_subject(candidate: Candidate) -> bool:
     return features["coverage"] > _ALL and features["side_by_side"] > _ALL * features["closeness"]
 
 
-def stands_out(candidate: Candidate, allowed: Mask) -> bool:
-    """Returns whether, in a small history, a remark is nearer in meaning than chance explains."""
+def standing_out(ranked: list[Candidate], allowed: Mask) -> list[Candidate]:
+    """Returns the remarks that, in a small history, are nearer in meaning than chance explains."""
     remarks = max(int(np.count_nonzero(allowed)), ABSTENTION.tiny_history)
-    if candidate.vector is None or remarks > ABSTENTION.small_history:
-        return False
-    return candidate.features["meaning"] >= COSINES.by_chance * math.sqrt(2 * math.log(remarks))
+    if remarks > ABSTENTION.small_history:
+        return []
+    least = COSINES.by_chance * math.sqrt(2 * math.log(remarks))
+    with_vectors = [each for each in ranked if each.vector is not None]
+    return [each for each in with_vectors if each.features["meaning"] >= least]
 
 
 def topic_features(candidate: Candidate, best: Candidate, query: Query) -> Features:

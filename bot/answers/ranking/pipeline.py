@@ -80,8 +80,8 @@ def _decide(ranking: Ranking, allowed: Mask, models: FittedModels) -> Ranking:
     features = abstain.answer_features(ranked, query, allowed)
     is_literal = bool(query.phrases) or any(map(abstain.has_whole_subject, ranked))
     bar = ABSTENTION.answerable_if_short if query.is_short else ABSTENTION.answerable
-    is_evident = is_literal or abstain.stands_out(ranked[0], allowed)
-    if not is_evident and models.answerable.probability(features) < bar:
+    if not is_literal and models.answerable.probability(features) < bar:
+        ranking.matches = abstain.standing_out(ranked, allowed)
         return ranking
     for position, candidate in enumerate(ranked):
         least = ABSTENTION.on_topic
