@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from bot.answers.excerpts.passages import select_passage
 from bot.answers.ranking.config import RECURRING
-from bot.ml.remark_kind import classify_text
+from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
 from bot.text.segments import plain, split_segments
 from bot.text.terms import Terms, terms, words_of
@@ -64,7 +64,7 @@ def whole_rule(body: str) -> Rule:
 def _without_verdict(sentence: str) -> str:
     """Takes off an opening such as "Looks good,", which is no part of the rule that follows."""
     opening, _, rest = sentence.partition(", ")
-    if rest and classify_text(opening).noise >= RECURRING.verdict_noise:
+    if rest and classify_text(opening).noise >= SURE_NOISE:
         return rest
     return sentence
 

@@ -174,7 +174,6 @@ class Recurring:
 
     # How well a sentence reads as a rule: its chance of being a lesson, times these factors.
     least_clarity: float = 0.08
-    verdict_noise: float = 0.8  # An opening clause that is this surely noise is left out.
     rules_a_remark: int = 2
     longest_rule: int = 300
     longest_passage: int = 260
