@@ -29,8 +29,10 @@ class Ranking:
 def rank(query: Query, allowed: Mask, context: Context) -> Ranking:
     """Ranks the allowed remarks. Every statistic is taken from them alone."""
     ranking = _rank(query, allowed, context)
+    if ranking.matches:
+        return ranking
     stray = abstain.stray_term(ranking.candidates, query)
-    if ranking.matches or stray is None:
+    if stray is None:
         return ranking
     # One odd word must not hide what was plainly said about the rest.
     rest = _rank(without_term(query, stray, context), allowed, context)
