@@ -1,5 +1,8 @@
 import functools
 import io
+import shutil
+import ssl
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -95,6 +98,21 @@ def model(monkeypatch):
 def kb():
     with Precedent(create=True) as precedent:
         yield precedent
+
+
+@pytest.fixture
+def company_tls(own_folder):
+    """A server's context, with a certificate that only `company.pem` vouches for."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 "
+        "-subj /CN=company -addext subjectAltName=IP:127.0.0.1 -keyout key -out company.pem"
+    )
+    subprocess.run(command.split(), check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("company.pem", "key")
+    return context
 
 
 @pytest.fixture

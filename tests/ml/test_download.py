@@ -1,8 +1,6 @@
 """Each download runs in a new process, because the hub's client reads its variables once."""
 
 import os
-import shutil
-import ssl
 import subprocess
 import sys
 import threading
@@ -151,17 +149,9 @@ def test_no_proxy_may_hold_ranges(fetch):
     assert fetch(HTTP_PROXY=f"http://{NOWHERE}", NO_PROXY=exempt) == "weights"
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
-def test_a_private_authority_is_refused_with_a_remedy_until_it_is_trusted(hub, fetch):
-    command = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=hub"
-        " -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(command.split(), check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain("cert.pem", "key.pem")
-    hub.socket = context.wrap_socket(hub.socket, server_side=True)
+def test_a_private_authority_is_refused_with_a_remedy_until_it_is_trusted(hub, fetch, company_tls):
+    hub.socket = company_tls.wrap_socket(hub.socket, server_side=True)
     secure = hub.url.replace("http:", "https:")
     hub.storage = f"{secure}/storage"
     assert "set SSL_CERT_FILE" in fetch(HF_ENDPOINT=secure)
-    assert fetch(HF_ENDPOINT=secure, SSL_CERT_FILE="cert.pem") == "weights"
+    assert fetch(HF_ENDPOINT=secure, SSL_CERT_FILE="company.pem") == "weights"

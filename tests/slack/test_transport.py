@@ -1,9 +1,6 @@
 """How requests reach the bot and answers leave it: socket, HTTP, proxies and the queue."""
 
-import shutil
 import socketserver
-import ssl
-import subprocess
 import threading
 from pathlib import Path
 
@@ -100,20 +97,12 @@ def test_no_proxy_holds_for_the_api_the_socket_and_responses(proxy, monkeypatch,
     assert proxy.asked == []
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
-def test_a_companys_certificate_is_trusted_once_it_is_named(monkeypatch):
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=t"
-        " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem"
-    )
-    subprocess.run(command.split(), check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain("ca.pem", "key.pem")
-    slack = Slack(tls)
+def test_a_companys_certificate_is_trusted_once_it_is_named(monkeypatch, company_tls):
+    slack = Slack(company_tls)
     settings = Settings(**{name.lower(): value for name, value in slack.env.items()})
     with pytest.raises(PrecedentError, match="set SSL_CERT_FILE"):
         sign_in(settings)
-    monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", "company.pem")
     with answering(slack=slack, over_http=True):
         assert "mira-k" in slack.slash("retry requests").text
 

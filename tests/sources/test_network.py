@@ -1,7 +1,4 @@
 import os
-import shutil
-import ssl
-import subprocess
 import sys
 import time
 
@@ -18,21 +15,6 @@ def plain_environment(monkeypatch):
     for name in list(os.environ):
         if name.upper().endswith("_PROXY") or name.startswith("SSL_CERT_"):
             monkeypatch.delenv(name)
-
-
-@pytest.fixture
-def company_tls(tmp_path):
-    """A server's context, with a certificate that only `company.pem` vouches for."""
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 "
-        "-subj /CN=company -addext subjectAltName=IP:127.0.0.1 -keyout key -out company.pem"
-    )
-    subprocess.run(command.split(), check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain("company.pem", "key")
-    return context
 
 
 @pytest.mark.parametrize(
