@@ -50,7 +50,9 @@ def redact(text: str) -> str:
 
 def redact_link(url: str) -> str:
     """Returns one link without secrets. A user name goes too, since it may be a token."""
-    return redact(_USER.sub(r"\1", url))
+    if "@" in url:
+        url = _USER.sub(r"\1", url)
+    return redact(url)
 
 
 def without_credentials(text: str) -> str:

@@ -1,7 +1,7 @@
 """Reads files and other programs' comments into the knowledge base."""
 
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from bot.errors import PrecedentError
 from bot.identity import fold
 from bot.knowledge.database import Database
-from bot.knowledge.index.ahead import Analyses, Analyzer
+from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses, Analyzer
 from bot.knowledge.restrictions import restrict
 from bot.knowledge.writer import Batch, Outcome, storing
 from bot.lazy import LazyModule
@@ -28,6 +28,7 @@ else:
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 16 * MEGABYTE
 _BYTES_WORTH_A_PROCESS = MEGABYTE
+_BATCHES_AHEAD = 3  # So that neither process waits when the other meets a slow batch.
 
 
 @dataclass
@@ -79,7 +80,7 @@ class _Importer:
         self._characters = 0
         self._last_batch: Batch | None = None
         self._analyzer: Analyzer | None = None
-        self._waiting: tuple[list[Review], Analyses] | None = None
+        self._waiting: deque[tuple[list[Review], Analyses]] = deque()
 
     def collect(self, record: Review) -> bool:
         """Takes a record, and says whether the batch is full."""
@@ -91,16 +92,17 @@ class _Importer:
 
     def store(self) -> None:
         """Stores all that is collected."""
-        self._store_waiting()
-        self._store(self._take_records(), None)
+        while self._waiting:
+            self._store_longest_waiting()
+        self._store(self._take_records(), NOTHING_AHEAD)
 
     def store_behind(self) -> None:
-        """Has the collected records analyzed on another core, and stores the batch before them."""
+        """Has the collected records analyzed on another core, and stores an earlier batch."""
         self._analyzer = self._analyzer or Analyzer()
         records = self._take_records()
-        analyses = self._analyzer.begin(each for each in records if isinstance(each, Comment))
-        self._store_waiting()
-        self._waiting = (records, analyses)
+        self._waiting.append((records, self._analyzer.begin(records)))
+        if len(self._waiting) > _BATCHES_AHEAD:
+            self._store_longest_waiting()
 
     def close(self) -> None:
         """Ends the work on the other core."""
@@ -112,18 +114,15 @@ class _Importer:
         self._records, self._characters = [], 0
         return records
 
-    def _store_waiting(self) -> None:
-        if self._waiting:
-            records, analyses = self._waiting
-            self._waiting = None
-            self._store(records, analyses)
-            analyses.discard()
+    def _store_longest_waiting(self) -> None:
+        records, analyses = self._waiting.popleft()
+        self._store(records, analyses)
+        analyses.discard()
 
-    def _store(self, records: list[Review], analyses: Analyses | None) -> None:
+    def _store(self, records: list[Review], analyses: Analyses) -> None:
         """Stores records. Their projects are restricted in the same transaction."""
         with storing(self._db, after=self._last_batch) as batch:
-            if analyses:
-                batch.analysis_of = analyses.take
+            batch.analyses = analyses
             if self._channels:
                 for project in sorted({record.project or "" for record in records}):
                     self._restrict(batch, project)
@@ -188,7 +187,7 @@ def ingest(
                     progress.warn(problem)
                 elif importer.collect(finding):
                     store_batch()
-                    if report.outcomes:  # The first batch may only have been handed on.
+                    if report.outcomes:  # The first batches may only have been handed on.
                         progress.step("Reading", done + position, total)
             done, position = done + size, 0
         importer.store()

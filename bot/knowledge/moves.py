@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from bot.identity import fold
 from bot.knowledge.database import Database
-from bot.knowledge.index.analyze import analyze
-from bot.knowledge.index.update import Analyze, index_comments, index_reviews
+from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
+from bot.knowledge.index.update import index_comments, index_reviews
 from bot.knowledge.marks import clear_rule_if_edited, move_mark
 from bot.knowledge.projects import Projects, Repositories, stored_key
 from bot.knowledge.rows import REVIEW_FIELDS, comments_at, delete_comments
@@ -13,11 +13,13 @@ from bot.knowledge.rows import REVIEW_FIELDS, comments_at, delete_comments
 _INDEXED_AT_ONCE = 2000
 
 
-def reindex_comments(db: Database, pks: Collection[int], analysis_of: Analyze = analyze) -> None:
+def reindex_comments(
+    db: Database, pks: Collection[int], analyses: Analyses = NOTHING_AHEAD
+) -> None:
     """Brings the index up to date for any number of comments, a bounded number at a time."""
     ordered = sorted(pks)
     for start in range(0, len(ordered), _INDEXED_AT_ONCE):
-        index_comments(db, ordered[start : start + _INDEXED_AT_ONCE], analysis_of)
+        index_comments(db, ordered[start : start + _INDEXED_AT_ONCE], analyses)
 
 
 def move_review(db: Database, review_pk: int, project: str, key: str) -> None:

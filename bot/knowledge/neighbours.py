@@ -22,6 +22,9 @@ class Neighbours:
         for pk, comment in comments.items():
             self.put(pk, comment)
 
+    def __len__(self) -> int:
+        return len(self._copies)
+
     def put(self, pk: int, comment: Comment) -> None:
         """Adds a comment, or replaces the one with this key."""
         copy = Copy(comment)
@@ -53,8 +56,6 @@ class Neighbours:
 
     def near(self, copy: Copy) -> dict[int, Copy]:
         """Returns, by key, every stored copy that might be the same comment."""
-        if not self._copies:
-            return {}
         # A candidate is in at least one set of every condition.
         conditions = [self._sets(postings) for postings in _place_conditions(copy)]
         conditions.append(self._sets([("speaker", speaker) for speaker in copy.speakers]))

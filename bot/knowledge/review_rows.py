@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.knowledge.database import Database
 from bot.knowledge.exclusions import Exclusions
+from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
 from bot.knowledge.index.update import index_reviews
 from bot.knowledge.projects import stored_key
 from bot.knowledge.rows import REVIEW_FIELDS, to_column
@@ -53,30 +54,31 @@ class ReviewRows:
             # Of two mails that disagree the first stands, so reading both again changes nothing.
             is_better = version > held or (version == held and version > _FROM_API)
             if is_better and (value is not None or is_whole):
-                row.fields[name] = to_column(value)
+                row.fields[name] = value
                 row.field_versions[name] = version
         authors = (row.fields["review_author"], record.review_author)
         if any(map(self._exclusions.bars_person, authors)):
             row.fields.update(review_author=None, review_description=None)
         return row.pk
 
-    def flush(self) -> None:
+    def flush(self, analyses: Analyses = NOTHING_AHEAD) -> None:
         """Writes the rows that changed, and indexes their words."""
         assignments = ", ".join(f"{name} = ?" for name in REVIEW_FIELDS)
         reworded = []
         for row in self._rows.values():
-            if row.fields != row.fields_as_read:
+            fields = {name: to_column(value) for name, value in row.fields.items()}
+            if fields != row.fields_as_read:
                 reworded.append(row.pk)
             elif row.field_versions == row.versions_as_read:
                 continue
             self._db.execute(
                 f"UPDATE reviews SET {assignments}, stamps = ? WHERE pk = ?",
-                *row.fields.values(),
+                *fields.values(),
                 _pack_versions(row.field_versions),
                 row.pk,
             )
         if reworded:
-            index_reviews(self._db, reworded)
+            index_reviews(self._db, reworded, analyses)
         self._rows.clear()
 
     def _row(self, record: Review) -> _Row:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import Literal
 
 from bot import links
@@ -11,8 +12,7 @@ from bot.knowledge import hunks
 from bot.knowledge.database import Database
 from bot.knowledge.dedupe import Copy, merged, same_as
 from bot.knowledge.exclusions import Exclusions, add_tombstone
-from bot.knowledge.index.analyze import analyze
-from bot.knowledge.index.update import Analyze
+from bot.knowledge.index.ahead import NOTHING_AHEAD
 from bot.knowledge.marks import clear_rule_if_edited, move_mark
 from bot.knowledge.moves import move_review, reindex_comments
 from bot.knowledge.neighbours import Neighbours
@@ -34,6 +34,7 @@ Outcome = Literal["new", "updated", "unchanged", "kept out", "removed"]
 _COLUMNS = ["review_pk", "hunk_pk", "has_source_id", *COMMENT_COLUMNS]
 _INSERT = f"INSERT INTO comments ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _UPDATE = f"UPDATE comments SET {', '.join(f'{name} = ?' for name in _COLUMNS)} WHERE pk = ?"
+_values_of = attrgetter(*COMMENT_COLUMNS)
 
 
 @contextmanager
@@ -58,7 +59,7 @@ class Batch:
     def __init__(self, db: Database, is_live: bool, after: "Batch | None" = None) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.refiled: Counter[str] = Counter()  # By the project that took them from another.
-        self.analysis_of: Analyze = analyze  # A caller may have worked them out ahead.
+        self.analyses = NOTHING_AHEAD  # A caller may have worked them out ahead.
         self._db = db
         self._is_live = is_live
         self.exclusions = Exclusions(db)
@@ -94,8 +95,8 @@ class Batch:
 
     def finish(self) -> None:
         """Writes the reviews' rows, and brings the index up to date."""
-        self._reviews.flush()
-        reindex_comments(self._db, self._touched, self.analysis_of)
+        self._reviews.flush(self.analyses)
+        reindex_comments(self._db, self._touched, self.analyses)
         for key, derived_only in list(self._neighbours):
             if key not in self._review_keys:
                 del self._neighbours[key, derived_only]
@@ -155,8 +156,7 @@ class Batch:
             found = self._stored(comments_with_id(self._db, comment.id or ""))
             return {pk: other for pk, other in found.items() if _in_same_review(comment, other)}
         found = self._stored(comments_with_id(self._db, comment.id or "", comment.project))
-        host = links.host_of(comment.url)
-        return {pk: other for pk, other in found.items() if links.host_of(other.url) == host}
+        return {pk: other for pk, other in found.items() if _on_same_host(comment, other)}
 
     def _with_same_words(self, comment: Comment) -> dict[int, Comment]:
         # Two comments with ids from their source are never one, so those need no comparing.
@@ -165,6 +165,8 @@ class Batch:
             condition = "key = ? AND has_source_id = 0" if derived_only else "key = ?"
             found = self._stored(comments_where(self._db, condition, key))
             self._neighbours[key, derived_only] = Neighbours(found)
+        if not self._neighbours[key, derived_only]:
+            return {}
         copy = Copy(comment)
         near = self._neighbours[key, derived_only].near(copy)
         stored = {
@@ -261,7 +263,7 @@ class Batch:
 
 def _row(db: Database, comment: Comment, review_pk: int) -> list[object]:
     """Stores a comment's hunk, and returns the values of its own row."""
-    values = [to_column(getattr(comment, name)) for name in COMMENT_COLUMNS]
+    values = map(to_column, _values_of(comment))
     return [review_pk, hunks.store(db, comment.code), comment.has_source_id, *values]
 
 
@@ -269,6 +271,10 @@ def _is_unchanged(stored: Comment, best: Comment) -> bool:
     names = ["project", *COMMENT_FIELDS]
     has_same_fields = all(getattr(best, name) == getattr(stored, name) for name in names)
     return has_same_fields and best.review_key() == stored.review_key()
+
+
+def _on_same_host(one: Comment, other: Comment) -> bool:
+    return links.host_of(one.url) == links.host_of(other.url)
 
 
 def _in_same_review(one: Comment, other: Comment) -> bool:

@@ -1,7 +1,7 @@
 """Turns a comment into the named features from which its kind is told."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, KeysView, Sequence
 from itertools import groupby, pairwise
 
 from bot.text.segments import Segment
@@ -80,10 +80,11 @@ def mask_unknown(tokens: list[str], vocabulary: Container[str]) -> list[str]:
     return [token if token in vocabulary else UNKNOWN for token in tokens]
 
 
-def ngrams(tokens: list[str]) -> set[str]:
+def ngrams(tokens: list[str]) -> KeysView[str]:
     """Returns the tokens and each pair of neighbours, with the text's two ends as neighbours."""
     pairs = map(" ".join, pairwise(["<start>", *tokens, "<end>"]))
-    return {*tokens, *pairs}
+    # Unlike a set, this has one order in every run, and so sums are rounded alike.
+    return dict.fromkeys([*tokens, *pairs]).keys()
 
 
 def context_features(

@@ -28,7 +28,6 @@ SURE_NOISE = 0.8
 LIKELY_NOISE = 0.5
 
 _MAX_NOISE_TOKENS = 20
-_ZEROS = (0.0, 0.0, 0.0, 0.0)
 
 
 class KindProbabilities(NamedTuple):
@@ -108,11 +107,15 @@ class KindModel:
         total = sum(odds)
         return KindProbabilities(*[value / total for value in odds])
 
-    def _sum(self, features: Iterable[str]) -> list[float]:
+    def _sum(self, features: Iterable[str]) -> tuple[float, ...]:
         """Adds up the weights of these features for each kind."""
-        rows = filter(None, map(self.weights.get, features))
-        # fsum's result does not depend on the order, which in a set differs from run to run.
-        return [math.fsum(column) for column in zip(_ZEROS, *rows, strict=True)]
+        noise = talk = local = lesson = 0.0
+        for weights in filter(None, map(self.weights.get, features)):
+            noise += weights[0]
+            talk += weights[1]
+            local += weights[2]
+            lesson += weights[3]
+        return noise, talk, local, lesson
 
 
 @functools.cache

@@ -18,6 +18,9 @@ ReviewState = Annotated[
     BeforeValidator(lambda state: state.strip().lower() if isinstance(state, str) else state),
 ]
 
+_LINK_FIELDS = ("review_url", "url")
+_TEXT_FIELDS = ("review_title", "review_description", "body", "code")
+
 
 class Review(BaseModel):
     """A change under review."""
@@ -47,18 +50,21 @@ class Review(BaseModel):
 
     def with_links(self, change: Callable[[str], str]) -> Self:
         """Returns a copy in which each link has passed through `change`."""
-        return self._with_changed(["review_url", "url"], change)
+        copy = self.model_copy()
+        copy._change(_LINK_FIELDS, change)
+        return copy
 
     def redacted(self) -> Self:
         """Returns a copy without passwords and mail recipients' tokens."""
-        texts = ["review_title", "review_description", "body", "code"]
-        return self.with_links(redact_link)._with_changed(texts, redact)
+        copy = self.with_links(redact_link)
+        copy._change(_TEXT_FIELDS, redact)
+        return copy
 
-    def _with_changed(self, names: list[str], change: Callable[[str], str]) -> Self:
+    def _change(self, names: tuple[str, ...], change: Callable[[str], str]) -> None:
         fields = vars(self)
-        return self.model_copy(
-            update={name: change(fields[name]) for name in names if fields.get(name)}
-        )
+        for name in names:
+            if fields.get(name):
+                fields[name] = change(fields[name])
 
     def review_key(self) -> str:
         """Returns what the review is known by: its link, or else its name or title."""

@@ -13,6 +13,7 @@ from bot.errors import describe_invalid
 from bot.models import Comment
 from bot.sources.results import JsonObject, Skipped, UnreadableError
 
+_FIELD_NAMES = frozenset(Comment.model_fields)
 _DATE_FIELDS = ("created_at", "updated_at", "review_closed_at")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
 _JSON_SYNTAX = re.compile(rb'\A\s*["\[\]]|[{}\0]|"\s*:\s*(?:["\d]|null|true|false)|",\s*"')
@@ -45,7 +46,8 @@ def values(lines: Iterable[bytes]) -> Iterator[tuple[int, object]]:
 
 def is_plainly_ours(record: JsonObject) -> bool:
     """Tells whether a record is a comment in our own form, whatever other fields it has."""
-    if has_only_our_fields(record):
+    is_in_our_spelling = bool(record) and record.keys() <= _FIELD_NAMES
+    if is_in_our_spelling or has_only_our_fields(record):
         return True
     return has_our_shape(record) and (_has_our_names(record) or "html_url" in record)
 
@@ -61,7 +63,7 @@ def has_our_shape(value: object) -> bool:
 def has_only_our_fields(value: object) -> bool:
     """Tells whether a value is an object, and each of its fields is a comment's."""
     names = _by_name(value).keys()
-    return bool(names) and names <= Comment.model_fields.keys()
+    return bool(names) and names <= _FIELD_NAMES
 
 
 def _has_our_names(record: JsonObject) -> bool:

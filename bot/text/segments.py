@@ -1,9 +1,8 @@
 """Parts a comment into its author's prose, their code, and what they only quote or paste."""
 
 import re
-from dataclasses import dataclass
 from itertools import accumulate, groupby
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
@@ -31,8 +30,7 @@ _NOT_WORDS = re.compile(
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(\w[^*\n]{0,300}?(?<=\S))\1(?![\w*])")
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     """Holds consecutive lines of one kind, and where they stand in the body."""
 
     kind: SegmentKind
@@ -43,13 +41,18 @@ class Segment:
 
 def split_segments(body: str) -> list[Segment]:
     """Splits a comment into runs of prose, code, suggestion, quotation and pasted text."""
+    may_hold_blocks = _MAY_HOLD_BLOCKS.search(body)
+    may_be_mailed = mail_history.may_be_mailed(body)
+    if not (may_hold_blocks or may_be_mailed) and _is_one_line_of_prose(body):
+        text = body.rstrip()
+        return [Segment("prose", 0, len(text), text)]
     lines = _LINE.findall(body)
     kinds = _prose_or_blank(lines)
     lazily_quoted = []
-    if _MAY_HOLD_BLOCKS.search(body):
+    if may_hold_blocks:
         lazily_quoted = _label_blocks(body, lines, kinds)
     history: set[int] = set()
-    if mail_history.may_be_mailed(body):
+    if may_be_mailed:
         history = _label_mail_history(lines, kinds)
     if "prose" not in kinds:
         # Markdown joins a reply to the quotation right above it. Its writer meant it as a reply.
@@ -96,6 +99,13 @@ def prose_of(parts: list[Segment]) -> str:
 def unfenced(code: str) -> str:
     """Returns a block of code without its fences."""
     return re.sub(r"^[ \t]*(?:```|~~~).*\n?", "", code, flags=re.MULTILINE).strip()
+
+
+def _is_one_line_of_prose(body: str) -> bool:
+    """Recognises most comments, which are then spared the labelling of lines."""
+    if "\n" in body or not body.strip():
+        return False
+    return not (_FOLDED_AWAY.match(body) or _LOG_LINE.match(body))
 
 
 def _prose_or_blank(lines: list[str]) -> list[SegmentKind]:

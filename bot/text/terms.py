@@ -89,7 +89,7 @@ def identifier_parts(word: str) -> list[str]:
 
 def words_of(prose: str) -> list[str]:
     """Returns a text's words, in lower case and unstemmed."""
-    return _WORD.findall(re.sub("['’]", "", prose).casefold())
+    return _WORD.findall(prose.replace("'", "").replace("’", "").casefold())
 
 
 @lru_cache(maxsize=100_000)

@@ -47,12 +47,12 @@ def open_history(history, folder, stack):
     """Returns a context on a history, indexed with a model of remark kinds that never saw it."""
     path = folder / f"{history}.db"
     precedent = stack.enter_context(Precedent(path, create=True))
+    if not precedent.status().comments:
+        precedent.ingest(*files_of(history))
+    # Not by the ingest itself: its second process would use the model that ships.
     with kinds_without(history):
-        if precedent.status().comments:
-            rebuild.rebuild(precedent.db, Progress(), with_vectors=False)
-            precedent.embed()
-        else:
-            precedent.ingest(*files_of(history))
+        rebuild.rebuild(precedent.db, Progress(), with_vectors=False)
+        precedent.embed()
     context = stack.enter_context(precedent._context(None, None))
     remembering = RememberingReranker(context.reranker, folder / f"{history}-scores.json")
     context.reranker = stack.enter_context(closing(remembering))

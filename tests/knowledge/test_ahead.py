@@ -10,7 +10,8 @@ import pytest
 from bot import Comment, Precedent
 from bot.jobs import ingest
 from bot.knowledge.index import ahead
-from bot.knowledge.index.analyze import ANALYZED_FIELDS, analyze
+from bot.knowledge.index.analyze import analyze, analyze_changes
+from bot.knowledge.index.fields import AnalyzedFields, ChangeFields, read_fields
 
 BODIES = [
     "Thanks, done.",
@@ -28,38 +29,50 @@ def comment(number):
         url=f"https://github.com/acme/api/pull/{number // 3}#c{number}",
         author=f"person{number % 2}",
         review_author="person0",
+        review_title=f"Pool {number // 3}",
+        review_description="Reuses connections." if number % 3 == 0 else None,
         path="src/pool.py" if number % 2 else None,
         code="@@ -1 +1 @@\n+lock.acquire()",
         body=BODIES[number % len(BODIES)],
     )
 
 
-def test_analysis_reads_only_the_listed_fields():
-    for number in range(6):
-        watched = mock.Mock(spec_set=ANALYZED_FIELDS)
-        watched.configure_mock(**comment(number).model_dump(include=set(ANALYZED_FIELDS)))
-        assert analyze(watched) == analyze(comment(number))
+def test_a_comment_has_the_same_fields_before_and_after_it_is_stored(tmp_path):
+    comments = [comment(number) for number in (0, 1, 2, 4, 5)]
+    comments[1].reply_to = "0"
+    with Precedent(tmp_path / "a.db", create=True) as precedent:
+        ingest.add(precedent.db, comments, None)
+        stored = read_fields(precedent.db, range(1, 6))
+    assert [each.analyzed for each in stored] == list(map(AnalyzedFields.of, comments))
 
 
 @pytest.mark.slow
 def test_the_process_does_the_work():
     comments = [comment(number) for number in range(6)]
-    with closing(ahead.Analyzer()) as analyzer, mock.patch.object(ahead, "analyze") as here:
+    fields = list(map(AnalyzedFields.of, comments))
+    changes = [ChangeFields("Pool 1", "Reuses connections.")]
+    with (
+        closing(ahead.Analyzer()) as analyzer,
+        mock.patch.object(ahead, "analyze", return_value=[]) as comments_here,
+        mock.patch.object(ahead, "analyze_changes", return_value=[]) as changes_here,
+    ):
         analyses = analyzer.begin(comments)
-        assert list(map(analyses.take, comments)) == list(map(analyze, comments))
-    here.assert_not_called()
+        assert analyses.of_comments(fields) == analyze(fields)
+        assert analyses.of_changes(changes) == analyze_changes(changes)
+    comments_here.assert_called_once_with([])
+    changes_here.assert_called_once_with([])
 
 
 @pytest.mark.slow
 def test_a_process_that_dies_or_never_starts_loses_nothing(monkeypatch, tmp_path):
+    fields = [AnalyzedFields.of(comment(1))]
     with closing(ahead.Analyzer()) as analyzer:
         analyzer._process.kill()
-        for number in range(2):
-            each = comment(number)
-            assert analyzer.begin([each]).take(each) == analyze(each)
+        for _ in range(2):
+            assert analyzer.begin([comment(1)]).of_comments(fields) == analyze(fields)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
     with closing(ahead.Analyzer()) as analyzer:
-        assert analyzer.begin([each]).take(each) == analyze(each)
+        assert analyzer.begin([comment(1)]).of_comments(fields) == analyze(fields)
 
 
 @pytest.mark.slow
@@ -74,13 +87,15 @@ def test_the_same_is_stored_with_and_without_it(monkeypatch, tmp_path):
     file = tmp_path / "comments.jsonl"
     rows = [comment(number).model_dump(mode="json") for number in range(50)]
     file.write_text("\n".join(map(json.dumps, rows)))
-    monkeypatch.setattr(ingest, "_BATCH_RECORDS", 12)
+    monkeypatch.setattr(ingest, "_BATCH_RECORDS", 7)
     stored = []
     for threshold in (0, sys.maxsize):
         monkeypatch.setattr(ingest, "_BYTES_WORTH_A_PROCESS", threshold)
         with Precedent(tmp_path / f"{threshold}.db", create=True) as precedent:
             report = ingest.ingest(precedent.db, [file], None, precedent.progress)
             assert report.outcomes == {"new": 50}
-            query = "SELECT * FROM comments JOIN remarks ON comment_pk = pk"
+            query = """SELECT * FROM comments JOIN remarks ON comment_pk = pk
+                       JOIN change_words ON change_words.rowid = comments.review_pk"""
             stored.append(list(map(tuple, precedent.db.execute(query))))
+    assert len(stored[0]) == 50
     assert stored[0] == stored[1]

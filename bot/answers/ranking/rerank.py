@@ -6,6 +6,7 @@ from bot.answers.query.terms import Query
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import RERANKING
 from bot.knowledge.index.analyze import kind_of
+from bot.knowledge.index.fields import AnalyzedFields
 from bot.ml.reranker import Reranker
 from bot.models import Comment
 from bot.text.segments import plain, split_segments
@@ -20,7 +21,8 @@ def add_reranker_features(
     logits = reranker.score(question, [_passage(comment, query) for comment in comments])
     for candidate, comment, logit in zip(candidates, comments, logits.tolist(), strict=True):
         candidate.features["cross_encoder"] = logit / RERANKING.logit_scale
-        candidate.features["noise"] = kind_of(comment, split_segments(comment.body)).noise
+        kind = kind_of(AnalyzedFields.of(comment), split_segments(comment.body))
+        candidate.features["noise"] = kind.noise
 
 
 def _passage(comment: Comment, query: Query) -> str:

@@ -8,33 +8,50 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
-from bot.knowledge.index.analyze import ANALYZED_FIELDS, Analysis, analyze, kind_model
-from bot.models import Comment
+from bot.knowledge.index.analyze import Analysis, ChangeTerms, analyze, analyze_changes
+from bot.knowledge.index.fields import AnalyzedFields, ChangeFields
+from bot.models import Comment, Review
+from bot.process import collect_garbage_rarely
 
-Fields = tuple[Any, ...]
-
-_fields_of = attrgetter(*ANALYZED_FIELDS)
+Fields = TypeVar("Fields", AnalyzedFields, ChangeFields)
+Result = TypeVar("Result", Analysis, ChangeTerms)
+Results = dict[AnalyzedFields | ChangeFields, Any]
 
 
 class Analyses:
-    """Holds one batch's analyses, which may still be under way."""
+    """Holds one batch's analyses, which may still be under way. It works out any that it lacks."""
 
-    def __init__(self, future: Future[dict[Fields, Analysis]]) -> None:
+    def __init__(self, future: Future[Results] | None = None) -> None:
         self._future = future
 
-    def take(self, comment: Comment) -> Analysis:
-        """Returns a comment's analysis, and works it out now if the batch lacks it."""
-        return self._future.result().pop(_fields_of(comment), None) or analyze(comment)
+    def of_comments(self, comments: Sequence[AnalyzedFields]) -> list[Analysis]:
+        """Returns each comment's analysis."""
+        return self._look_up(comments, analyze)
+
+    def of_changes(self, changes: Sequence[ChangeFields]) -> list[ChangeTerms]:
+        """Returns each change's terms."""
+        return self._look_up(changes, analyze_changes)
 
     def discard(self) -> None:
         """Spares the process this batch, if it has not begun it."""
-        self._future.cancel()
+        if self._future:
+            self._future.cancel()
+
+    def _look_up(
+        self, wanted: Sequence[Fields], work_out: Callable[[Sequence[Fields]], list[Result]]
+    ) -> list[Result]:
+        known = self._future.result() if self._future and wanted else {}
+        lacking = [fields for fields in wanted if fields not in known]
+        known.update(zip(lacking, work_out(lacking), strict=True))
+        return [known[fields] for fields in wanted]
+
+
+NOTHING_AHEAD = Analyses()
 
 
 class Analyzer:
@@ -53,9 +70,15 @@ class Analyzer:
                 stderr=subprocess.DEVNULL,
             )
 
-    def begin(self, comments: Iterable[Comment]) -> Analyses:
+    def begin(self, records: Sequence[Review]) -> Analyses:
         """Hands a batch to the process, and returns at once."""
-        return Analyses(self._thread.submit(self._exchange, list(map(_fields_of, comments))))
+        comments = [AnalyzedFields.of(each) for each in records if isinstance(each, Comment)]
+        changes = {
+            ChangeFields.of(each.review_title, each.review_description)
+            for each in records
+            if each.review_description
+        }
+        return Analyses(self._thread.submit(self._exchange, comments, list(changes)))
 
     def close(self) -> None:
         """Ends the process, whatever it is doing."""
@@ -66,13 +89,13 @@ class Analyzer:
             with suppress(OSError), self._process:
                 pass  # Leaving the block closes the pipes, and waits for the process.
 
-    def _exchange(self, batch: list[Fields]) -> dict[Fields, Analysis]:
+    def _exchange(self, comments: list[AnalyzedFields], changes: list[ChangeFields]) -> Results:
         if not (self._process and self._process.stdin and self._process.stdout):
             return {}
         try:
-            pickle.dump((kind_model(), batch), self._process.stdin)
+            pickle.dump((comments, changes), self._process.stdin)
             self._process.stdin.flush()
-            return dict(zip(batch, pickle.load(self._process.stdout), strict=True))
+            return dict(zip([*comments, *changes], pickle.load(self._process.stdout), strict=True))
         except (OSError, EOFError, ValueError, pickle.PickleError):
             self._process.kill()
             return {}
@@ -81,14 +104,11 @@ class Analyzer:
 def _serve() -> None:
     """Replies to each batch on standard input, until reading fails at its end."""
     while True:
-        model, batch = pickle.load(sys.stdin.buffer)
-        analyses = []
-        for fields in batch:
-            comment = Comment(url="unused", **dict(zip(ANALYZED_FIELDS, fields, strict=True)))
-            analyses.append(analyze(comment, model))
-        pickle.dump(analyses, sys.stdout.buffer)
+        comments, changes = pickle.load(sys.stdin.buffer)
+        pickle.dump([*analyze(comments), *analyze_changes(changes)], sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     _serve()

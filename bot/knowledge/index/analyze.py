@@ -1,13 +1,14 @@
 """Works out what the index holds of one comment: its category, its terms and its prior."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 from bot.identity import person_key
+from bot.knowledge.index.fields import AnalyzedFields, ChangeFields
 from bot.knowledge.index.templates import Template, template_of
-from bot.ml.remark_kind import KindModel, KindProbabilities, default_model
-from bot.models import Comment
+from bot.ml.remark_kind import KindProbabilities, default_model
 from bot.text.segments import Segment, prose_of, split_segments, unfenced
 from bot.text.terms import bare_terms, identifier_parts, terms, words_of
 
@@ -23,18 +24,6 @@ class Category(IntEnum):
     BOT = 5
 
 
-# All that `analyze` reads of a comment. Two that agree in these have one analysis.
-ANALYZED_FIELDS = (
-    "body",
-    "code",
-    "path",
-    "reply_to",
-    "author",
-    "is_bot",
-    "project",
-    "review_author",
-)
-
 _DITTO = re.compile(
     r"(nit )?(and |also )?(ditto|idem|likewise|same|as above|see above|here)"
     r"( (thing|comment|issue|nit|question|applies|for this( one)?|here|too|also|again|and|as well"
@@ -42,105 +31,107 @@ _DITTO = re.compile(
 )
 # The forges' own reviewing programs, whose handles do not end in "[bot]".
 _FORGE_BOTS = re.compile(r"copilot(?:-[\w-]+)?|gitlab ?duo|gitlab-[\w-]*bot|.*\[bot\]", re.I)
-_MIXED_CASE = re.compile(r"\b[A-Za-z]*[a-z][A-Z][A-Za-z]*")
+_MIXED_CASE = re.compile(r"\b[A-Z]*+[a-z]++[A-Z][A-Za-z]*")
 _ENOUGH_WORDS_TO_EMBED = 4
 _CONTEXT_CHARACTERS = 600
-_CONTEXT_LINES, _CONTEXT_LINE_WIDTH = 3, 200
 _SHORTEST_QUOTATION, _QUOTATION_TERMS, _MOST_QUOTATIONS = 4, 12, 10
 
 
-@dataclass
-class Analysis:
+class Analysis(NamedTuple):
     """What is derived from one comment."""
 
     category: Category
     terms: str  # Of the author's own prose.
-    context: str  # The terms of its code, the code that it is on, and the file's name.
+    context: str  # The terms of a remark's code, the code that it is on, and the file's name.
     quotes: str
-    words: list[str]
-    vocabulary: set[str]
+    word_count: int
+    vocabulary: str  # The words that a typo may be corrected to, parted by spaces.
     prior: float  # How likely it is to be a lesson.
     template: Template | None
 
     @property
     def needs_vector(self) -> bool:
         """Whether the comment is worth embedding."""
-        return self.category == Category.REMARK and len(self.words) >= _ENOUGH_WORDS_TO_EMBED
+        return self.category == Category.REMARK and self.word_count >= _ENOUGH_WORDS_TO_EMBED
 
 
-def kind_model() -> KindModel:
-    """Returns the model by which comments are classified."""
-    return default_model()
+class ChangeTerms(NamedTuple):
+    """The terms of a change's title, and those of its description."""
+
+    title: str
+    description: str
 
 
-def analyze(comment: Comment, model: KindModel | None = None) -> Analysis:
-    """Analyzes a comment. After any change to what this returns, raise INDEX_VERSION."""
-    model = model or kind_model()
-    segments = split_segments(comment.body)
-    prose = prose_of(segments)
-    words = words_of(prose)
-    prose_terms = terms(prose)
-    kind = kind_of(comment, segments, model)
-    return Analysis(
-        category=_category(comment, words, kind, segments, model),
-        terms=prose_terms,
-        context=_context_terms(comment, segments),
-        quotes="\n".join(_quotation_openings(segments)),
-        words=words,
-        vocabulary=_vocabulary(prose, words),
-        prior=round(kind.lesson, 3),
-        template=template_of(comment, words, prose_terms),
-    )
+def analyze(comments: Sequence[AnalyzedFields]) -> list[Analysis]:
+    """Analyzes each comment. After a change that alters any answer, raise INDEX_VERSION."""
+    # Step by step for all, since one step at a time fits the processor's cache.
+    segments = [split_segments(comment.body) for comment in comments]
+    kinds = list(map(kind_of, comments, segments))
+    proses = list(map(prose_of, segments))
+    words = list(map(words_of, proses))
+    categories = list(map(_category, comments, words, kinds, segments))
+    prose_terms = [str(terms(prose)) for prose in proses]
+    contexts = list(map(_context_terms, comments, segments, categories))
+    quotes = list(map(_quotation_openings, segments))
+    word_counts = map(len, words)
+    vocabularies = list(map(_vocabulary, proses, words))
+    priors = [round(kind.lesson, 3) for kind in kinds]
+    templates = list(map(template_of, comments, words, prose_terms))
+    columns = (categories, prose_terms, contexts, quotes, word_counts, vocabularies, priors)
+    return list(map(Analysis, *columns, templates))
 
 
-def kind_of(
-    comment: Comment, segments: list[Segment], model: KindModel | None = None
-) -> KindProbabilities:
+def analyze_changes(changes: Sequence[ChangeFields]) -> list[ChangeTerms]:
+    """Analyzes each change's title and description."""
+    proses = [prose_of(split_segments(change.description)) for change in changes]
+    return [
+        ChangeTerms(str(terms(change.title)), str(terms(prose)))
+        for change, prose in zip(changes, proses, strict=True)
+    ]
+
+
+def kind_of(comment: AnalyzedFields, segments: list[Segment]) -> KindProbabilities:
     """Returns how likely a comment is to be a lesson, a local point, talk or noise."""
     by_review_author = None
     if comment.author and comment.review_author:
         by_review_author = person_key(comment.author) == person_key(comment.review_author)
-    return (model or kind_model()).classify(
+    return default_model().classify(
         segments,
-        is_reply=comment.reply_to is not None,
+        is_reply=comment.is_reply,
         is_inline=comment.path is not None,
         by_review_author=by_review_author,
     )
 
 
 def _category(
-    comment: Comment,
-    words: list[str],
-    kind: KindProbabilities,
-    segments: list[Segment],
-    model: KindModel,
+    comment: AnalyzedFields, words: list[str], kind: KindProbabilities, segments: list[Segment]
 ) -> Category:
     if comment.is_bot or _FORGE_BOTS.fullmatch(comment.author or ""):
         return Category.BOT
     if len(words) < 8 and _DITTO.match(" ".join(words)):
         return Category.DITTO
-    if not words or model.is_sure_noise(kind, segments):
+    if not words or default_model().is_sure_noise(kind, segments):
         return Category.NOISE
     return Category.REMARK
 
 
-def _vocabulary(prose: str, words: list[str]) -> set[str]:
-    """Returns the words, and the parts of the identifiers, that a typo may be corrected to."""
+def _vocabulary(prose: str, words: list[str]) -> str:
+    """Returns the words, and the parts of the identifiers."""
     parts = identifier_parts(" ".join(_MIXED_CASE.findall(prose)))
-    return {*words, *(part.casefold() for part in parts)}
+    return " ".join(words + parts).casefold()
 
 
-def _context_terms(comment: Comment, segments: list[Segment]) -> str:
+def _context_terms(comment: AnalyzedFields, segments: list[Segment], category: Category) -> str:
+    if category != Category.REMARK:
+        return ""
     own_code = [unfenced(s.text) for s in segments if s.kind in ("code", "suggestion")]
-    last_lines = (comment.code or "").rstrip().rsplit("\n", _CONTEXT_LINES)[-_CONTEXT_LINES:]
-    parts = ["\n".join(own_code)[:_CONTEXT_CHARACTERS]]
-    parts += [line[:_CONTEXT_LINE_WIDTH] for line in last_lines]
-    parts.append((comment.path or "").rpartition("/")[2])
-    return terms("\n\n".join(parts))
+    file_name = (comment.path or "").rpartition("/")[2]
+    parts = ["\n".join(own_code)[:_CONTEXT_CHARACTERS], comment.last_code_lines, file_name]
+    return str(terms("\n\n".join(parts)))
 
 
-def _quotation_openings(segments: list[Segment]) -> list[str]:
-    """Returns the first terms of each quotation, by which a reply is linked to what it answers."""
+def _quotation_openings(segments: list[Segment]) -> str:
+    """Returns each quotation's first terms as a line. They link a reply to what it answers."""
     openings = []
     for segment in segments:
         if segment.kind != "quote":
@@ -150,4 +141,4 @@ def _quotation_openings(segments: list[Segment]) -> list[str]:
         opening = bare_terms(prose_of(split_segments(text[:1000])))[:_QUOTATION_TERMS]
         if len(opening) >= _SHORTEST_QUOTATION:
             openings.append(" ".join(opening))
-    return openings[:_MOST_QUOTATIONS]
+    return "\n".join(openings[:_MOST_QUOTATIONS])

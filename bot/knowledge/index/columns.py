@@ -36,10 +36,23 @@ _LOG_CHUNK = 50_000
 _FULL_BYTE = 255
 
 
-def pack_row(prior: float = 0, **fields: int) -> bytes:
+def pack_row(
+    comment: int,
+    project: int = 0,
+    review: int = 0,
+    person: int = 0,
+    path: int = 0,
+    day: int = UNDATED,
+    length: int = 0,
+    prior: float = 0,
+    category: int = 0,
+    is_reply: bool = False,
+) -> bytes:
     """Packs a comment's numbers. A row with only `comment` says that the comment is gone."""
-    fields["prior_byte"] = round(prior * _FULL_BYTE)
-    return _PACKING.pack(*[fields.get(name, 0) for name in _FIELDS])
+    prior_byte = round(prior * _FULL_BYTE)
+    return _PACKING.pack(
+        comment, project, review, person, path, day, length, prior_byte, category, is_reply
+    )
 
 
 def day_number(moment: date | datetime | None) -> int:

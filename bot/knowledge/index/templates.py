@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from bot.identity import digest
-from bot.models import Comment
+from bot.knowledge.index.fields import AnalyzedFields
 from bot.text import word_lists
 from bot.text.segments import plain
 from bot.text.terms import bare_terms
@@ -21,13 +21,15 @@ class Template(NamedTuple):
     reviews_needed: int
 
 
-def template_of(comment: Comment, words: list[str], prose_terms: str) -> Template | None:
+def template_of(comment: AnalyzedFields, words: list[str], prose_terms: str) -> Template | None:
     """Returns the template that a comment would belong to, or None if it cannot be one."""
     marker = _HIDDEN_MARKER.match(comment.body)
     if marker:
         return _template(comment, bare_terms(plain(marker[0])), _REVIEWS_IF_MARKED)
-    fixed = [word for word in words if word.isalpha()]
-    if comment.path or len(fixed) < _SHORTEST_WORDS:
+    if comment.path:
+        return None
+    fixed = list(filter(str.isalpha, words))
+    if len(fixed) < _SHORTEST_WORDS:
         return None
     if len(fixed) >= _LONG_WORDS:
         return _template(comment, fixed[:10] + fixed[-3:], _REVIEWS_IF_LONG)
@@ -37,6 +39,6 @@ def template_of(comment: Comment, words: list[str], prose_terms: str) -> Templat
     return _template(comment, [comment.author or "", *fixed], _REVIEWS_IF_SHORT)
 
 
-def _template(comment: Comment, shape: list[str], reviews_needed: int) -> Template:
+def _template(comment: AnalyzedFields, shape: list[str], reviews_needed: int) -> Template:
     project = (comment.project or "").casefold()
     return Template(int(digest(project, *shape)[:15], 16), reviews_needed)

@@ -1,45 +1,43 @@
 """Keeps the index in step with the stored comments, inside the writer's transaction."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.knowledge.index import vectors
-from bot.knowledge.index.analyze import Analysis, Category, analyze
+from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
+from bot.knowledge.index.analyze import Analysis, Category
 from bot.knowledge.index.columns import day_number, pack_row
+from bot.knowledge.index.fields import ChangeFields, StoredFields, read_fields
 from bot.knowledge.index.templates import Template
 from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary
-from bot.knowledge.rows import comments_at
-from bot.models import Comment
-from bot.text.segments import prose_of, split_segments
-from bot.text.terms import terms
 
-Analyze = Callable[[Comment], Analysis]
-
-_DESCRIPTION_CHARACTERS = 4000
 _LONGEST_LENGTH = 0xFFFF
 
 
-class _Analyzed(NamedTuple):
-    pk: int
-    review_pk: int
-    project_pk: int
-    comment: Comment
+@dataclass(slots=True)
+class _Analyzed:
+    stored: StoredFields
     analysis: Analysis
 
+    @property
+    def pk(self) -> int:
+        return self.stored.pk
 
-def index_comments(db: Database, pks: Collection[int], analysis_of: Analyze = analyze) -> None:
+
+def index_comments(db: Database, pks: Collection[int], analyses: Analyses = NOTHING_AHEAD) -> None:
     """Indexes these comments afresh, whether they are new, changed or gone."""
     if not pks:
         return
-    batch = _analyze_all(db, pks, analysis_of)
+    stored = read_fields(db, pks)
+    batch = list(map(_Analyzed, stored, analyses.of_comments([each.analyzed for each in stored])))
     old_terms = _remove_terms(db, pks)
     _insert_remarks(db, batch)
     earlier_templates = _flag_templates(db, batch)
     _write_columns(db, batch, pks)
     _update_vector_queue(db, batch, pks, old_terms)
-    add_to_vocabulary(db, {word for item in batch for word in item.analysis.vocabulary})
+    add_to_vocabulary(db, set(" ".join(item.analysis.vocabulary for item in batch).split()))
     # Last, and together: FTS5 writes out a segment whenever another statement comes between.
     for table, column in WORD_INDEXES.items():
         db.execute_many(
@@ -49,28 +47,14 @@ def index_comments(db: Database, pks: Collection[int], analysis_of: Analyze = an
     index_comments(db, earlier_templates)
 
 
-def index_reviews(db: Database, pks: Collection[int]) -> None:
+def index_reviews(db: Database, pks: Collection[int], analyses: Analyses = NOTHING_AHEAD) -> None:
     """Indexes these reviews' titles and descriptions afresh."""
     db.execute(f"DELETE FROM change_words WHERE rowid {ANY_OF}", json_list(pks))
     query = f"SELECT pk, review_title, review_description FROM reviews WHERE pk {ANY_OF} ORDER BY 1"
-    rows = []
-    for pk, title, description in db.execute(query, json_list(pks)):
-        prose = prose_of(split_segments((description or "")[:_DESCRIPTION_CHARACTERS]))
-        rows.append((pk, terms(title or ""), terms(prose)))
+    changes = {pk: ChangeFields.of(*texts) for pk, *texts in db.execute(query, json_list(pks))}
+    analyzed = analyses.of_changes(list(changes.values()))
+    rows = [(pk, *terms) for pk, terms in zip(changes, analyzed, strict=True)]
     db.execute_many("INSERT INTO change_words (rowid, title, description) VALUES (?, ?, ?)", rows)
-
-
-def _analyze_all(db: Database, pks: Collection[int], analysis_of: Analyze) -> list[_Analyzed]:
-    comments = comments_at(db, pks)
-    rows = db.execute(
-        f"""SELECT comments.pk, review_pk, project_pk FROM comments
-            JOIN reviews ON reviews.pk = review_pk WHERE comments.pk {ANY_OF} ORDER BY 1""",
-        json_list(pks),
-    )
-    return [
-        _Analyzed(pk, review_pk, project_pk, comments[pk], analysis_of(comments[pk]))
-        for pk, review_pk, project_pk in rows
-    ]
 
 
 def _remove_terms(db: Database, pks: Collection[int]) -> dict[int, str]:
@@ -90,7 +74,8 @@ def _remove_terms(db: Database, pks: Collection[int]) -> dict[int, str]:
 
 def _insert_remarks(db: Database, batch: list[_Analyzed]) -> None:
     rows = []
-    for pk, review_pk, _, _, analysis in batch:
+    for item in batch:
+        pk, review_pk, analysis = item.pk, item.stored.review_pk, item.analysis
         template_hash = analysis.template.hash if analysis.template else None
         texts = (analysis.terms, analysis.context, analysis.quotes)
         rows.append((pk, review_pk, analysis.category, analysis.prior, template_hash, *texts))
@@ -115,9 +100,9 @@ def _flag_templates(db: Database, batch: list[_Analyzed]) -> list[int]:
         analysis = item.analysis
         if analysis.template and is_frequent(analysis.template):
             hashes.add(analysis.template.hash)
-            analysis.category = max(analysis.category, Category.TEMPLATE)
+            item.analysis = analysis._replace(category=max(analysis.category, Category.TEMPLATE))
             query = "UPDATE remarks SET kind = ? WHERE comment_pk = ?"
-            db.execute(query, analysis.category, item.pk)
+            db.execute(query, item.analysis.category, item.pk)
     query = f"SELECT comment_pk FROM remarks WHERE stamp {ANY_OF} AND kind = ?"
     earlier = db.column(query, json_list(hashes), Category.REMARK)
     query = f"UPDATE remarks SET kind = ? WHERE comment_pk {ANY_OF}"
@@ -133,27 +118,30 @@ def _write_columns(db: Database, batch: list[_Analyzed], pks: Collection[int]) -
         insert = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         return int(known or db.execute(insert, *row.values()).lastrowid or 0)
 
-    rows = {pk: pack_row(comment=pk) for pk in sorted(pks)}
-    for pk, review_pk, project_pk, comment, analysis in batch:
+    cards = {}
+    for item in batch:
+        stored, comment, analysis = item.stored, item.stored.analyzed, item.analysis
+        project_pk = stored.project_pk
         person = path = 0
         if comment.author:
-            name = comment.author_name or ""
+            name = stored.author_name or ""
             person = key_in("people", project_pk=project_pk, handle=comment.author, name=name)
         if comment.path:
             path = key_in("paths", project_pk=project_pk, path=comment.path)
-        rows[pk] = pack_row(
-            comment=pk,
+        cards[item.pk] = pack_row(
+            comment=item.pk,
             project=project_pk,
-            review=review_pk,
+            review=stored.review_pk,
             person=person,
             path=path,
-            day=day_number(comment.created_at),
-            length=min(len(analysis.words), _LONGEST_LENGTH),
+            day=day_number(stored.written_on),
+            length=min(analysis.word_count, _LONGEST_LENGTH),
             prior=analysis.prior,
             category=analysis.category,
-            is_reply=comment.reply_to is not None,
+            is_reply=comment.is_reply,
         )
-    db.execute_many("REPLACE INTO cards (comment_pk, card) VALUES (?, ?)", rows.items())
+    rows = [(pk, cards.get(pk) or pack_row(comment=pk)) for pk in sorted(pks)]
+    db.execute_many("REPLACE INTO cards (comment_pk, card) VALUES (?, ?)", rows)
 
 
 def _update_vector_queue(
@@ -167,7 +155,7 @@ def _update_vector_queue(
             unchanged.add(item.pk)
     vectors.drop_vectors(db, set(pks) - unchanged)
     urgencies = {
-        item.pk: vectors.urgency(day_number(item.comment.created_at), item.analysis.prior)
+        item.pk: vectors.urgency(day_number(item.stored.written_on), item.analysis.prior)
         for item in wanted
     }
     vectors.enqueue(db, urgencies)
