@@ -24,6 +24,9 @@ from bot.progress import Progress
 _PATIENCE_SECONDS = 1800
 _LARGE_FILE_BYTES = 100_000_000
 _STEPS_BETWEEN_SIGNAL_CHECKS = 1000
+# A page ends in a gap where the next row did not fit, so larger pages waste less.
+_PAGE_BYTES = 16_384
+_LOG_BYTES = 64_000_000
 
 # Takes one parameter, made by `json_list`, so a list of any length is one bound value.
 ANY_OF = "IN (SELECT value FROM json_each(?))"
@@ -229,6 +232,8 @@ class Database:
         version = self._checked_format(create)
         if self.is_writable():
             self._log.claim()
+            if version == 0:
+                self.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             if create:
                 self._use_log()
             if version < FORMAT_VERSION:
@@ -237,7 +242,8 @@ class Database:
             self._switch_to_upgraded_copy()
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA cache_size = -32000")
-        self.execute("PRAGMA wal_autocheckpoint = 10000")
+        pages = _LOG_BYTES // self.value("PRAGMA page_size")
+        self.execute(f"PRAGMA wal_autocheckpoint = {pages}")
 
     def _checked_format(self, create: bool) -> int:
         with self.reading():
