@@ -10,7 +10,7 @@ from bot.cli import ask, check, manage, mcp, serve
 from bot.cli.deferred import metadata, terminal
 from bot.cli.hints import with_hint
 from bot.errors import PrecedentError, UsageError
-from bot.process import collect_garbage_rarely
+from bot.process import tune_process
 
 app = typer.Typer(
     help="What did reviewers say about X? Linked excerpts from your team's past code reviews.",
@@ -43,7 +43,7 @@ def _options(
 
 def main() -> None:
     """Runs the command line. A failure is one line, with status 2 for wrong usage and else 1."""
-    collect_garbage_rarely()
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

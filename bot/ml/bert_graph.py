@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 _FUSED = "com.microsoft"
-_FUSED_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention", "SkipLayerNormalization"}
+_FUSED_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 # With all eight bits, sums overflow on processors without VNNI, and scores differ by machine.
 _LARGEST_WEIGHT = 63
 _LARGEST_EMBEDDING = 127
@@ -116,10 +116,10 @@ class _Builder:
         return self._node("Add", product, self._parameter(f"{name}.bias"))
 
     def _add_and_normalize(self, name: str, states: str, residual: str) -> str:
+        # The runtime's fused SkipLayerNormalization takes several times as long as these two.
         return self._node(
-            "SkipLayerNormalization",
-            states,
-            residual,
+            "LayerNormalization",
+            self._node("Add", states, residual),
             self._parameter(f"{name}.LayerNorm.weight"),
             self._parameter(f"{name}.LayerNorm.bias"),
             epsilon=float(self._config["layer_norm_eps"]),

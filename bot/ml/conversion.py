@@ -18,13 +18,13 @@ def open_converted(weights: Path, config: Path) -> Session:
     """Loads the model's cached graph. One that is missing or damaged is built anew."""
     cached = _cache_folder() / f"{_cache_key(weights, config)}.onnx"
     with suppress(Exception):  # The runtime's errors have no common class.
-        return Session(cached, threads=1)
+        return Session(cached, is_optimized=True)
     graph = _build(weights, config)
     try:
         _write_atomically(cached, graph)
     except OSError:
-        return Session(graph, threads=1)
-    return Session(cached, threads=1)
+        return Session(graph, is_optimized=True)
+    return Session(cached, is_optimized=True)
 
 
 def _cache_folder() -> Path:

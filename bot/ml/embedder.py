@@ -39,7 +39,7 @@ class OnnxEmbedder:
             weights = find_file(name, ONNX_FILES, revision)
             vocabulary = find_file(name, ["tokenizer.json"], revision)
             self._tokenizer = Tokenizer(vocabulary, _MAX_TOKENS)
-            self._session = Session(weights, threads=1)
+            self._session = Session(weights)
             with weights.open("rb") as file:
                 self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
             # A model of another kind fails here, and not in the middle of a question.

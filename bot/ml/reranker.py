@@ -44,7 +44,11 @@ class OnnxReranker:
     def score(self, question: str, passages: Sequence[str]) -> Floats:
         """Returns a logit for each passage, which does not depend on the other passages."""
         # An 8-bit model scales a batch as a whole, so its pairs would sway each other's scores.
-        return np.array(on_each_core(partial(self._score_pair, question), passages), np.float32)
+        # The longest go first, so that the cores finish together.
+        distinct = sorted(dict.fromkeys(passages), key=len, reverse=True)
+        logits = on_each_core(partial(self._score_pair, question), distinct)
+        by_passage = dict(zip(distinct, logits, strict=True))
+        return np.array([by_passage[passage] for passage in passages], np.float32)
 
     def _score_pair(self, question: str, passage: str) -> float:
         token_ids, type_ids = self._tokenizer.encode_pair(question, passage)
@@ -64,4 +68,4 @@ def _open_session(name: str) -> Session:
     weights = find_file(name, choices, revision)
     if weights.name == _SAFETENSORS:
         return open_converted(weights, find_file(name, ["config.json"], revision))
-    return Session(weights, threads=1)
+    return Session(weights)

@@ -56,15 +56,15 @@ atexit.register(_guard.close)
 class Session:
     """Holds one loaded transformer. Threads may run it side by side."""
 
-    def __init__(self, model: Path | bytes, threads: int = 0) -> None:
-        """`threads` is how many work on one call. With 0, there is one for each core."""
+    def __init__(self, model: Path | bytes, *, is_optimized: bool = False) -> None:
+        """Loads a graph. The runtime rewrites it for speed, unless it `is_optimized` already."""
         with _guard.call():
             onnxruntime = _import_runtime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = threads
-        # Idle threads that spin would take a core from whoever is answering.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = 1  # `on_each_core` uses the others.
+        if is_optimized:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         with _guard.call():
             self._session = onnxruntime.InferenceSession(
                 model, options, providers=["CPUExecutionProvider"]

@@ -7,6 +7,7 @@ from contextlib import closing
 from bot.errors import FileReplacedError, PrecedentError
 from bot.logs import log, log_failure
 from bot.precedent import Precedent
+from bot.process import share_one_heap
 from bot.service.health import source_problem
 from bot.service.scheduler import Scheduler
 from bot.settings import Settings
@@ -24,6 +25,7 @@ _LONGEST_MODEL_WAIT = 20
 
 def serve(settings: Settings) -> None:
     """Serves until SIGTERM or Ctrl-C. Raises PrecedentError if it cannot start or go on."""
+    share_one_heap()
     _check_settings(settings)
     probe = _Probe(settings)
     probe.listen()

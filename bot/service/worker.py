@@ -13,6 +13,7 @@ from pathlib import Path
 from bot.jobs.seeds import read_seeds
 from bot.logs import log_failure, start_logging
 from bot.precedent import Precedent
+from bot.process import tune_process
 from bot.service.scheduler import HANDOVER
 from bot.settings import load_settings
 
@@ -54,6 +55,7 @@ _JOBS = {"seeds": take_seeds, "sync": sync_followed, "embed": embed}
 def main(job: str, path: str) -> int:
     """Runs the named job on the knowledge base at this path, and returns the exit status."""
     start_logging()
+    tune_process()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(10)

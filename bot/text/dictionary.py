@@ -1,10 +1,11 @@
 """An English dictionary, which tells ordinary words from handles, identifiers and typos."""
 
 import gzip
-import json
 import math
 from functools import cache
 from importlib.resources import files
+
+from pydantic_core import from_json
 
 # The dictionary counts words in film subtitles. Names and misspellings are rarer there than this.
 _COMMON_COUNT = 1000
@@ -13,9 +14,9 @@ _HIGHEST_COUNT = 10_000_000
 
 @cache
 def _counts() -> dict[str, int]:
-    # pyspellchecker's own loader takes twice as long, to build what only its corrections need.
+    # pyspellchecker's own loader takes four times as long, to build what only its corrections need.
     packed = (files("spellchecker") / "resources/en.json.gz").read_bytes()
-    counts: dict[str, int] = json.loads(gzip.decompress(packed))
+    counts: dict[str, int] = from_json(gzip.decompress(packed), cache_strings=False)
     return counts
 
 

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from bot.knowledge.index.analyze import Analysis, ChangeTerms, analyze, analyze_changes
 from bot.knowledge.index.fields import AnalyzedFields, ChangeFields
 from bot.models import Comment, Review
-from bot.process import collect_garbage_rarely
+from bot.process import tune_process
 
 Fields = TypeVar("Fields", AnalyzedFields, ChangeFields)
 Result = TypeVar("Result", Analysis, ChangeTerms)
@@ -110,5 +110,5 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    collect_garbage_rarely()
+    tune_process()
     _serve()

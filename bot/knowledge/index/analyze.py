@@ -127,7 +127,7 @@ def _context_terms(comment: AnalyzedFields, segments: list[Segment], category: C
     own_code = [unfenced(s.text) for s in segments if s.kind in ("code", "suggestion")]
     file_name = (comment.path or "").rpartition("/")[2]
     parts = ["\n".join(own_code)[:_CONTEXT_CHARACTERS], comment.last_code_lines, file_name]
-    return str(terms("\n\n".join(parts)))
+    return str(terms("\n\n".join(filter(None, parts))))
 
 
 def _quotation_openings(segments: list[Segment]) -> str:
