@@ -34,7 +34,7 @@ def test_reading_a_file_and_asking_load_no_network_code(tmp_path):
     file.write_text(json.dumps({"body": "Close the socket.", "url": "https://example.org/1"}))
     reading = modules_loaded_by("ingest", file, "--db", db)
     assert "bot.sources.files" in reading
-    assert not reading & NETWORK
+    assert not reading & {"bot.answers", *NETWORK}
     asking = modules_loaded_by("ask", "sockets", "--db", db)
     assert "numpy" in asking
     assert not asking & {"bot.sources.files", "bs4", *NETWORK}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date
 
 from bot import limits
-from bot.answers.query.dates import period
+from bot.api.deferred import dates
 from bot.api.questions import QuestionMethods
 from bot.errors import AmbiguousNameError, NotFoundError, UsageError
 from bot.identity import fold
@@ -58,7 +58,7 @@ class AdviceMethods(QuestionMethods):
 def _first_day(since: date | str | None) -> date | None:
     if not isinstance(since, str):
         return since
-    days = period(since.strip())
+    days = dates.period(since.strip())
     if not days:
         raise UsageError(f'"{since}" is no date. Write it as 2024, 2024-03 or 2024-03-01.')
     return days[0]

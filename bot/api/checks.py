@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot import links
-from bot.answers.check.answer import answer_check
-from bot.answers.context import Context
+from bot.api.deferred import checking, contexts
 from bot.api.questions import QuestionMethods
 from bot.errors import NotFoundError, UsageError
 from bot.knowledge import sources
@@ -72,10 +71,10 @@ class CheckMethods(QuestionMethods):
         else:
             files = parse_diff(change)
         with self._snapshot(projects) as snapshot:
-            context = Context(**vars(snapshot), picked=picked)
+            context = contexts.Context(**vars(snapshot), picked=picked)
             if llm:
                 self._add_picker(context)
-            return answer_check(files, context, limit, project, url)
+            return checking.answer_check(files, context, limit, project, url)
 
     def check_branch(
         self,

@@ -1,19 +1,21 @@
 """The facade's methods for a conversation, in which a message may build on the last one."""
 
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from bot.answers.query import follow_up
-from bot.answers.query.follow_up import Circumstance, Kind
-from bot.answers.query.parse import to_query_string
+from bot.api.deferred import follow_up, parse
 from bot.api.questions import QuestionMethods
 from bot.identity import fold
 from bot.models import Question
+
+if TYPE_CHECKING:
+    from bot.answers.query.follow_up import Circumstance, Kind
 
 
 class ConversationMethods(QuestionMethods):
     """Reads follow-ups, and finds the people whom they name."""
 
-    def follow_up_kind(self, text: str) -> Kind | None:
+    def follow_up_kind(self, text: str) -> "Kind | None":
         """Says how a message may build on the last answer, or None if it is a new question."""
         return follow_up.kind_of(text)
 
@@ -45,7 +47,7 @@ class ConversationMethods(QuestionMethods):
             return combined
         circumstance = follow_up.circumstance_in(text)
         if circumstance and kind == "refinement":
-            return to_query_string(self._in_circumstance(question, circumstance, projects))
+            return parse.to_query_string(self._in_circumstance(question, circumstance, projects))
         return text
 
     def handles_named(self, name: str, projects: Collection[str] | None = None) -> list[str]:
@@ -63,7 +65,7 @@ class ConversationMethods(QuestionMethods):
     def _in_circumstance(
         self,
         question: Question,
-        circumstance: Circumstance,
+        circumstance: "Circumstance",
         projects: Collection[str] | None,
     ) -> Question:
         """Narrows to the files so named if they have an answer, and else adds to the subject."""
@@ -71,7 +73,7 @@ class ConversationMethods(QuestionMethods):
         if place and place.isalpha() and len(place) > 3:
             # The singular finds both tests/ and test_pay.py.
             question.paths = [place.removesuffix("s")]
-            found = self.ask(to_query_string(question), 1, projects=projects, llm=False)
+            found = self.ask(parse.to_query_string(question), 1, projects=projects, llm=False)
             if found.excerpts and found.confident:
                 return question
         if place:

@@ -6,8 +6,7 @@ from functools import cached_property
 
 from cachetools import LRUCache, cached
 
-from bot.answers.context import Context
-from bot.answers.examples import example_questions
+from bot.api.deferred import contexts, examples
 from bot.api.status import StatusMethods
 
 _CACHED_AUDIENCES = 50
@@ -29,4 +28,4 @@ class ExampleMethods(StatusMethods):
     def _find_examples(self, projects: frozenset[str] | None, version: int) -> list[str]:
         # The version is only part of the cache's key, so that nothing forgotten is suggested.
         with self._snapshot(projects) as snapshot:
-            return example_questions(Context(**vars(snapshot)))
+            return examples.example_questions(contexts.Context(**vars(snapshot)))

@@ -3,12 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from importlib import import_module
 
-from bot.answers.answer import answer_question
-from bot.answers.context import Context
-from bot.answers.kinds.thread import answer_thread
-from bot.answers.query.parse import parse_question, to_query_string
 from bot.api.base import Base
+from bot.api.deferred import answering, contexts, parse, threads
 from bot.errors import UsageError
 from bot.knowledge.index import vectors
 from bot.knowledge.lookup import find_comment
@@ -41,8 +39,8 @@ class QuestionMethods(Base):
         with self._context(projects, as_of, llm=llm) as context:
             context.phrases = [phrases] if isinstance(phrases, str) else phrases
             context.picked = picked
-            parsed = parse_question(text, context, datetime.now(UTC).date())
-            return answer_question(text, parsed, context, limit, offset)
+            parsed = parse.parse_question(text, context, datetime.now(UTC).date())
+            return answering.answer_question(text, parsed, context, limit, offset)
 
     def search(
         self,
@@ -57,12 +55,14 @@ class QuestionMethods(Base):
         """Answers as `ask` does, for a question whose subject and filters are already apart."""
         _check_page(limit, offset)
         with self._context(projects, as_of, llm=llm) as context:
-            return answer_question(to_query_string(question), question, context, limit, offset)
+            return answering.answer_question(
+                parse.to_query_string(question), question, context, limit, offset
+            )
 
     def understand(self, text: str, projects: Collection[str] | None = None) -> Question:
         """Parses a question into its subject and its filters, without answering it."""
         with self._snapshot(projects) as snapshot:
-            return parse_question(text, snapshot, datetime.now(UTC).date())
+            return parse.parse_question(text, snapshot, datetime.now(UTC).date())
 
     def thread(
         self,
@@ -79,25 +79,29 @@ class QuestionMethods(Base):
         with self._snapshot(projects) as snapshot:
             visible = snapshot.scope.visible
             pk, _ = find_comment(snapshot.db, comment, project, lambda pk: bool(visible[pk]))
-            return answer_thread(comment, pk, Context(**vars(snapshot)), whole=whole)
+            return threads.answer_thread(
+                comment, pk, contexts.Context(**vars(snapshot)), whole=whole
+            )
 
     @contextmanager
     def _context(
         self, projects: Collection[str] | None, as_of: int | None, *, llm: bool = False
-    ) -> Iterator[Context]:
+    ) -> Iterator["contexts.Context"]:
+        self._models.start_loading()
+        import_module("bot.answers.answer")  # While the models load on another core.
         # Before the snapshot, so that no transaction stays open during a download.
         reranker = self._models.load_for_questions(self.model_wait_seconds)
         with self._snapshot(projects, as_of) as snapshot:
             embedder, problem = self._models.embedder_for(snapshot.db, wait_seconds=0)
             if embedder and vectors.has_no_vectors_yet(snapshot.db):
                 embedder, problem = None, "No remark has been embedded yet."
-            context = Context(**vars(snapshot), embedder=embedder, model_problem=problem)
+            context = contexts.Context(**vars(snapshot), embedder=embedder, model_problem=problem)
             context.reranker = reranker
             if llm:
                 self._add_picker(context)
             yield context
 
-    def _add_picker(self, context: Context) -> None:
+    def _add_picker(self, context: "contexts.Context") -> None:
         if self.settings.uses_llm:
             context.picker = self._models.picker
             context.picker_sees_restricted = self.settings.precedent_llm_restricted

@@ -11,6 +11,7 @@ from bot.knowledge.index.binary import BinaryIndex
 from bot.knowledge.index.changes import ChangeReader
 from bot.knowledge.index.columns import Columns
 from bot.knowledge.index.reader import IndexReader
+from bot.knowledge.index.words import Postings
 from bot.knowledge.marks import load_marks
 from bot.knowledge.names import Names
 from bot.knowledge.scope import Scope
@@ -39,6 +40,7 @@ class Readers:
         self._is_closed = False
         self._pool_lock = threading.Lock()
         self._columns = Columns.empty()
+        self._postings = Postings()  # Of the same state as the columns.
         self._columns_lock = threading.Lock()
         self._binary_index = BinaryIndex()
 
@@ -78,11 +80,14 @@ class Readers:
             # Begun under the lock, so that the columns are never ahead of a transaction.
             with self._columns_lock:
                 transaction.enter_context(db.reading())
-                columns = self._columns = self._columns.updated(db)
+                columns = self._columns.updated(db)
+                if columns is not self._columns:
+                    self._columns, self._postings = columns, Postings()
+                postings = self._postings
             visible = _visible_projects(db, projects)
             names = Names(db, visible)
             scope = Scope(columns, visible, names.people_keys(bots), as_of, load_marks(db))
-            index = IndexReader(db, scope, self._binary_index)
+            index = IndexReader(db, scope, postings, self._binary_index)
             yield Snapshot(db, scope, names, index, ChangeReader(db, visible))
 
 

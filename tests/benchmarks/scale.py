@@ -77,6 +77,8 @@ def answers(options):
             seconds["plain"].append(timed(plain_search, table, without.understand(question).topic))
             for name, precedent in ways.items():
                 seconds[name].append(timed(precedent.ask, question))
+    with opened(options, "none") as without:  # Anew, since the first has looked these words up.
+        without.ask(COLD_QUESTION)
         filtered_seconds = [timed(without.ask, question) for question in filtered]
     groups = {"all": slice(None), "short": slice(len(short)), "sentences": slice(len(short), None)}
     for name in ways:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot import Comment, PrecedentError, Question
+from bot import Comment, Precedent, PrecedentError, Question
 from bot.answers.kinds import search
 from tests.support import fill, record, texts
 
@@ -14,6 +14,16 @@ def test_one_name_as_projects_shows_that_project_alone(kb):
     )
     assert kb.ask("retry", projects="acme/api-internal").projects == ["acme/api-internal"]
     assert not kb.ask("retry", projects=[]).excerpts
+
+
+def test_a_word_that_was_looked_up_before_follows_the_asker_and_the_file(kb):
+    fill(kb, record("Retry with backoff"), record("Retry at most twice", project="acme/secret"))
+    assert len(kb.ask("retry").excerpts) == 2
+    assert texts(kb.ask("retry", projects="acme/secret")) == ["Retry at most twice"]
+    with Precedent(kb.db.path) as other:
+        fill(other, record("Never retry a payment", project="acme/shop"))
+        other.forget(project="acme/secret")
+    assert sorted(texts(kb.ask("retry"))) == ["Never retry a payment", "Retry with backoff"]
 
 
 def test_threads_ask_side_by_side(kb, monkeypatch):

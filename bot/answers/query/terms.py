@@ -15,6 +15,7 @@ from bot.answers.ranking.config import QUERY
 from bot.knowledge.index.reader import IndexReader
 from bot.ml.arrays import Floats, Keys
 from bot.ml.embedder import Embedder, unit
+from bot.ml.runtime import on_each_core
 from bot.text.terms import Terms, bare_terms, stem
 
 
@@ -141,12 +142,13 @@ def _embed(query: Query, embedder: Embedder) -> None:
     # Half way between the subject and the whole question finds more than either does.
     typed = " ".join(sentence.typed for sentence in query.sentences)
     texts = [re.sub('["`]', "", text) for text in dict.fromkeys([query.text, typed])]
-    query.vector = unit(embedder.encode(texts).sum(axis=0))
     if len(query.terms) == 1:
-        query.terms[0].vector = query.vector
+        query.vector = query.terms[0].vector = unit(embedder.encode(texts).sum(axis=0))
         return
-    vectors = embedder.encode([term.text for term in query.terms])
-    for term, vector in zip(query.terms, vectors, strict=True):
+    words = [term.text for term in query.terms]
+    of_texts, of_words = on_each_core(embedder.encode, [texts, words])
+    query.vector = unit(of_texts.sum(axis=0))
+    for term, vector in zip(query.terms, of_words, strict=True):
         term.vector = vector
 
 

@@ -14,7 +14,7 @@ from bot.knowledge.index.columns import read_log
 from bot.ml.arrays import Floats
 
 _WORD_BITS = 64
-_SCAN_CHUNK = 32_768  # So many codes stay in the processor's cache.
+_SCAN_CHUNK = 16_384  # So many codes stay in the processor's cache.
 
 
 def binary_codes(vectors: Floats, mean: bytes) -> NDArray[np.uint64]:
@@ -42,8 +42,8 @@ class BinaryIndex:
         differing_bits = np.zeros(size, np.uint16)
         for start in range(0, size, _SCAN_CHUNK):
             chunk = slice(start, min(start + _SCAN_CHUNK, size))
-            for stored, asked in zip(words, code, strict=True):
-                differing_bits[chunk] += np.bitwise_count(stored[chunk] ^ asked)
+            differing = np.bitwise_count(words[:, chunk] ^ code[:, None])
+            differing_bits[chunk] = differing.sum(axis=0, dtype=np.uint16)
         equal_bits = (len(vector) - differing_bits) * has_code[:size]
         return equal_bits * np.float32(2 / len(vector)) - np.float32(1)
 

@@ -32,11 +32,14 @@ class Models:
             self._reranker = LazyModel(partial(OnnxReranker, settings.precedent_reranker), warn)
         self.picker: Picker = ChatModel(settings)
 
-    def load_for_questions(self, wait_seconds: float | None) -> Reranker | None:
-        """Loads the models and the dictionary side by side. Returns the cross-encoder, if any."""
+    def start_loading(self) -> None:
+        """Has both models load in the background, unless they are loaded."""
         self.embedder(0)
         if self._reranker:
             self._reranker.get(0)
+
+    def load_for_questions(self, wait_seconds: float | None) -> Reranker | None:
+        """Loads the dictionary, and waits for the models. Returns the cross-encoder, if any."""
         load_dictionary()
         self.embedder(wait_seconds)
         return self._reranker.get(wait_seconds) if self._reranker else None

@@ -52,15 +52,18 @@ class IndexedComment:
 class IndexReader:
     """Looks comments up by their terms, their vectors and their keys."""
 
-    def __init__(self, db: Database, scope: Scope, binary_index: BinaryIndex) -> None:
+    def __init__(
+        self, db: Database, scope: Scope, postings: words.Postings, binary_index: BinaryIndex
+    ) -> None:
         self._db = db
         self._scope = scope
+        self._postings = postings
         self._binary_index = binary_index
 
     def matching(self, phrases: Iterable[Sequence[str]], *, in_context: bool = False) -> Keys:
         """Returns the remarks whose prose, or else whose code, has any of these runs of terms."""
         table = "context_words" if in_context else "prose_words"
-        pks = words.postings(self._db, table, words.any_phrase(phrases))
+        pks = self._postings.matching(self._db, table, words.any_phrase(phrases))
         return pks[self._scope.remarks[pks]]
 
     def spelling_candidates(self, word: str) -> list[str]:

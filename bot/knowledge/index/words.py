@@ -1,9 +1,12 @@
 """The inverted indexes, kept by FTS5, and the vocabulary that spelling correction draws on."""
 
 import string
+import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
+from cachetools import LRUCache
 
 from bot.knowledge.database import ANY_OF, Database, json_list
 from bot.ml.arrays import Keys
@@ -12,6 +15,7 @@ from bot.text.terms import bare_terms
 # Each FTS5 table over the `remarks` table, and the column that it indexes.
 WORD_INDEXES = {"prose_words": "terms", "context_words": "context"}
 _SHORTEST_WORD, _LONGEST_WORD = 3, 30
+_KEPT_BYTES, _BYTES_OF_AN_ENTRY = 32_000_000, 2000
 
 
 def any_phrase(phrases: Iterable[Sequence[str]]) -> str:
@@ -20,12 +24,28 @@ def any_phrase(phrases: Iterable[Sequence[str]]) -> str:
     return " OR ".join(quoted)
 
 
-def postings(db: Database, table: str, query: str) -> Keys:
-    """Returns the keys of the rows that match. The caller scores them, as it knows the asker."""
-    rows = db.value(f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ?", query)
-    if not rows:
-        return np.zeros(0, np.int64)
-    return np.fromstring(rows, np.int64, sep=",")
+class Postings:
+    """Looks terms up in one state of the index, and keeps the lists. Threads may share it."""
+
+    def __init__(self) -> None:
+        # The commonest words have the longest lists, and come up in question after question.
+        self._kept = LRUCache[tuple[str, str], Keys](_KEPT_BYTES, getsizeof=_size_in_cache)
+        self._lock = threading.Lock()
+
+    def matching(self, db: Database, table: str, query: str) -> Keys:
+        """Returns the keys of the rows that match, whoever asks. The caller must filter them."""
+        with self._lock:
+            pks = self._kept.get((table, query))
+        if pks is None:
+            rows = db.value(f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ?", query)
+            pks = np.fromstring(rows or "", np.int64, sep=",")
+            with self._lock, suppress(ValueError):  # A list may be larger than the whole cache.
+                self._kept[table, query] = pks
+        return pks
+
+
+def _size_in_cache(pks: Keys) -> int:
+    return pks.nbytes + _BYTES_OF_AN_ENTRY
 
 
 def add_to_vocabulary(db: Database, words: Iterable[str]) -> None:
