@@ -25,6 +25,7 @@ from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER
 from bot.text.word_lists import STOP_WORDS
 from tests.benchmarks import growing
 from tests.benchmarks.measuring import (
+    ROUNDS,
     THIS_PYTHON,
     medians,
     p95,
@@ -136,11 +137,15 @@ def release(options):
     folder, old = options.folder, options.released
     real = growing.originals()
     file = growing.write(folder / "sample.jsonl", whole_reviews(real, SAMPLE_COMMENTS))
-    new_db, old_db = fresh(folder / "sample.db"), fresh(folder / "sample-released.db")
+    new_db, old_db = folder / "sample.db", folder / "sample-released.db"
+    new_seconds, old_seconds = [], []
+    for _ in range(ROUNDS):
+        new_seconds.append(run(THIS_PYTHON, "ingest", file, "--db", fresh(new_db)))
+        old_seconds.append(run(old, "ingest", file, "--db", fresh(old_db)))
     show_ratio(
         "until all is found by meaning, over the release",
-        run(THIS_PYTHON, "ingest", file, "--db", new_db),
-        run(old, "ingest", file, "--db", old_db),
+        statistics.median(new_seconds),
+        statistics.median(old_seconds),
     )
     old_help, new_help, version, old_ask, new_ask = medians(
         [old, "--help"],
