@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.request import getproxies
 
-import httpx
+import httpx2
 import truststore
 
 from bot.errors import PrecedentError
@@ -52,7 +52,7 @@ def ssl_context() -> ssl.SSLContext:
 
 def proxy_for(url: str) -> Proxy | None:
     """Returns the proxy that the environment names for this address, unless NO_PROXY exempts it."""
-    target = httpx.URL(url)
+    target = httpx2.URL(url)
     proxies = getproxies()
     exemptions = proxies.get("no", "").lower().replace(",", " ").split()
     if any(_exempts(entry, target) for entry in exemptions):
@@ -64,11 +64,11 @@ def proxy_for(url: str) -> Proxy | None:
     return None
 
 
-def http_client(url: str) -> httpx.Client:
+def http_client(url: str) -> httpx2.Client:
     """Returns a client for this address, or raises PrecedentError naming a wrong variable."""
-    transport = _ProxyRouter()
+    transport = ProxyRouter()
     transport.route(url)
-    return httpx.Client(
+    return httpx2.Client(
         transport=transport, headers={"User-Agent": "precedent"}, timeout=_TIMEOUT_SECONDS
     )
 
@@ -85,7 +85,7 @@ def is_certificate_error(error: BaseException) -> bool:
 
 def describe_failure(url: str, error: BaseException) -> str:
     """Says in one line why a request got no reply, and names the proxy if one was used."""
-    route = httpx.URL(url).host
+    route = httpx2.URL(url).host
     proxy = proxy_for(url)
     if proxy:
         route += f" through {proxy}"
@@ -98,34 +98,37 @@ def describe_failure(url: str, error: BaseException) -> str:
     return f"Cannot reach {route}: {cause}"
 
 
-class _ProxyRouter(httpx.BaseTransport):
-    """Chooses the proxy for each request. httpx's own choice fails on ranges in NO_PROXY."""
+class ProxyRouter(httpx2.BaseTransport):
+    """Chooses the proxy for each request. httpx2's own choice fails on ranges in NO_PROXY."""
 
     def __init__(self) -> None:
         self._context = ssl_context()
-        self._transports: dict[Proxy | None, httpx.HTTPTransport] = {}
+        self._transports: dict[Proxy | None, httpx2.HTTPTransport] = {}
 
-    def route(self, url: str) -> httpx.HTTPTransport:
+    def route(self, url: str) -> httpx2.HTTPTransport:
+        """Returns the transport for an address."""
         proxy = proxy_for(url)
         if proxy not in self._transports:
             self._transports[proxy] = self._open(proxy)
         return self._transports[proxy]
 
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        """Sends a request by its route."""
         return self.route(str(request.url)).handle_request(request)
 
     def close(self) -> None:
+        """Closes every route."""
         for transport in self._transports.values():
             transport.close()
 
-    def _open(self, proxy: Proxy | None) -> httpx.HTTPTransport:
+    def _open(self, proxy: Proxy | None) -> httpx2.HTTPTransport:
         if proxy is None:
-            return httpx.HTTPTransport(verify=self._context)
-        via = httpx.Proxy(proxy.url)
+            return httpx2.HTTPTransport(verify=self._context)
+        via = httpx2.Proxy(proxy.url)
         if via.url.scheme == "https":
             via.ssl_context = self._context
         try:
-            return httpx.HTTPTransport(verify=self._context, proxy=via)
+            return httpx2.HTTPTransport(verify=self._context, proxy=via)
         except ImportError:
             raise PrecedentError(
                 f"{proxy.variable} names a SOCKS proxy, which needs `pip install socksio`. "
@@ -142,8 +145,8 @@ def _checked_proxy(variable: str, address: str) -> Proxy:
         "with special characters in its password percent-encoded."
     )
     try:
-        url = httpx.URL(address)
-    except httpx.InvalidURL:
+        url = httpx2.URL(address)
+    except httpx2.InvalidURL:
         raise problem from None
     is_cut_short = "@" in url.raw_path.decode() + url.fragment
     if url.scheme not in _PROXY_SCHEMES or not url.host or is_cut_short:
@@ -151,7 +154,7 @@ def _checked_proxy(variable: str, address: str) -> Proxy:
     return Proxy(variable, address)
 
 
-def _exempts(entry: str, target: httpx.URL) -> bool:
+def _exempts(entry: str, target: httpx2.URL) -> bool:
     """Matches one entry of NO_PROXY: `*`, a domain, an IP address or a range, with any port."""
     if entry == "*":
         return True

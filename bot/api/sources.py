@@ -74,7 +74,7 @@ class SourceMethods(IndexMethods):
         `longest_wait` seconds ends that repository's run. `embed=False` leaves the vectors for
         later, and `skip_busy` passes over a repository that another process is syncing.
         """
-        # Imported here, so that other work need not wait for httpx to load.
+        # Imported here, so that other work need not wait for httpx2 to load.
         from bot.jobs.connections import Connections
         from bot.jobs.registration import Audience
         from bot.jobs.sync import SyncOptions

@@ -40,46 +40,19 @@ def _make_client() -> httpx2.Client:
     return httpx2.Client(transport=_HubTransport(), follow_redirects=True)
 
 
-class _HubTransport(httpx2.BaseTransport):
-    """Routes each request as `bot.network` says, and fails at the first sign of trouble.
+class _HubTransport(network.ProxyRouter):
+    """Fails at the first sign of trouble.
 
     The hub's client would retry its own kinds of error for minutes, but not a PrecedentError.
     """
 
-    def __init__(self) -> None:
-        self._context = network.ssl_context()
-        self._transports: dict[network.Proxy | None, httpx2.HTTPTransport] = {}
-
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        url = str(request.url)
         try:
-            response = self._route(url).handle_request(request)
+            response = super().handle_request(request)
         except httpx2.TransportError as error:
-            raise PrecedentError(network.describe_failure(url, error)) from None
+            raise PrecedentError(network.describe_failure(str(request.url), error)) from None
         is_blocked = response.status_code == HTTPStatus.FORBIDDEN
         if response.is_server_error or response.status_code in _BUSY or is_blocked:
             response.close()
             raise PrecedentError(f"{request.url.host} answered {response.status_code}")
         return response
-
-    def close(self) -> None:
-        for transport in self._transports.values():
-            transport.close()
-
-    def _route(self, url: str) -> httpx2.HTTPTransport:
-        proxy = network.proxy_for(url)
-        if proxy not in self._transports:
-            self._transports[proxy] = self._open(proxy)
-        return self._transports[proxy]
-
-    def _open(self, proxy: network.Proxy | None) -> httpx2.HTTPTransport:
-        if proxy is None:
-            return httpx2.HTTPTransport(verify=self._context)
-        via = httpx2.Proxy(proxy.url)
-        if via.url.scheme == "https":
-            via.ssl_context = self._context
-        try:
-            return httpx2.HTTPTransport(verify=self._context, proxy=via)
-        except ImportError:
-            message = f"{proxy.variable} names a SOCKS proxy, which needs `pip install socksio`."
-            raise PrecedentError(message) from None

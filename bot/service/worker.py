@@ -28,7 +28,7 @@ def take_seeds(precedent: Precedent) -> bool:
 
 def sync_followed(precedent: Precedent) -> bool:
     """Syncs every followed repository. A failure is stored with its source, and stops no other."""
-    from bot.sources.forges.github import app  # Other jobs need not wait for httpx to load.
+    from bot.sources.forges.github import app  # Other jobs need not wait for httpx2 to load.
 
     app.load_tokens(os.environ.get(HANDOVER, ""))
     precedent.sync(

@@ -4,7 +4,7 @@ import socket
 import subprocess
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 
 from bot import PrecedentError
@@ -19,8 +19,8 @@ def free_port():
 
 
 def status(port, path="/health"):
-    with suppress(httpx.ConnectError):
-        return httpx.get(f"http://127.0.0.1:{port}{path}", verify=False).status_code
+    with suppress(httpx2.ConnectError):
+        return httpx2.get(f"http://127.0.0.1:{port}{path}", verify=False).status_code
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from bot import Precedent
@@ -87,7 +87,7 @@ def test_health_tells_of_a_stopped_source_and_a_replaced_file_ends_the_bot():
     Path("seeds/bad").write_text("no mail")
     Precedent("other.db", create=True).close()
     with serving(".", over_http=True) as slack:
-        health = httpx.get(f"http://127.0.0.1:{slack.port}/health")
+        health = httpx2.get(f"http://127.0.0.1:{slack.port}/health")
         assert (health.status_code, health.text.partition(":")[0]) == (200, "degraded")
         assert "seeds/bad: last failed with" in slack.log()
         Path("other.db").replace("precedent.db")

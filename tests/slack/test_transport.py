@@ -4,7 +4,7 @@ import socketserver
 import threading
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from bot import PrecedentError
@@ -42,7 +42,7 @@ def proxy():
 
 def test_http_mode_checks_signatures_and_has_a_health_route():
     with answering(over_http=True) as slack:
-        assert httpx.get(f"http://127.0.0.1:{slack.port}/health").text == "ok"
+        assert httpx2.get(f"http://127.0.0.1:{slack.port}/health").text == "ok"
         forged = slack.over_http("slash_commands", slack.command("retry"), secret="wrong")
         assert (forged.status_code, slack.posts) == (401, [])
         slack.over_http("slash_commands", slack.command("retry"), secret="wrong")

@@ -2,7 +2,7 @@ import os
 import sys
 import time
 
-import httpx
+import httpx2
 import pytest
 
 from bot import network
@@ -45,7 +45,7 @@ def test_a_proxy_is_used_and_named_without_its_password(monkeypatch):
     with server(lambda request: CUT) as proxy, server(lambda request: {}) as forge:
         monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("//", "//ana:s3cr@t@"))
         with network.http_client(forge.url) as client:
-            with pytest.raises(httpx.RequestError) as failed:
+            with pytest.raises(httpx2.RequestError) as failed:
                 client.get(forge.url)
             message = network.describe_failure(forge.url, failed.value)
             monkeypatch.setenv("NO_PROXY", "fd00::/8,[::1],127.0.0.0/8")
@@ -78,7 +78,7 @@ def test_a_variable_that_cannot_be_used_is_named(monkeypatch, name, value):
 @pytest.mark.slow
 def test_a_company_certificate_is_trusted_once_it_is_named(company_tls, monkeypatch):
     with server(lambda request: {}, tls=company_tls) as forge:
-        with network.http_client(forge.url) as client, pytest.raises(httpx.RequestError) as failed:
+        with network.http_client(forge.url) as client, pytest.raises(httpx2.RequestError) as failed:
             client.get(forge.url)
         assert "SSL_CERT_FILE" in network.describe_failure(forge.url, failed.value)
         monkeypatch.setenv("SSL_CERT_FILE", "company.pem")

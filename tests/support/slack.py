@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
 
-import httpx
+import httpx2
 from aiohttp import web
 from slack_sdk.signature import SignatureVerifier
 
@@ -229,7 +229,7 @@ class Slack:
         }
         url = f"http://127.0.0.1:{self.port}/slack/events"
         # Plain HTTP needs no certificates, and loading them is slow.
-        return httpx.post(url, content=body, headers=headers, timeout=30, verify=False)
+        return httpx2.post(url, content=body, headers=headers, timeout=30, verify=False)
 
     def exchange(self, kind, payload):
         count = len(self.posts)

@@ -53,7 +53,7 @@ class Endpoint:
         return outcome
 
     def _exchange(self, request: Mapping[str, object], deadline: float) -> Reply:
-        from bot.network import http_client  # Here, since httpx is slow to import.
+        from bot.network import http_client  # Here, since httpx2 is slow to import.
 
         base, mark, query = self.url.partition("?")
         url = base.rstrip("/").removesuffix(_PATH) + _PATH + mark + query
@@ -80,13 +80,13 @@ class Endpoint:
 
 def _describe(error: Exception) -> str:
     """Names a failure in our own words, since a library's message may quote the server."""
-    import httpx
+    import httpx2
 
     from bot.network import is_certificate_error
 
     if isinstance(error, PrecedentError):
         return str(error)
-    if isinstance(error, httpx.TimeoutException):
+    if isinstance(error, httpx2.TimeoutException):
         return TOO_SLOW
     if is_certificate_error(error):
         return "The language model's certificate is not trusted; see SSL_CERT_FILE."

@@ -4,7 +4,7 @@ import math
 import time
 from datetime import datetime
 
-import httpx
+import httpx2
 
 RESERVE = 0.1
 
@@ -18,7 +18,7 @@ class Allowance:
         self._remaining = 0
         self._resets_at = 0.0  # By time.monotonic().
 
-    def note(self, reply: httpx.Response, now: datetime) -> None:
+    def note(self, reply: httpx2.Response, now: datetime) -> None:
         """Reads GitHub's or GitLab's headers. A refusal has a wait of its own."""
         self.forget()
         if reply.status_code in (403, 429):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Self, TypeVar
 
-import httpx
+import httpx2
 import tenacity
 from pydantic import SecretStr, TypeAdapter, ValidationError
 
@@ -72,7 +72,7 @@ class Credentials:
 @dataclass(frozen=True)
 class _Request:
     method: str
-    url: httpx.URL
+    url: httpx2.URL
     fail_fast: bool = False
     anonymous: bool = False
     etag: str | None = None
@@ -83,7 +83,7 @@ class Api:
 
     def __init__(self, root: str, credentials: Credentials) -> None:
         self.root = root
-        self.host = httpx.URL(root).host
+        self.host = httpx2.URL(root).host
         self.has_credentials = credentials.header is not None
         self.wait: Callable[[float], None] = time.sleep
         self.progress = Progress()
@@ -92,7 +92,7 @@ class Api:
         self.account = credentials.setting  # Clients with the same root and account can be shared.
         self.ids_by_name: dict[str, str | None] = {}  # Of repositories that were looked up.
         self._credentials = credentials
-        self._client: httpx.Client | None = None
+        self._client: httpx2.Client | None = None
 
     def close(self) -> None:
         """Closes the open connections."""
@@ -108,20 +108,20 @@ class Api:
         fail_fast: bool = False,
         anonymous: bool = False,
         etag: str | None = None,
-    ) -> httpx.Response:
+    ) -> httpx2.Response:
         """Returns a reply with status 200, after any retries and waits, or raises RequestError.
 
         `fail_fast` gives up early on a 5xx, for a caller who has something else to try. With the
         `etag` of an earlier reply, the status may also be 304, which says that nothing changed.
         """
-        url = httpx.URL(self.root + path, params=query)
+        url = httpx2.URL(self.root + path, params=query)
         return self._perform(_Request("GET", url, fail_fast, anonymous, etag))
 
-    def post(self, path: str) -> httpx.Response:
+    def post(self, path: str) -> httpx2.Response:
         """Returns the reply, with status 201, to a request that has no body."""
-        return self._perform(_Request("POST", httpx.URL(self.root + path)))
+        return self._perform(_Request("POST", httpx2.URL(self.root + path)))
 
-    def get_if_found(self, path: str) -> httpx.Response | None:
+    def get_if_found(self, path: str) -> httpx2.Response | None:
         """Returns the reply to a request, or None if the server says that nothing is there."""
         try:
             return self.get(path)
@@ -144,7 +144,7 @@ class Api:
                 "Check the server's address."
             ) from None
 
-    def rate_limit_seconds(self, reply: httpx.Response, waits: int) -> float | None:
+    def rate_limit_seconds(self, reply: httpx2.Response, waits: int) -> float | None:
         """Returns how long to wait if this refusal is a rate limit, after `waits` earlier waits."""
         if reply.status_code not in (403, 429):
             return None
@@ -158,7 +158,7 @@ class Api:
             return float(min(LONGEST_BACKOFF_SECONDS, 2**waits))
         return None
 
-    def explain(self, reply: httpx.Response) -> str:
+    def explain(self, reply: httpx2.Response) -> str:
         """Says in one line why the server refused, in our words and then in its own."""
         sentences = [self._explain_status(reply.status_code)]
         reason = self.redact(_server_message(reply))[:_QUOTED_CHARACTERS]
@@ -175,7 +175,7 @@ class Api:
             text = text.replace(secret, "***")
         return " ".join(printable(without_credentials(text)).split())
 
-    def _perform(self, request: _Request) -> httpx.Response:
+    def _perform(self, request: _Request) -> httpx2.Response:
         for waits in range(_RATE_LIMIT_WAITS):
             reply = self._send_with_retries(request)
             if reply.status_code in (200, 201) or (request.etag and reply.status_code == 304):
@@ -216,7 +216,7 @@ class Api:
             )
         return f"{self.host} keeps answering {status}."
 
-    def _send_with_retries(self, request: _Request) -> httpx.Response:
+    def _send_with_retries(self, request: _Request) -> httpx2.Response:
         def gives_up(state: tenacity.RetryCallState) -> bool:
             was_answered = state.outcome is not None and not state.outcome.failed
             if request.fail_fast and was_answered:
@@ -224,7 +224,7 @@ class Api:
             return state.attempt_number >= _ATTEMPTS
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(httpx.RequestError)
+            retry=tenacity.retry_if_exception_type(httpx2.RequestError)
             | tenacity.retry_if_result(lambda reply: reply.status_code >= 500),
             wait=tenacity.wait_exponential(multiplier=0.25),
             stop=gives_up,
@@ -233,7 +233,7 @@ class Api:
         )
         try:
             return retrying(self._send, request)
-        except httpx.RequestError as error:
+        except httpx2.RequestError as error:
             raise RequestError(self.redact(network.describe_failure(self.root, error))) from None
 
     def _announce_retry(self, state: tenacity.RetryCallState) -> None:
@@ -241,7 +241,7 @@ class Api:
         if seconds > _WARN_AFTER_SECONDS:
             self.progress.warn(f"{self.host} is not answering as it should; trying again.")
 
-    def _send(self, request: _Request) -> httpx.Response:
+    def _send(self, request: _Request) -> httpx2.Response:
         if self._client is None:
             self._client = network.http_client(self.root)
         self._spare_reserve()
@@ -256,7 +256,7 @@ class Api:
         for _ in range(_REDIRECTS):
             try:
                 reply = self._client.request(request.method, url, headers=headers)
-            except httpx.ConnectError as error:
+            except httpx2.ConnectError as error:
                 if network.is_certificate_error(error):
                     raise PrecedentError(network.describe_failure(self.root, error)) from None
                 raise
@@ -271,7 +271,7 @@ class Api:
         return reply
 
 
-def _server_message(reply: httpx.Response) -> str:
+def _server_message(reply: httpx2.Response) -> str:
     """Returns the reason that a refusal gives as JSON or plain text. A web page gives none."""
     try:
         body = reply.json()

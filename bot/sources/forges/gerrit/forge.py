@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import Self
 from urllib.parse import quote
 
-import httpx
+import httpx2
 from pydantic import BaseModel, Field
 
 from bot.models import UtcDatetime
@@ -137,12 +137,12 @@ class Gerrit(Forge):
 
     def _get(
         self, path: str, query: Query | None = None, *, signed_in: bool, fail_fast: bool = False
-    ) -> httpx.Response:
+    ) -> httpx2.Response:
         if signed_in:
             path = f"/a{path}"
         return self.api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
 
-    def _parse(self, reply: httpx.Response, shape: type[Shape]) -> Shape:
+    def _parse(self, reply: httpx2.Response, shape: type[Shape]) -> Shape:
         return self.api.parse(reply.content.removeprefix(JSON_PREFIX), shape)
 
     def _is_open_to_strangers(self) -> bool:

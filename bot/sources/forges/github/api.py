@@ -3,7 +3,7 @@
 import re
 from typing import Self
 
-import httpx
+import httpx2
 
 from bot.errors import PrecedentError
 from bot.settings import Settings
@@ -28,7 +28,7 @@ class GitHubApi(Api):
             api.has_credentials = True
         return api
 
-    def rate_limit_seconds(self, reply: httpx.Response, waits: int) -> float | None:
+    def rate_limit_seconds(self, reply: httpx2.Response, waits: int) -> float | None:
         """Follows GitHub's order: Retry-After, the hourly allowance, then the secondary limit."""
         if reply.status_code in (403, 429) and "retry-after" not in reply.headers:
             reset = reply.headers.get("x-ratelimit-reset", "")
@@ -38,7 +38,7 @@ class GitHubApi(Api):
                 return float(min(LONGEST_BACKOFF_SECONDS, 60 * 2**waits))
         return super().rate_limit_seconds(reply, waits)
 
-    def explain(self, reply: httpx.Response) -> str:
+    def explain(self, reply: httpx2.Response) -> str:
         """Adds the link at which a token is authorised for single sign-on, if GitHub sent one."""
         explanation = super().explain(reply)
         link = re.search(r"url=(https?://\S{1,500})", reply.headers.get("x-github-sso", ""))

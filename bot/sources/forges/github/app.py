@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 from pydantic import BaseModel, TypeAdapter
 
 from bot.errors import PrecedentError
@@ -86,7 +86,7 @@ class App:
         _tokens[self._name] = (grant.token, time.time() + lifetime - _RENEW_SECONDS_EARLY)
         return grant.token
 
-    def _find_installation(self, signer: Api) -> httpx.Response | None:
+    def _find_installation(self, signer: Api) -> httpx2.Response | None:
         on_organisation = signer.get_if_found(f"/orgs/{self._owner}/installation")
         return on_organisation or signer.get_if_found(f"/users/{self._owner}/installation")
 
