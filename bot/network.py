@@ -99,7 +99,7 @@ def describe_failure(url: str, error: BaseException) -> str:
 
 
 class ProxyRouter(httpx2.BaseTransport):
-    """Chooses the proxy for each request. httpx2's own choice fails on ranges in NO_PROXY."""
+    """Chooses the proxy for each request. Errors then name its variable, and no password."""
 
     def __init__(self) -> None:
         self._context = ssl_context()

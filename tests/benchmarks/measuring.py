@@ -27,6 +27,7 @@ def run(python, *arguments, model=DEFAULT_MODEL):
     """Runs the Precedent that is installed for an interpreter, and returns its seconds."""
     env = os.environ | {"PRECEDENT_MODEL": model}
     env.pop("PYTHONPATH", None)
+    env.pop("OPENBLAS_NUM_THREADS", None)  # Each release tunes itself, or does not.
     # An installed release has its bytecode, so a checkout must be allowed to keep its own.
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     if python == THIS_PYTHON:

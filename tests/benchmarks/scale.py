@@ -21,6 +21,7 @@ from pathlib import Path
 import sqlite_utils
 
 from bot import Precedent, Settings
+from bot.process import tune_process
 from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER
 from bot.text.word_lists import STOP_WORDS
 from tests.benchmarks import growing
@@ -240,6 +241,7 @@ if __name__ == "__main__":
     if not set(chosen.parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
     chosen.folder.mkdir(parents=True, exist_ok=True)
+    tune_process()  # As the command line and the bot do.
     for part in chosen.parts or PARTS:
         print(part, flush=True)
         PARTS[part](chosen)

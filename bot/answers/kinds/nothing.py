@@ -35,7 +35,7 @@ def say_nothing_found(
     opening.append(describe_filters(question))
     sentences = [" ".join(opening).strip() + "."]
 
-    _, last_day = scope.date_range(searched)
+    first_day, last_day = scope.date_range(searched)
     if question.since and last_day and last_day < question.since:
         sentences.append(f"The reviews that I have end on {last_day}.")
     elsewhere = ""
@@ -48,7 +48,7 @@ def say_nothing_found(
         unknown = [f'"{term.text}"' for term in query.unknown_terms[:3]]
         sentences.append(f"No remark has the word {in_words(unknown, 'or')}.")
     if answer.projects:
-        where = [projects_in_words(answer.projects), years(*scope.date_range(searched))]
+        where = [projects_in_words(answer.projects), years(first_day, last_day)]
         if query and query.terms and query.vector is None:
             where.append("by words alone")
         sentences.append(f"Searched {', '.join(filter(None, where))}.")

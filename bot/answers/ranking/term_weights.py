@@ -30,6 +30,8 @@ def term_features(query: Query, nearest: list[int], allowed: Mask) -> list[Featu
     remarks = int(np.count_nonzero(allowed))
     has_question = any(sentence.is_question for sentence in query.sentences)
     nearest = nearest[: QUERY.feedback_remarks]
+    is_nearest = np.zeros(len(allowed), bool)
+    is_nearest[nearest] = True
     described = []
     for term in query.terms:
         features = {
@@ -40,7 +42,7 @@ def term_features(query: Query, nearest: list[int], allowed: Mask) -> list[Featu
             "background": float(has_question and not term.word.is_in_question),
         }
         if query.vector is not None:
-            share = np.count_nonzero(np.isin(term.postings, nearest)) / max(1, len(nearest))
+            share = np.count_nonzero(is_nearest[term.postings]) / max(1, len(nearest))
             features["in_nearest"] = math.sqrt(share)
         described.append(features)
     return described
