@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import bot
+from bot import Precedent
 from bot.cli import app
 from bot.settings import Settings, load_settings
 from tests.support import COMMAND, ROOT, SAMPLE, fill, record
@@ -147,3 +148,14 @@ def test_only_the_command_line_names_commands_and_flags(run):
         bot.Precedent()
     assert "--db" not in str(raised.value)
     assert run("status").err.startswith(f"{raised.value} Check --db")
+
+
+@pytest.mark.parametrize("command", ["ingest", "sync"])
+def test_ctrl_c_says_how_to_go_on(run, monkeypatch, command):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Precedent, command, interrupted)
+    ended = run(command, "acme/api")
+    assert ended.status == 130
+    assert "run this again" in ended.err

@@ -167,4 +167,4 @@ def test_the_command_names_what_keeps_it_from_starting(team, run, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Cannot listen" in run("mcp", "--http", taken.getsockname()[1]).err
     monkeypatch.setattr("bot.cli.mcp.find_spec", lambda name: None)
-    assert "precedent[mcp]" in run("mcp").err
+    assert "pip install '.[mcp]'" in run("mcp").err

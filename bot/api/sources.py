@@ -98,7 +98,8 @@ class SourceMethods(IndexMethods):
                 if embed and self.settings.uses_model:
                     self.embed()  # Recent reviews can be found by meaning while the rest follows.
                 run.read_history(history_seconds)
-        if embed and not all(report.error for report in run.reports):
+        all_failed = bool(run.reports) and all(report.error for report in run.reports)
+        if embed and not all_failed:
             self.embed()
         return run.reports
 

@@ -1,7 +1,8 @@
 """The commands that fill and keep the knowledge base."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +35,7 @@ _OTHER_HANDLES = "This person's other handles are not known here: forget each by
 
 def ingest(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Mail, JSON exports, or folders.")
+        list[Path], typer.Argument(metavar="PATH", help="Mail, JSON exports, or folders.")
     ],
     project: Annotated[
         str | None,
@@ -45,7 +46,7 @@ def ingest(
 ) -> None:
     """Read review mail, forges' exports and JSON Lines into the knowledge base."""
     _check_audience(channels)
-    with opened(db, create=True) as precedent:
+    with _resumable(), opened(db, create=True) as precedent:
         report = precedent.ingest(*paths, project=project, channels=channels or ())
         _warn_of_unknown_channels(precedent, channels)
     terminal.say(report.summary())
@@ -56,7 +57,7 @@ def sync(
     urls: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[URL...]",
+            metavar="URL",
             help="A repository, or a group such as 'acme/*'. Default: all that are followed.",
         ),
     ] = None,
@@ -79,7 +80,7 @@ def sync(
     _check_audience(channels, everyone)
     if (channels or everyone) and not urls:
         raise UsageError("Name the repository that --channel or --everyone is for.")
-    with opened(db, create=bool(urls)) as precedent:
+    with _resumable(), opened(db, create=bool(urls)) as precedent:
         reports = precedent.sync(
             *urls or (),
             full=full,
@@ -110,6 +111,16 @@ def unfollow(
     if len(addresses) > 1:
         named += f" and {len(addresses) - 1:,} more"
     terminal.say(f"No longer following {named}. The comments are kept.")
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """Says after Ctrl-C that nothing is lost."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        terminal.say("Stopped. What was stored is kept: run this again to go on.", is_error=True)
+        raise
 
 
 def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:

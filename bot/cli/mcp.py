@@ -33,7 +33,9 @@ def mcp(
     if host and http is None:
         raise UsageError("--host goes with --http PORT.")
     if not find_spec("mcp"):
-        raise PrecedentError("This command needs the MCP SDK: pip install 'precedent[mcp]'")
+        raise PrecedentError(
+            "This command needs the MCP SDK. In Precedent's folder, run: pip install '.[mcp]'"
+        )
     from bot.mcp import server
 
     start_logging()

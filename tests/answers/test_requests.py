@@ -60,6 +60,22 @@ def test_only_visible_projects_are_listed(kb, review):
     assert answer.summary.startswith("I know acme/api: 4 remarks")
 
 
+def test_a_last_word_that_stands_under_the_main_remark_is_not_told_twice(kb):
+    remark = record("Never keep money in a float.", review=7, id="r1", created_at="2024-03-01")
+    reply = record(
+        "The total is in whole cents now.",
+        review=7,
+        id="r2",
+        author="ben",
+        reply_to="r1",
+        created_at="2024-03-02",
+    )
+    fill(kb, *({**each, "review_author": "ben"} for each in (remark, reply)))
+    answer = kb.ask("summarize #7")
+    assert texts(answer) == [remark["body"]]
+    assert answer.excerpts[0].reply.text == reply["body"]
+
+
 @pytest.mark.parametrize("text", ["why was #7 closed?", f"summarize {REVIEW}", "api PR 7", "7"])
 def test_the_first_three_excerpts_tell_the_story(kb, review, text):
     answer = kb.ask(text)

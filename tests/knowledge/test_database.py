@@ -154,3 +154,9 @@ def test_a_lock_file_that_cannot_be_written_is_explained(kb, monkeypatch):
     with closing(Database(Path("precedent.db"))) as db, pytest.raises(PrecedentError) as refused:
         db.lock("embedding")
     assert "read-only" in str(refused.value)
+
+
+def test_a_new_file_and_its_backup_have_large_pages(kb, tmp_path):
+    kb.backup(tmp_path / "backup.db")
+    with Precedent(tmp_path / "backup.db") as backup:
+        assert backup.db.value("PRAGMA page_size") == kb.db.value("PRAGMA page_size") == 16_384

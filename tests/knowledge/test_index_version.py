@@ -48,6 +48,16 @@ def test_a_released_file_answers_at_once_and_the_next_writer_reindexes_it(model,
         assert "Decimal" in kb.ask("currency amounts as floating point").excerpts[0].text
 
 
+def test_a_sync_reindexes_a_released_file_that_follows_nothing():
+    shutil.copyfile(RELEASED, "precedent.db")
+    with Precedent() as kb:
+        for source in kb.sources():
+            kb.unfollow(source.address)
+        assert kb.status().index_outdated
+        assert kb.sync(full=True) == []
+        assert not kb.status().index_outdated
+
+
 def test_new_rules_reach_old_comments_and_an_interrupted_rebuild_goes_on(kb, monkeypatch):
     fill(kb, *(record(f"Check bound number {n}", path="a.c") for n in range(5)))
     fill(kb, record("Quote the xylophone variable", author="helper"))

@@ -8,6 +8,7 @@ import numpy as np
 from bot.answers.context import Context
 from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.excerpts.passages import select_passage
+from bot.answers.excerpts.replies import Threads
 from bot.answers.kinds.browse import weightiest
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.grouping import Group
@@ -44,10 +45,11 @@ def answer_story(request: Request, context: Context) -> None:
     answer.subject = review_label(change.review, change.title)
     answer.summary = _summary(change, human & scope.remarks, context)
 
-    parts: list[Excerpt | Part] = [*_description(proposal), *_discussion(change, human, context)]
+    builder = ExcerptBuilder(context)
+    discussion = _discussion(change, human, builder.threads, context)
+    parts: list[Excerpt | Part] = [*_description(proposal), *discussion]
     if not parts:
         request.notify("That review has only acknowledgements, notices or nothing.")
-    builder = ExcerptBuilder(context)
     for part in request.page_of(parts):
         if isinstance(part, Excerpt):
             answer.excerpts.append(part)
@@ -93,7 +95,7 @@ def _description(proposal: Proposal) -> list[Excerpt]:
     return [excerpt]
 
 
-def _discussion(change: Change, human: Mask, context: Context) -> list[Part]:
+def _discussion(change: Change, human: Mask, threads: Threads, context: Context) -> list[Part]:
     """Returns the comments in the story's order, which has the ending among the first two."""
     comments = context.index.comments(np.flatnonzero(human).tolist())
     comments.sort(key=lambda comment: comment.created_at or "")
@@ -121,6 +123,9 @@ def _discussion(change: Change, human: Mask, context: Context) -> list[Part]:
     ranked = [each for each in ranked if each.pk not in [last.pk for last in closing[-1:]]]
 
     told = {each.pk for each in ranked[:1] + closing[-1:]}
+    for first in ranked[:1]:
+        # The end of its thread stands under it already.
+        told.update(reply.pk for reply in threads.of(first).replies_to(first)[-1:])
     if remarks and remarks[-1].pk not in told:
         endings.append(("Last word", remarks[-1]))
         ranked = [each for each in ranked if each.pk != remarks[-1].pk]
