@@ -39,6 +39,11 @@ class Request:
         """Adds a sentence to the answer's notice."""
         self.answer.notice = f"{self.answer.notice or ''} {notice}".strip()
 
+    def notify_corrections(self, corrections: dict[str, str]) -> None:
+        """Says how each misspelt word was read."""
+        for typed, corrected in corrections.items():
+            self.notify(f'I read "{typed}" as "{corrected}".')
+
     def summarize(self, found: Mask | Keys, scope: Scope, *, names_filters: bool = True) -> None:
         """Writes the answer's opening line, which counts the remarks that were found."""
         self.answer.projects = scope.project_names(found)

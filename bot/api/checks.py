@@ -16,7 +16,7 @@ from bot.knowledge.restrictions import restrictions
 from bot.lazy import LazyModule
 from bot.models import Answer
 from bot.sources import git
-from bot.text.diffs import FileDiff, is_diff, parse_diff
+from bot.text.diffs import FileDiff, files_in, is_diff, parse_diff
 
 if TYPE_CHECKING:
     from bot.sources.forges import addresses, diffs
@@ -128,7 +128,7 @@ class CheckMethods(QuestionMethods):
             raise NotFoundError("I fetch changes only from followed repositories that you may see.")
         may_sign_in = projects is None or bool(source and source.audience_given)
         diff = diffs.fetch_diff(forge, int(review.name[1:]), may_sign_in=may_sign_in)
-        files = parse_diff(diff) if is_diff(diff) else []
+        files = files_in(diff)
         project = source.project if source else self._project_at(key, forge.name)
         with self._reading() as db:
             is_open = project is None or restrictions(db).get(project) == []

@@ -24,9 +24,10 @@ That was made-up sample mail. Go on with your own reviews:
   precedent manifest            set up the Slack bot"""
 
 
-def _show(
+def show(
     answer: "models.Answer", as_json: bool, explains: bool = False, examples: Sequence[str] = ()
 ) -> None:
+    """Prints an answer, with the ranking's signals only if it `explains`."""
     for excerpt in [] if explains else answer.excerpts:
         excerpt.signals = None
     if as_json:
@@ -61,7 +62,7 @@ def ask(
     with opened(db) as precedent:
         if question != ["-"]:
             answer = precedent.ask(" ".join(question), limit, llm=not no_llm)
-            _show(answer, as_json, explain, _examples(answer, precedent))
+            show(answer, as_json, explain, _examples(answer, precedent))
             return
         for line in sys.stdin.buffer:
             text = line.decode("utf-8-sig", "replace").strip()
@@ -71,7 +72,7 @@ def ask(
                 answer = precedent.ask(text, limit, llm=not no_llm)
             except UsageError as error:
                 answer = models.Answer(question=text, notice=str(error))
-            _show(answer, as_json, explain, _examples(answer, precedent))
+            show(answer, as_json, explain, _examples(answer, precedent))
             if not as_json:
                 terminal.say()
 
@@ -84,7 +85,7 @@ def thread(
 ) -> None:
     """Show the exchange around one comment."""
     with opened(db) as precedent:
-        _show(precedent.thread(comment, project), as_json)
+        show(precedent.thread(comment, project), as_json)
 
 
 def recurring(
@@ -124,7 +125,7 @@ def recurring(
         # As bytes, so that a redirected page is UTF-8 on every system.
         sys.stdout.buffer.write(style_guide.style_guide(answer, date.today()).encode())
     else:
-        _show(answer, as_json)
+        show(answer, as_json)
 
 
 def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db = None) -> None:
@@ -141,7 +142,7 @@ def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db 
         precedent.ingest(sample)
         answer = precedent.ask(text, 3, llm=False)
     terminal.say(f'$ precedent ask "{text}"\n', style="dim")
-    _show(answer, as_json=False)
+    show(answer, as_json=False)
     terminal.say(_GOING_ON)
 
 

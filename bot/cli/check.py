@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from bot import limits, links
-from bot.cli.deferred import terminal
-from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened, write_json
+from bot.cli.ask import show
+from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened
 from bot.errors import UsageError
 from bot.text.diffs import decode_diff
 
@@ -42,12 +42,7 @@ def check(
             answer = precedent.check(
                 _read_diff(change), project=project, limit=limit, llm=not no_llm
             )
-    for excerpt in answer.excerpts:
-        excerpt.signals = None
-    if as_json:
-        write_json(answer)
-    else:
-        terminal.show_answer(answer)
+    show(answer, as_json)
 
 
 def _read_diff(name: str) -> str:

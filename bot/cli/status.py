@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from bot.cli.console import say
 from bot.models import GroupStatus, ProjectStatus, SourceStatus, Status
-from bot.text.formatting import ago, counted, in_reviews, in_words, years
+from bot.text.formatting import ago, counted, in_reviews, in_words, some_in_words, years
 
 _MOST_SET_ASIDE_SHOWN = 20
 # Up to this many projects or sources are each shown. Of more, only a few are.
@@ -111,9 +111,7 @@ def _show_problems(sources: list[SourceStatus]) -> None:
 
 
 def _some(names: list[str]) -> str:
-    if len(names) <= _FEW:
-        return in_words(names)
-    return f"{', '.join(names[:_FEW])} and {len(names) - _FEW:,} more"
+    return some_in_words(names, _FEW)
 
 
 def _show_source(source: SourceStatus) -> None:

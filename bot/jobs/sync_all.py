@@ -213,8 +213,10 @@ class Pass:
         self, pk: int, member: Member | None = None, group_report: Report | None = None
     ) -> None:
         """Syncs a source, unless this pass has done so or it has been unfollowed meanwhile."""
+        if pk in self._done:
+            return
         source = sources.source_by_key(self._db, pk)
-        if not source or pk in self._done:
+        if not source:
             return
         self._done.add(pk)
         audience = member_audience(self._options.audience) if member else None

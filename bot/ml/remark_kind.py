@@ -124,24 +124,6 @@ def default_model() -> KindModel:
     return KindModel.read(WEIGHTS_FILE)
 
 
-def classify(
-    body_segments: Sequence[Segment],
-    *,
-    is_reply: bool | None,
-    is_inline: bool | None,
-    by_review_author: bool | None,
-) -> KindProbabilities:
-    """Classifies a whole comment. None stands for a circumstance that is not known."""
-    return default_model().classify(
-        body_segments, is_reply=is_reply, is_inline=is_inline, by_review_author=by_review_author
-    )
-
-
 def classify_text(prose: str) -> KindProbabilities:
     """Classifies a sentence or an excerpt by its words alone."""
     return default_model().classify_text(prose)
-
-
-def is_sure_noise(probabilities: KindProbabilities, body_segments: Sequence[Segment]) -> bool:
-    """Tells whether a comment may be hidden: it is short, wholly understood, and noise."""
-    return default_model().is_sure_noise(probabilities, body_segments)

@@ -13,7 +13,7 @@ from bot.patterns import matches
 from bot.precedent import Precedent
 from bot.service.health import source_problem
 from bot.sources.forges.addresses import group_for
-from bot.text.formatting import ago, counted, in_words
+from bot.text.formatting import ago, counted, some_in_words
 
 # A subject, whether it is well, and what was found.
 Finding = tuple[str, bool, str]
@@ -94,10 +94,7 @@ def _summed_up(findings: list[Finding]) -> list[Finding]:
             subjects_by_problem[found].append(subject)
     summed = []
     for problem, subjects in list(subjects_by_problem.items())[:_MOST_PROBLEMS]:
-        named = subjects[:_MOST_NAMED]
-        if len(subjects) > _MOST_NAMED:
-            named.append(f"{len(subjects) - _MOST_NAMED:,} more")
-        summed.append((in_words(named), False, problem))
+        summed.append((some_in_words(subjects, _MOST_NAMED), False, problem))
     more = len(subjects_by_problem) - _MOST_PROBLEMS
     if more > 0:
         summed.append(("Sources", False, f"{counted(more, 'more problem')}; see `status --all`"))

@@ -63,19 +63,20 @@ def decode_diff(content: bytes) -> str:
 
 def is_diff(text: str) -> bool:
     """Says whether a text holds a diff, whatever stands around it."""
-    return bool(_files_in(text[: limits.DIFF_BYTES]))
+    return bool(files_in(text[: limits.DIFF_BYTES]))
 
 
 def parse_diff(text: str) -> list[FileDiff]:
     """Returns the files that a diff or a series of patches changes, or raises UsageError."""
     check_size(len(text))
-    files = _files_in(text)
+    files = files_in(text)
     if not files:
         raise UsageError("That is neither a unified diff nor the link of a review.")
     return files
 
 
-def _files_in(text: str) -> list[FileDiff]:
+def files_in(text: str) -> list[FileDiff]:
+    """Returns the files that a text changes, or none if it is no diff. It checks no size."""
     lines = _lines_of(text)
     files = [file for file in _Reader(lines).read() if file.hunks or file.path]
     # A lone header is only somebody's sentence about git.

@@ -27,6 +27,13 @@ def in_words(names: Sequence[str], conjunction: str = "and") -> str:
     return f"{', '.join(names[:-1])} {conjunction} {names[-1]}"
 
 
+def some_in_words(names: Sequence[str], most: int) -> str:
+    """Returns "a, b and 3 more"."""
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return in_words(names)
+
+
 def projects_in_words(names: Sequence[str]) -> str:
     """Names the first few projects, and counts the rest."""
     if len(names) > _MOST_PROJECTS_NAMED:

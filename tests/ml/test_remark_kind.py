@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.ml.remark_features import tokenize, tokenize_prose
-from bot.ml.remark_kind import classify, classify_text, default_model, is_sure_noise
+from bot.ml.remark_kind import classify_text, default_model
 from bot.text.segments import split_segments
 from tests.support import needs_shared
 
@@ -15,8 +15,10 @@ def verdicts(body):
     segments = split_segments(body)
     found = set()
     for reply, inline, own in itertools.product([True, False, None], repeat=3):
-        probabilities = classify(segments, is_reply=reply, is_inline=inline, by_review_author=own)
-        found.add(is_sure_noise(probabilities, segments))
+        probabilities = default_model().classify(
+            segments, is_reply=reply, is_inline=inline, by_review_author=own
+        )
+        found.add(default_model().is_sure_noise(probabilities, segments))
     return found
 
 
@@ -95,7 +97,7 @@ def test_only_the_beginning_of_a_huge_comment_is_read():
 
 @given(st.text())
 def test_any_text_gets_probabilities(body):
-    probabilities = classify(
+    probabilities = default_model().classify(
         split_segments(body), is_reply=None, is_inline=None, by_review_author=None
     )
     assert sum(probabilities) == pytest.approx(1)

@@ -142,9 +142,11 @@ class Clustering:
     def _drop_unfit_repeats(self, cluster: _Cluster, counted: Mask) -> None:
         """Takes out the remarks that count for a better rule, or that take the opposite side."""
         for row in np.flatnonzero(cluster.members).tolist():
-            sentence = self._pool.nearest_sentence(row, cluster.rule.terms)
-            if row != cluster.lead and (counted[row] or are_opposed(cluster.rule.terms, sentence)):
+            if row != cluster.lead and (counted[row] or self._opposes(row, cluster.rule)):
                 cluster.members[row] = False
+
+    def _opposes(self, row: int, rule: Rule) -> bool:
+        return are_opposed(rule.terms, self._pool.nearest_sentence(row, rule.terms))
 
     def _as_advice(self, cluster: _Cluster) -> Advice:
         pool, rule = self._pool, cluster.rule

@@ -1,7 +1,7 @@
 """Finds the lessons that name a function or the like which the change uses too."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 
 from bot.answers.check import code
 from bot.answers.check.candidate import CheckCandidate, EarlierRemark, Place, Route
@@ -20,12 +20,10 @@ _MOST_PLACES_COMPARED = 10
 _OPENING = 600
 
 
-def naming_constructs(added: list[Place], lessons: list[EarlierRemark]) -> list[CheckCandidate]:
+def naming_constructs(
+    places_using: dict[str, list[Place]], lessons: list[EarlierRemark]
+) -> list[CheckCandidate]:
     """Matches lessons with the added lines that use what they name. Both are in one language."""
-    places_using = defaultdict(list)
-    for place in added:
-        for construct in place.constructs:
-            places_using[construct].append(place)
     uses = Counter(construct for lesson in lessons for construct in lesson.constructs)
     candidates = []
     for lesson in lessons:

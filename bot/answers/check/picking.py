@@ -18,8 +18,9 @@ def pick(
     Remarks that are kept from the model follow its first pick, if they clear the bar.
     """
     offered = [each for each in candidates if context.sendable[each.remark.comment.pk]]
-    withheld = [each for each in above_bar(candidates) if each not in offered]
     offered = offered[:MOST_CANDIDATES]
+    shown_locally = above_bar(candidates)
+    withheld = [each for each in shown_locally if not context.sendable[each.remark.comment.pk]]
     picks = []
     if offered:
         numbers = picker.start().picks(_QUESTION, list(map(_text_of, offered)), task="change")

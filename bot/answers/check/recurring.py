@@ -21,13 +21,9 @@ _MOST_PLACES_COMPARED = 200
 
 
 def recurring_lessons(
-    added: list[Place], lessons: list[EarlierRemark], vectors: dict[int, Floats]
+    places_using: dict[str, list[Place]], lessons: list[EarlierRemark], vectors: dict[int, Floats]
 ) -> list[CheckCandidate]:
     """Matches lessons with the added lines that have all that their own lines have in common."""
-    places_using = defaultdict(list)
-    for place in added:
-        for construct in place.constructs:
-            places_using[construct].append(place)
     lessons_on = defaultdict(list)
     for lesson in lessons:
         for construct in lesson.constructs & places_using.keys():

@@ -66,10 +66,20 @@ def find_candidates(
         lessons = remarks.on(paths.in_language(language), CHECK.least_lesson)
         lessons = [lesson for lesson in lessons if not lesson.comment.by_review_author]
         vectors = context.index.vectors(lesson.comment.pk for lesson in lessons)
-        candidates += naming_constructs(added, lessons)
-        candidates += recurring_lessons(added, lessons, vectors)
+        places_using = _by_construct(added)
+        candidates += naming_constructs(places_using, lessons)
+        candidates += recurring_lessons(places_using, lessons, vectors)
     own_reviews = {each.remark.comment.review_pk for each in candidates if _is_from_itself(each)}
     return [each for each in candidates if each.remark.comment.review_pk not in own_reviews]
+
+
+def _by_construct(added: list[Place]) -> dict[str, list[Place]]:
+    """Returns, for each construct, the added lines that use it."""
+    places_using = defaultdict(list)
+    for place in added:
+        for construct in place.constructs:
+            places_using[construct].append(place)
+    return dict(places_using)
 
 
 def _is_from_itself(candidate: CheckCandidate) -> bool:

@@ -32,8 +32,7 @@ def answer_recurring(request: Request, context: Context) -> None:
         weigh_terms(query, [], allowed, context.weights["words"].term)
         on_subject, subject = _narrow(query, allowed, context), heading_of(query)
         answer.highlights = query.highlights()
-        for typed, corrected in query.corrections.items():
-            request.notify(f'I read "{typed}" as "{corrected}".')
+        request.notify_corrections(query.corrections)
     answer.kind, answer.subject = "recurring", _heading(question, subject)
     advice = find_advice(allowed, on_subject, answer.highlights, context)
     if not advice:

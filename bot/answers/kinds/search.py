@@ -75,8 +75,7 @@ def _name_subject(request: Request, rankings: list[Ranking]) -> None:
     request.answer.subject = "; ".join(map(heading_of, queries))
     request.answer.highlights = sorted({each for q in queries for each in q.highlights()})
     for query in queries:
-        for typed, corrected in query.corrections.items():
-            request.notify(f'I read "{typed}" as "{corrected}".')
+        request.notify_corrections(query.corrections)
 
 
 def _picks(request: Request, rankings: list[Ranking], context: Context) -> list[int] | None:

@@ -16,7 +16,8 @@ def add_reranker_features(
     candidates: list[Candidate], query: Query, reranker: Reranker, context: Context
 ) -> None:
     """Adds the features that need a candidate's body."""
-    comments = [context.index.stored_comment(each.comment.pk) for each in candidates]
+    stored = context.index.stored_comments(each.comment.pk for each in candidates)
+    comments = [stored[each.comment.pk] for each in candidates]
     question = query.text.replace("`", "")[: RERANKING.question_characters]
     logits = reranker.score(question, [_passage(comment, query) for comment in comments])
     for candidate, comment, logit in zip(candidates, comments, logits.tolist(), strict=True):

@@ -72,14 +72,6 @@ class ChangeReader:
         author, description = self._db.execute(query, review_pk).fetchone()
         return Proposal(found.change, author, description or "")
 
-    def titles(self, review_pks: Iterable[int]) -> dict[int, Terms]:
-        """Returns the terms of each review's title."""
-        titles = dict.fromkeys(review_pks, Terms(""))
-        query = f"SELECT rowid, title FROM change_words WHERE rowid {ANY_OF}"
-        for pk, title in self._db.execute(query, json_list(titles)):
-            titles[pk] = Terms(title)
-        return titles
-
     def _select(self, condition: str, parameter: object) -> list[IndexedChange]:
         rows = self._db.execute(
             f"""SELECT reviews.pk, name AS project, review, review_title AS title,

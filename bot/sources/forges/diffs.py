@@ -11,7 +11,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from bot.errors import PrecedentError
 from bot.sources.forges.base import Forge
-from bot.sources.forges.gerrit.forge import Gerrit
+from bot.sources.forges.gerrit import forge as gerrit
 from bot.sources.forges.github.forge import GitHub
 from bot.sources.forges.http import Api, RequestError
 from bot.text.diffs import check_size, decode_diff
@@ -40,7 +40,7 @@ def fetch_diff(forge: Forge, number: int, *, may_sign_in: bool) -> str:
     forge.api.wait = _refuse_to_wait
     name = quote(forge.name, safe="")
     with closing(forge.api) as api:
-        if isinstance(forge, Gerrit):
+        if isinstance(forge, gerrit.Gerrit):
             return _gerrit_patch(api, f"{name}~{number}", may_sign_in and api.has_credentials)
         path, per_page = f"/projects/{name}/merge_requests/{number}/diffs", _GITLAB_PAGE
         if isinstance(forge, GitHub):
@@ -65,9 +65,7 @@ def _changed_files(api: Api, path: str, per_page: int) -> Iterator[_ChangedFile]
 
 def _gerrit_patch(api: Api, change: str, signs_in: bool) -> str:
     path = f"/changes/{change}/revisions/current/patch"
-    if signs_in:
-        path = f"/a{path}"
-    reply = api.get(path, anonymous=not signs_in, fail_fast=True)
+    reply = gerrit.get(api, path, signed_in=signs_in, fail_fast=True)
     try:
         return decode_diff(base64.b64decode(b"".join(reply.content.split()), validate=True))
     except binascii.Error:

@@ -29,7 +29,7 @@ from bot.sources.forges.paging import EmptyPageError
 
 _CHANGES_PER_PAGE = 100
 _CHANGE_DETAILS = ["MESSAGES", "DETAILED_ACCOUNTS", "CURRENT_REVISION", "CURRENT_COMMIT"]
-JSON_PREFIX = b")]}'"
+_JSON_PREFIX = b")]}'"
 _PROJECT = re.compile(
     r"(?:#/)?(?:c/|(?:a/)?plugins/gitiles/|a/|admin/(?:repos|projects)/|q/project:)?"
     r"\"?([^,+?#\" ]+)"
@@ -86,12 +86,14 @@ class Gerrit(Forge):
         """Asks for the project. No field says that it is private: it is if strangers miss it."""
         signed_in = self.api.has_credentials
         try:
-            self._parse(self._get(self._project_path, signed_in=signed_in), dict[str, object])
+            parse(
+                self.api, get(self.api, self._project_path, signed_in=signed_in), dict[str, object]
+            )
         except RequestError as error:
             if not error.is_not_found or not self.name.isdecimal():
                 raise
-            reply = self._get(f"/changes/{self.name}", signed_in=signed_in)
-            self.name = self._parse(reply, _ChangeInProject).project
+            reply = get(self.api, f"/changes/{self.name}", signed_in=signed_in)
+            self.name = parse(self.api, reply, _ChangeInProject).project
             self.address = f"{self.site}/{self.name}"
         is_private = signed_in and not self._is_open_to_strangers()
         key = repository_id(self.site, self.name.casefold())
@@ -135,19 +137,11 @@ class Gerrit(Forge):
     def _link(self, change: Change) -> str:
         return f"{self.site}/c/{quote(self.name)}/+/{change.number}"
 
-    def _get(
-        self, path: str, query: Query | None = None, *, signed_in: bool, fail_fast: bool = False
-    ) -> httpx2.Response:
-        if signed_in:
-            path = f"/a{path}"
-        return self.api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
-
-    def _parse(self, reply: httpx2.Response, shape: type[Shape]) -> Shape:
-        return self.api.parse(reply.content.removeprefix(JSON_PREFIX), shape)
-
     def _is_open_to_strangers(self) -> bool:
         try:
-            return self._get(self._project_path, signed_in=False).content.startswith(JSON_PREFIX)
+            return get(self.api, self._project_path, signed_in=False).content.startswith(
+                _JSON_PREFIX
+            )
         except RequestError as error:
             if error.is_server_error or not error.status:
                 raise
@@ -161,7 +155,9 @@ class Gerrit(Forge):
         }
         if skip:
             query["S"] = skip
-        return self._parse(self._get("/changes/", query, signed_in=self._signs_in), list[Change])
+        return parse(
+            self.api, get(self.api, "/changes/", query, signed_in=self._signs_in), list[Change]
+        )
 
     def _walk_changes(self) -> Generator[Page, None, int]:
         """Makes one pass down to the cursor, and returns how many changes it read."""
@@ -233,29 +229,29 @@ class Gerrit(Forge):
         path = f"{change_path}/comments"
         context = {"enable-context": "true", "context-padding": str(CONTEXT_LINES)}
         try:
-            reply = self._get(path, context, signed_in=self._signs_in, fail_fast=True)
+            reply = get(self.api, path, context, signed_in=self._signs_in, fail_fast=True)
         except RequestError as error:
             # Old servers refuse the option, and one unreadable commit fails the whole context.
             if error.status != 400 and not error.is_server_error:
                 raise
-            reply = self._get(path, signed_in=self._signs_in)
-        return self._parse(reply, dict[str, list[InlineComment]])
+            reply = get(self.api, path, signed_in=self._signs_in)
+        return parse(self.api, reply, dict[str, list[InlineComment]])
 
     def _has_robot_comments(self, change_path: str) -> bool:
         """A change's count of comments may include these, which are listed apart."""
         try:
-            reply = self._get(f"{change_path}/robotcomments", signed_in=self._signs_in)
+            reply = get(self.api, f"{change_path}/robotcomments", signed_in=self._signs_in)
         except RequestError as error:
             if not error.is_not_found:
                 raise
             return False
-        return bool(self._parse(reply, dict[str, object]))
+        return bool(parse(self.api, reply, dict[str, object]))
 
     def _fetch_file(self, change_path: str, path: str, patch_set: int, side: str) -> list[str]:
         address = f"{change_path}/revisions/{patch_set}/files/{quote(path, safe='')}/content"
         query = {"parent": 1} if side == "PARENT" else None
         try:
-            reply = self._get(address, query, signed_in=self._signs_in, fail_fast=True)
+            reply = get(self.api, address, query, signed_in=self._signs_in, fail_fast=True)
             return split_lines(base64.b64decode(reply.content).decode(errors="replace"))
         except RequestError as error:
             if error.is_unauthorized or not error.status:
@@ -263,6 +259,20 @@ class Gerrit(Forge):
         except ValueError:
             pass  # It is not base64.
         return []  # The comment is still worth having without its code.
+
+
+def get(
+    api: Api, path: str, query: Query | None = None, *, signed_in: bool, fail_fast: bool = False
+) -> httpx2.Response:
+    """Asks Gerrit as the account, or as a stranger."""
+    if signed_in:
+        path = f"/a{path}"
+    return api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
+
+
+def parse(api: Api, reply: httpx2.Response, shape: type[Shape]) -> Shape:
+    """Reads the JSON of a reply, which Gerrit puts behind a prefix."""
+    return api.parse(reply.content.removeprefix(_JSON_PREFIX), shape)
 
 
 def api_of(site: str, settings: Settings) -> Api:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from bot.models import UtcDatetime
 from bot.settings import Settings
 from bot.sources.forges.base import Repository, repository_id
-from bot.sources.forges.gerrit.forge import JSON_PREFIX, Gerrit, api_of, between
+from bot.sources.forges.gerrit.forge import Gerrit, api_of, between, get, parse
 from bot.sources.forges.group import Activity, Group
 from bot.sources.forges.http import Query, RequestError, Shape
 
@@ -97,7 +97,4 @@ class GerritPrefix(Group):
             found |= page
 
     def _get(self, path: str, query: Query, shape: type[Shape], signed_in: bool) -> Shape:
-        if signed_in:
-            path = f"/a{path}"
-        reply = self.api.get(path, query, anonymous=not signed_in)
-        return self.api.parse(reply.content.removeprefix(JSON_PREFIX), shape)
+        return parse(self.api, get(self.api, path, query, signed_in=signed_in), shape)

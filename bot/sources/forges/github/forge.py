@@ -123,7 +123,7 @@ class GitHub(Forge):
         if all(_is_same(marks.get(name), cursor.marks.get(name)) for name in watched):
             cursor.marks |= marks
             return
-        marks = self._read_marks(_LISTS[len(watched) :], marks)
+        marks = self._read_marks([name for name in _LISTS if name not in watched], marks)
         unchanged = [name for name in watched if _is_same(marks.get(name), cursor.marks.get(name))]
         cursor.marks = {}
         if _PULLS in marks:
