@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from bot.answers.ranking.weights import Weights, read_weights
-from bot.knowledge.restrictions import restrictions
-from bot.knowledge.snapshots import Snapshot
+from bot.knowledge.access.restrictions import restrictions
+from bot.knowledge.read.snapshot import Snapshot
 from bot.ml.arrays import Floats, Mask
 from bot.ml.embedder import Embedder
 from bot.ml.llm import Picker

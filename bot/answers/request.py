@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from bot.answers.query.filters import Selection, describe_filters
-from bot.knowledge.scope import Scope
+from bot.knowledge.read.scope import Scope
 from bot.ml.arrays import Keys, Mask
 from bot.models import Answer, Question
 from bot.text.formatting import in_reviews, projects_in_words, years

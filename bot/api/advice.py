@@ -8,8 +8,8 @@ from bot.api.deferred import dates
 from bot.api.questions import QuestionMethods
 from bot.errors import AmbiguousNameError, NotFoundError, UsageError
 from bot.identity import fold
-from bot.knowledge.lookup import projects_meant
-from bot.knowledge.restrictions import restrictions
+from bot.knowledge.access.restrictions import restrictions
+from bot.knowledge.read.lookup import projects_meant
 from bot.models import Answer, Question
 from bot.text.formatting import in_words
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Self
 
 from bot.knowledge import erasure
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
 from bot.knowledge.index.models import Models
-from bot.knowledge.snapshots import Readers, Snapshot
+from bot.knowledge.read.snapshot import Readers, Snapshot
 from bot.knowledge.state.file import StateFile
 from bot.models import check_channel
 from bot.progress import Progress

@@ -10,9 +10,9 @@ from bot import links
 from bot.api.deferred import checking, contexts
 from bot.api.questions import QuestionMethods
 from bot.errors import NotFoundError, UsageError
-from bot.knowledge import sources
-from bot.knowledge.projects import Repositories
-from bot.knowledge.restrictions import restrictions
+from bot.knowledge.access.projects import Repositories
+from bot.knowledge.access.restrictions import restrictions
+from bot.knowledge.following import sources
 from bot.lazy import LazyModule
 from bot.models import Answer
 from bot.sources import git

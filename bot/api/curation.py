@@ -8,10 +8,12 @@ from typing import Literal
 
 from bot.api.base import Base, channel_ids
 from bot.errors import NotFoundError, UsageError
-from bot.knowledge import forget, marks, restrictions, undo
+from bot.knowledge.access import restrictions
+from bot.knowledge.access.projects import Projects
 from bot.knowledge.backup import back_up
-from bot.knowledge.lookup import find_comment, is_in_projects
-from bot.knowledge.projects import Projects
+from bot.knowledge.file import marks
+from bot.knowledge.forgetting import forget, undo
+from bot.knowledge.read.lookup import find_comment, is_in_projects
 from bot.models import Comment, ForgetTarget, Removal
 from bot.patterns import is_pattern
 

@@ -9,7 +9,7 @@ from bot.api.base import Base
 from bot.api.deferred import answering, contexts, parse, threads
 from bot.errors import UsageError
 from bot.knowledge.index import vectors
-from bot.knowledge.lookup import find_comment
+from bot.knowledge.read.lookup import find_comment
 from bot.models import Answer, Question
 
 

@@ -12,8 +12,9 @@ from bot.api.indexes import IndexMethods
 from bot.api.status import signed_in_gerrit
 from bot.errors import NotFoundError, UsageError
 from bot.jobs.ingest import Report, add, ingest
-from bot.knowledge import groups, restrictions
-from bot.knowledge.status import source_statuses
+from bot.knowledge.access import restrictions
+from bot.knowledge.following import groups
+from bot.knowledge.read.status import source_statuses
 from bot.models import Comment, SourceStatus
 from bot.redaction import redact_link
 

@@ -5,7 +5,8 @@ from contextlib import closing
 
 from bot.api.base import Base
 from bot.errors import PrecedentError
-from bot.knowledge import rows, status
+from bot.knowledge.file import rows
+from bot.knowledge.read import status
 from bot.models import Comment, ProjectStatus, Status
 from bot.settings import Settings
 

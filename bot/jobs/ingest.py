@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from bot.errors import PrecedentError
 from bot.identity import fold
-from bot.knowledge.database import Database
+from bot.knowledge.access.restrictions import restrict
+from bot.knowledge.file.database import Database
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses, Analyzer
-from bot.knowledge.restrictions import restrict
-from bot.knowledge.writer import Batch, Outcome, storing
+from bot.knowledge.store.writer import Batch, Outcome, storing
 from bot.lazy import LazyModule
 from bot.limits import MEGABYTE
 from bot.models import Comment, Review

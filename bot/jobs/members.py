@@ -9,9 +9,10 @@ from bot import links
 from bot.errors import AudienceNeededError, ForgottenError, NotFoundError, PrecedentError
 from bot.jobs import registration
 from bot.jobs.registration import Audience
-from bot.knowledge import groups, restrictions, sources
-from bot.knowledge.database import Database
-from bot.knowledge.sources import Source
+from bot.knowledge.access import restrictions
+from bot.knowledge.file.database import Database
+from bot.knowledge.following import groups, sources
+from bot.knowledge.following.sources import Source
 from bot.sources.forges.base import OVERLAP, Forge, Repository
 from bot.sources.forges.group import Activity, Group
 from bot.sources.forges.http import RequestError

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 
 from bot import links
 from bot.errors import AudienceNeededError, ForgottenError, PrecedentError
-from bot.knowledge import renames, restrictions, sources
-from bot.knowledge.database import Database
-from bot.knowledge.exclusions import Exclusions
-from bot.knowledge.projects import project_key
-from bot.knowledge.sources import Source
+from bot.knowledge.access import restrictions
+from bot.knowledge.access.projects import project_key
+from bot.knowledge.file.database import Database
+from bot.knowledge.following import renames, sources
+from bot.knowledge.following.sources import Source
+from bot.knowledge.store.exclusions import Exclusions
 from bot.sources.forges.base import Forge, Repository
 from bot.sources.forges.http import RequestError
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from bot.errors import FileReplacedError
 from bot.jobs.ingest import ingest
-from bot.knowledge import drop_folder
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
+from bot.knowledge.following import drop_folder
 from bot.logs import describe_failure, log, log_failure
 from bot.progress import Progress
 from bot.sources.files import SAMPLE_NOTICE, files_under

@@ -24,11 +24,11 @@ from bot.jobs.connections import Connections, RateLimitedError
 from bot.jobs.ingest import Report
 from bot.jobs.members import Member
 from bot.jobs.registration import Audience
-from bot.knowledge import groups, provenance, sources
-from bot.knowledge.database import Database
-from bot.knowledge.exclusions import Exclusions
-from bot.knowledge.sources import Source
-from bot.knowledge.writer import Batch, storing
+from bot.knowledge.file.database import Database
+from bot.knowledge.following import groups, provenance, sources
+from bot.knowledge.following.sources import Source
+from bot.knowledge.store.exclusions import Exclusions
+from bot.knowledge.store.writer import Batch, storing
 from bot.models import Comment, Review, SetAsideReview
 from bot.sources.forges.base import RECENT, Cursor, Forge, Page
 from bot.sources.forges.http import RequestError

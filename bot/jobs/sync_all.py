@@ -20,9 +20,9 @@ from bot.jobs.sync import (
     sync,
     sync_history,
 )
-from bot.knowledge import groups, sources
-from bot.knowledge.database import Database
-from bot.knowledge.sources import Source
+from bot.knowledge.file.database import Database
+from bot.knowledge.following import groups, sources
+from bot.knowledge.following.sources import Source
 from bot.redaction import redact_link
 from bot.sources.forges.addresses import group_for, subgroup_for
 from bot.sources.forges.allowance import RESERVE

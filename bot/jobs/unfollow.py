@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from bot.errors import NotFoundError, PrecedentError
 from bot.identity import fold
-from bot.knowledge import groups, sources
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
+from bot.knowledge.following import groups, sources
 from bot.redaction import redact_link
 from bot.settings import Settings
 from bot.sources.forges.addresses import forge_for, group_for, subgroup_for

@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from bot.errors import PrecedentError
-from bot.knowledge.database import Database
-from bot.knowledge.schema import APPLICATION_ID
+from bot.knowledge.file.database import Database
+from bot.knowledge.file.schema import APPLICATION_ID
 from bot.knowledge.state import schema
 from bot.knowledge.state.file import SAVED_STATE, StateFile
 

@@ -7,7 +7,7 @@ so that a later run can finish it.
 import filelock
 
 from bot.errors import PrecedentError
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
 from bot.knowledge.index.cleanup import drop_leftovers
 
 _DUE = "erasures_due"

@@ -2,13 +2,14 @@
 
 from bot import links
 from bot.identity import fold
-from bot.knowledge import erasure, hunks
-from bot.knowledge.database import Database
+from bot.knowledge import erasure
+from bot.knowledge.access.moves import gather_reviews, move_review, reindex_comments
+from bot.knowledge.access.projects import Project, Projects
+from bot.knowledge.access.restrictions import restrictions
+from bot.knowledge.file import hunks
+from bot.knowledge.file.database import Database
+from bot.knowledge.file.rows import comments_at
 from bot.knowledge.index.update import index_reviews
-from bot.knowledge.moves import gather_reviews, move_review, reindex_comments
-from bot.knowledge.projects import Project, Projects
-from bot.knowledge.restrictions import restrictions
-from bot.knowledge.rows import comments_at
 from bot.redaction import redact, redact_link
 
 _LINK_COLUMNS = {"url", "review_url"}

@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.errors import PrecedentError
 from bot.knowledge.index import vectors
-from bot.knowledge.status import integrity_check
+from bot.knowledge.read.status import integrity_check
 from bot.logs import describe_failure
 from bot.ml.download import ModelUnavailableError
 from bot.ml.embedder import OnnxEmbedder

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bot.jobs import seeds
-from bot.knowledge import sources
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
+from bot.knowledge.following import sources
 from bot.knowledge.index import rebuild, vectors
 from bot.logs import log, log_failure
 from bot.settings import Settings

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot import Precedent, PrecedentError
-from bot.knowledge.marks import load_marks
+from bot.knowledge.file.marks import load_marks
 from tests.support import COMMAND, exported, fill, record
 
 pytestmark = pytest.mark.slow

@@ -11,8 +11,8 @@ import pytest
 
 from bot import Precedent, PrecedentError
 from bot.errors import FileReplacedError
-from bot.knowledge import locks
-from bot.knowledge.database import Database
+from bot.knowledge.file import locks
+from bot.knowledge.file.database import Database
 from tests.support import COMMAND, exported, fill, record
 
 

@@ -12,7 +12,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from bot import Precedent
-from bot.knowledge.schema import FORMAT_VERSION
+from bot.knowledge.file.schema import FORMAT_VERSION
 from bot.ml.embedder import _REVISIONS
 from bot.settings import DEFAULT_MODEL, Settings
 from tests.support import COMMAND, SAMPLE, exported, fill, record, until, write_records

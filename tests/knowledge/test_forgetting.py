@@ -4,8 +4,8 @@ import pytest
 
 from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError
 from bot.knowledge import erasure
-from bot.knowledge.database import Database
-from bot.knowledge.lookup import find_comment
+from bot.knowledge.file.database import Database
+from bot.knowledge.read.lookup import find_comment
 from tests.support import exported, fill, record
 
 pytestmark = pytest.mark.slow

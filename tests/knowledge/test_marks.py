@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from bot.errors import AmbiguousNameError, NotFoundError, UsageError
-from bot.knowledge.marks import load_marks
-from bot.knowledge.moves import move_review
-from bot.knowledge.rows import comments_at
+from bot.knowledge.access.moves import move_review
+from bot.knowledge.file.marks import load_marks
+from bot.knowledge.file.rows import comments_at
 from tests.support import fill, record
 
 REMARK = record("Close the file before you return. A leak here is hard to find.", review=1, id="r1")

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from bot import Comment
 from bot.jobs import ingest as ingesting
-from bot.knowledge.dedupe import Copy
-from bot.knowledge.neighbours import Neighbours
-from bot.knowledge.writer import storing
+from bot.knowledge.store.dedupe import Copy
+from bot.knowledge.store.neighbours import Neighbours
+from bot.knowledge.store.writer import storing
 
 pytestmark = pytest.mark.slow
 

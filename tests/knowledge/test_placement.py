@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from bot import Precedent, PrecedentError
-from bot.knowledge import writer
+from bot.knowledge.store import writer
 from tests.support import SAMPLE, exported, fill, record, write_records
 from tests.support.forges import GitHub, server
 

@@ -3,8 +3,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.knowledge.review_rows import _pack_versions, _unpack_versions
-from bot.knowledge.rows import REVIEW_FIELDS
+from bot.knowledge.file.rows import REVIEW_FIELDS
+from bot.knowledge.store.reviews import _pack_versions, _unpack_versions
 
 
 @given(st.dictionaries(st.sampled_from(REVIEW_FIELDS), st.sampled_from(["0", "1 2020", "2"])))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.knowledge.marks import load_marks
+from bot.knowledge.file.marks import load_marks
 from tests.support import fill, record
 from tests.support.slack import Slack, answering
 

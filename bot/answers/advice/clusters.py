@@ -15,7 +15,7 @@ from bot.answers.advice.theme import name_theme
 from bot.answers.ranking.config import RECURRING
 from bot.answers.ranking.stance import are_opposed
 from bot.knowledge.index.columns import Columns
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Mask
 from bot.text.terms import terms
 

@@ -16,8 +16,8 @@ from bot.answers.context import Context
 from bot.answers.ranking.config import RECURRING
 from bot.answers.ranking.retrieve import top_k
 from bot.knowledge.index.columns import Columns
-from bot.knowledge.index.reader import IndexedComment
-from bot.knowledge.status import content_version
+from bot.knowledge.read.comments import IndexedComment
+from bot.knowledge.read.status import content_version
 from bot.ml.arrays import Mask
 
 _RESULTS_KEPT = 16

@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from bot.answers.ranking.config import RECURRING
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Mask
 from bot.ml.embedder import unit
 from bot.text import word_lists

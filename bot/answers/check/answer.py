@@ -12,7 +12,7 @@ from bot.answers.kinds.experts import rank_experts
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.grouping import Group
 from bot.errors import LanguageModelError, NotFoundError
-from bot.knowledge.projects import Repositories
+from bot.knowledge.access.projects import Repositories
 from bot.ml.arrays import Mask
 from bot.models import Answer, Excerpt, Match, Person
 from bot.text.diffs import FileDiff

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import cached_property
 
 from bot.answers.check import code
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 from bot.models import Comment
 from bot.text.diffs import ADDED, REMOVED, UNCHANGED, DiffLine, FileDiff
 from bot.text.hunks import commented_lines

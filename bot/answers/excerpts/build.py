@@ -5,7 +5,7 @@ from bot.answers.excerpts.passages import USUAL_SIZE, select_passage
 from bot.answers.excerpts.replies import Threads
 from bot.answers.query.terms import Query
 from bot.answers.ranking.grouping import Group
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 from bot.models import Excerpt, Reply
 from bot.text.hunks import commented_lines
 

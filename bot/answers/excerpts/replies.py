@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from bot.knowledge.index.analyze import Category
-from bot.knowledge.index.reader import IndexedComment, IndexReader
+from bot.knowledge.read.comments import IndexedComment, IndexReader
 
 _BREAK = re.compile(r" [.,](?= )")
 _QUOTE_REACH = 600  # How many comments back a quotation is looked for.

@@ -14,8 +14,8 @@ from bot.answers.ranking.grouping import Group, group_repeats
 from bot.answers.ranking.marks import apply_marks
 from bot.answers.ranking.retrieve import top_k
 from bot.answers.request import Request
-from bot.knowledge.index.reader import IndexedComment
-from bot.knowledge.rows import comments_at
+from bot.knowledge.file.rows import comments_at
+from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Keys, Mask
 from bot.text.formatting import in_words
 

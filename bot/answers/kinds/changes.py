@@ -6,7 +6,7 @@ from bot.answers.context import Context
 from bot.answers.query.terms import Query
 from bot.answers.query.variants import Variant
 from bot.answers.ranking.config import CHANGES, COSINES
-from bot.knowledge.index.changes import IndexedChange
+from bot.knowledge.read.changes import IndexedChange
 from bot.models import Change, Question
 
 

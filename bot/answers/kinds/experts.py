@@ -11,7 +11,7 @@ from bot.answers.query.terms import Query
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import BROWSING
 from bot.answers.request import Request
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 from bot.models import Person
 
 _EXCERPT_SIZE = 200

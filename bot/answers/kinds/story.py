@@ -13,9 +13,9 @@ from bot.answers.kinds.browse import weightiest
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.grouping import Group
 from bot.answers.request import Request
-from bot.knowledge.index.changes import Proposal
-from bot.knowledge.index.reader import IndexedComment
-from bot.knowledge.rows import comments_at
+from bot.knowledge.file.rows import comments_at
+from bot.knowledge.read.changes import Proposal
+from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Mask
 from bot.models import Change, Comment, Excerpt
 from bot.text.formatting import counted, review_label, years

@@ -3,7 +3,7 @@
 from bot.answers.context import Context
 from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.excerpts.replies import ReviewThreads
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 from bot.models import Answer, Comment
 from bot.text.formatting import counted, review_label
 from bot.text.hunks import commented_lines

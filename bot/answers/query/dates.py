@@ -7,7 +7,7 @@ from dateutil import parser as dates
 from dateutil.relativedelta import relativedelta
 
 from bot.answers.query.draft import ONLY, Draft, ends_phrase
-from bot.knowledge.scope import Scope
+from bot.knowledge.read.scope import Scope
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"(?:19[789]\d|20[0-2]\d|203[0-7])"

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from rapidfuzz import fuzz, process
 
 from bot import links
-from bot.knowledge.snapshots import Snapshot
+from bot.knowledge.read.snapshot import Snapshot
 from bot.ml.arrays import Mask
 from bot.models import Question
 from bot.text.formatting import counted, in_words

@@ -13,7 +13,7 @@ from bot.answers.query.places import has_no_subject, read_places
 from bot.answers.query.reviews import asks_for_story, read_reviews
 from bot.answers.query.subject import is_stop_word, strip_question_words
 from bot.errors import UsageError
-from bot.knowledge.snapshots import Snapshot
+from bot.knowledge.read.snapshot import Snapshot
 from bot.models import Question
 
 _LISTS = {"from": "authors", "path": "paths", "project": "projects", "review": "reviews"}

@@ -6,7 +6,7 @@ from rapidfuzz import fuzz
 
 from bot.answers.query.draft import ONLY, Draft
 from bot.answers.query.subject import ANYBODY
-from bot.knowledge.snapshots import Snapshot
+from bot.knowledge.read.snapshot import Snapshot
 from bot.text.dictionary import is_common_word
 from bot.text.terms import bare_terms
 from bot.text.word_lists import STOP_WORDS

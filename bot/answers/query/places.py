@@ -6,7 +6,7 @@ from bot import links
 from bot.answers.query.draft import HELD, ONLY, Draft, ends_phrase, words_in
 from bot.answers.query.people import is_word
 from bot.answers.query.subject import ASKING_WORDS
-from bot.knowledge.snapshots import Snapshot
+from bot.knowledge.read.snapshot import Snapshot
 from bot.text.dictionary import is_common_word
 from bot.text.word_lists import STOP_WORDS, word_set
 

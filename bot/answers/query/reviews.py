@@ -6,8 +6,8 @@ from bot import links
 from bot.answers.query.draft import ONLY, Draft, words_in
 from bot.answers.query.subject import ASKING_WORDS
 from bot.errors import AmbiguousNameError, NotFoundError
-from bot.knowledge.lookup import find_comment
-from bot.knowledge.snapshots import Snapshot
+from bot.knowledge.read.lookup import find_comment
+from bot.knowledge.read.snapshot import Snapshot
 from bot.text.terms import bare_terms
 from bot.text.word_lists import STOP_WORDS, word_set
 

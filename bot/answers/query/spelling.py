@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from bot.knowledge.index.reader import IndexReader
+from bot.knowledge.read.comments import IndexReader
 from bot.text.dictionary import is_word
 from bot.text.terms import bare_terms, identifier_parts
 

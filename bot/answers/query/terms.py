@@ -12,7 +12,7 @@ from bot.answers.query.subject import Sentence
 from bot.answers.query.variants import Variant, variants_of
 from bot.answers.query.words import Word, most_distinctive, split_words
 from bot.answers.ranking.config import QUERY
-from bot.knowledge.index.reader import IndexReader
+from bot.knowledge.read.comments import IndexReader
 from bot.ml.arrays import Floats, Keys
 from bot.ml.embedder import Embedder, unit
 from bot.ml.runtime import on_each_core

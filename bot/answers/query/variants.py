@@ -1,6 +1,6 @@
 """Lists the ways in which a comment may write one word of a question."""
 
-from bot.knowledge.index.reader import IndexReader
+from bot.knowledge.read.comments import IndexReader
 from bot.text.dictionary import is_common_word
 from bot.text.terms import AT_SIGN, LEADING_DOT, bare_terms, stem
 from bot.text.word_lists import STOP_TERMS

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import COSINES, GROUPING
 from bot.answers.ranking.stance import are_opposed, content_terms
-from bot.knowledge.index.reader import IndexedComment
+from bot.knowledge.read.comments import IndexedComment
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import MARKS
 from bot.answers.ranking.grouping import make_same_point
-from bot.knowledge.scope import Scope
+from bot.knowledge.read.scope import Scope
 
 
 def apply_marks(matches: list[Candidate], scope: Scope) -> list[Candidate]:

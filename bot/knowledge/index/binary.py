@@ -9,7 +9,7 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
 from bot.knowledge.index.columns import read_log
 from bot.ml.arrays import Floats
 

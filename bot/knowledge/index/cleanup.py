@@ -1,8 +1,8 @@
 """Removes from the index what only deleted comments had."""
 
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
+from bot.knowledge.file.rows import FROM_COMMENTS
 from bot.knowledge.index.words import WORD_INDEXES, prune_vocabulary
-from bot.knowledge.rows import FROM_COMMENTS
 
 
 def drop_leftovers(db: Database) -> None:

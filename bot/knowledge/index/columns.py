@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
 from bot.ml.arrays import Floats, Keys, Mask
 
 UNDATED = 0

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple, Self
 
-from bot.knowledge import hunks
-from bot.knowledge.database import ANY_OF, Database, json_list
-from bot.knowledge.rows import FROM_COMMENTS
+from bot.knowledge.file import hunks
+from bot.knowledge.file.database import ANY_OF, Database, json_list
+from bot.knowledge.file.rows import FROM_COMMENTS
 from bot.models import Comment
 
 _CODE_LINES, _CODE_LINE_WIDTH = 3, 200

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
 from bot.knowledge.index import vectors
 from bot.ml.embedder import Embedder, OnnxEmbedder
 from bot.ml.llm import ChatModel, Picker

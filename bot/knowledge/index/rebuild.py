@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from bot.knowledge.database import Database
+from bot.knowledge.file.database import Database
 from bot.knowledge.index import vectors
 from bot.knowledge.index.cleanup import drop_leftovers
 from bot.knowledge.index.update import index_comments, index_reviews

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
-from bot.knowledge.database import ANY_OF, Database, json_list
+from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.index import vectors
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
 from bot.knowledge.index.analyze import Analysis, Category

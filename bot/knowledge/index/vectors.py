@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from bot.knowledge.database import ANY_OF, Database, json_list
+from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.index.binary import binary_codes
 from bot.ml.arrays import Floats
 from bot.ml.embedder import Embedder, unit

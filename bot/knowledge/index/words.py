@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 from cachetools import LRUCache
 
-from bot.knowledge.database import ANY_OF, Database, json_list
+from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.ml.arrays import Keys
 from bot.text.terms import bare_terms
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import sqlite_utils
 
 from bot.errors import PrecedentError
-from bot.knowledge.database import Database
-from bot.knowledge.locks import turns
+from bot.knowledge.file.database import Database
+from bot.knowledge.file.locks import turns
 from bot.knowledge.state import retention, schema
 
 # The key in a backup's `meta` table that holds the lasting state.

@@ -1,0 +1,1 @@
+"""The SQLite file: connections, tables and rows."""

@@ -1,0 +1,79 @@
+"""Stores maintainers' marks: that a remark is the rule, or that it is outdated."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from bot.identity import normalized_body, person_key
+from bot.knowledge.file.database import Database
+from bot.knowledge.file.rows import to_column
+from bot.models import Comment
+
+_VERSION = "marks_version"
+
+
+class Mark(NamedTuple):
+    """A maintainer's word on one remark. `by` is None once that person is forgotten."""
+
+    standing: Literal["rule", "outdated"]
+    by: str | None
+    at: datetime
+
+
+def load_marks(db: Database) -> dict[int, Mark]:
+    """Returns every mark, by its comment's key."""
+    rows = db.execute("SELECT comment_pk, standing, marked_by, marked_at FROM marks")
+    return {pk: Mark(standing, by, datetime.fromisoformat(at)) for pk, standing, by, at in rows}
+
+
+def version(db: Database) -> int:
+    """Returns a number that grows whenever a mark is set or cleared."""
+    return int(db.meta(_VERSION) or 0)
+
+
+def set_mark(db: Database, pk: int, standing: str | None, by: str) -> None:
+    """Replaces a comment's mark. None clears it."""
+    db.table("marks").delete_where("comment_pk = ?", [pk])
+    if standing:
+        at = to_column(datetime.now(UTC))
+        db.table("marks").insert(
+            {"comment_pk": pk, "standing": standing, "marked_by": by, "marked_at": at}
+        )
+    _note_change(db)
+
+
+def move_mark(db: Database, from_pk: int, to_pk: int) -> None:
+    """Hands a merged copy's mark to the comment that stays. Of two marks the later one holds."""
+    db.execute(
+        """UPDATE OR REPLACE marks SET comment_pk = ?2 WHERE comment_pk = ?1
+           AND marked_at > coalesce((SELECT marked_at FROM marks WHERE comment_pk = ?2), '')""",
+        from_pk,
+        to_pk,
+    )
+
+
+def clear_rule_if_edited(db: Database, pk: int, before: Comment, after: Comment) -> None:
+    """Clears a rule whose words have changed, since no maintainer has seen the new ones."""
+    if before.body != after.body and _is_edited(before, after):
+        db.execute("DELETE FROM marks WHERE comment_pk = ? AND standing = 'rule'", pk)
+
+
+def forget_maintainer(db: Database, names: Collection[str]) -> None:
+    """Takes a person's names off the marks that they set."""
+    keys = set(map(person_key, names))
+    for pk, mark in load_marks(db).items():
+        if mark.by and person_key(mark.by) in keys:
+            db.table("marks").update(pk, {"marked_by": None})
+            _note_change(db)
+
+
+def _is_edited(before: Comment, after: Comment) -> bool:
+    if before.quoted:
+        return False  # A quotation gives way to more of the same remark.
+    if before.has_source_id:
+        return before.body.split() != after.body.split()
+    return normalized_body(before.body) != normalized_body(after.body)
+
+
+def _note_change(db: Database) -> None:
+    db.set_meta(_VERSION, version(db) + 1)

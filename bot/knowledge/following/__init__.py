@@ -1,0 +1,1 @@
+"""What is followed, and how far each has been read."""

@@ -1,0 +1,1 @@
+"""Takes things out for good, and lets them in again."""

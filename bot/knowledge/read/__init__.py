@@ -1,0 +1,1 @@
+"""Reads the knowledge base as one viewer may see it."""

@@ -1,0 +1,121 @@
+"""Reads the index and the comments, never beyond what one asker may see."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bot.identity import person_key
+from bot.knowledge.file.database import ANY_OF, Database, json_list
+from bot.knowledge.file.rows import FROM_COMMENTS, comments_at
+from bot.knowledge.index import vectors, words
+from bot.knowledge.index.binary import BinaryIndex
+from bot.knowledge.read.scope import Scope
+from bot.ml.arrays import Floats, Keys
+from bot.models import Citation, Comment
+from bot.text.terms import Terms
+
+
+@dataclass(slots=True, eq=False)
+class IndexedComment:
+    """What ranking and threading need of a comment: no body, and no code."""
+
+    pk: int
+    review_pk: int
+    id: str
+    project: str
+    review: str | None
+    url: str
+    author: str | None
+    review_author: str | None
+    created_at: str | None
+    reply_to: str | None
+    has_source_id: bool
+    category: int
+    prior: float
+    quotes: str
+    terms: Terms
+    context: Terms
+
+    @property
+    def by_review_author(self) -> bool:
+        """Whether its author also wrote the change under review."""
+        if not (self.author and self.review_author):
+            return False
+        if self.author == self.review_author:
+            return True
+        return person_key(self.author) == person_key(self.review_author)
+
+    def citation(self) -> Citation:
+        """Returns where the comment stands."""
+        return Citation.model_validate(self, from_attributes=True)
+
+
+class IndexReader:
+    """Looks comments up by their terms, their vectors and their keys."""
+
+    def __init__(
+        self, db: Database, scope: Scope, postings: words.Postings, binary_index: BinaryIndex
+    ) -> None:
+        self._db = db
+        self._scope = scope
+        self._postings = postings
+        self._binary_index = binary_index
+
+    def matching(self, phrases: Iterable[Sequence[str]], *, in_context: bool = False) -> Keys:
+        """Returns the remarks whose prose, or else whose code, has any of these runs of terms."""
+        table = "context_words" if in_context else "prose_words"
+        pks = self._postings.matching(self._db, table, words.any_phrase(phrases))
+        return pks[self._scope.remarks[pks]]
+
+    def spelling_candidates(self, word: str) -> list[str]:
+        """Returns like words from every project. Show none that `matching` does not find."""
+        return words.spelling_candidates(self._db, word)
+
+    def words_starting(self, prefix: str) -> list[str]:
+        """Returns words from every project. Show none that `matching` does not find."""
+        return words.words_starting(self._db, prefix)
+
+    def approximate_cosines(self, vector: Floats) -> Floats:
+        """Estimates every comment's cosine with a vector."""
+        return self._binary_index.approximate_cosines(self._db, vector, self._scope.columns.size)
+
+    def vectors(self, pks: Iterable[int]) -> dict[int, Floats]:
+        """Returns the unit vectors of those of the comments that have one."""
+        return vectors.load_vectors(self._db, pks)
+
+    def comments(self, pks: Iterable[int]) -> list[IndexedComment]:
+        """Returns those of the comments that people wrote, in the order of their keys."""
+        found = self._select(f"comments.pk {ANY_OF}", json_list(pks))
+        return [comment for comment in found if self._scope.human[comment.pk]]
+
+    def comments_of_review(self, review_pk: int, also: int | None = None) -> list[IndexedComment]:
+        """Returns what people wrote in a review, and comment `also` even if a bot wrote it."""
+        found = self._select("comments.review_pk = ?", review_pk)
+        return [comment for comment in found if self._scope.human[comment.pk] or comment.pk == also]
+
+    def stored_comment(self, pk: int) -> Comment:
+        """Returns a comment whole, with its body and code."""
+        return comments_at(self._db, [pk])[pk]
+
+    def stored_comments(self, pks: Iterable[int]) -> dict[int, Comment]:
+        """Returns comments whole, by their keys."""
+        return comments_at(self._db, pks)
+
+    def paths(self) -> dict[int, str]:
+        """Returns the files that were commented on, by the keys in the `path` column."""
+        query = f"SELECT pk, path FROM paths WHERE project_pk {ANY_OF}"
+        return dict(map(tuple, self._db.execute(query, json_list(self._scope.projects))))
+
+    def _select(self, condition: str, parameter: object) -> list[IndexedComment]:
+        rows = self._db.execute(
+            f"""SELECT comments.pk, comments.review_pk, id, name, review, url, author,
+                       review_author, created_at, reply_to, has_source_id, kind, substance, quotes,
+                       terms, context
+                {FROM_COMMENTS} JOIN remarks ON comment_pk = comments.pk
+                WHERE {condition} ORDER BY comments.pk""",
+            parameter,
+        )
+        rows.row_factory = None
+        return [
+            IndexedComment(*fields, terms=Terms(terms), context=Terms(context))  # type: ignore[misc]
+            for *fields, terms, context in rows
+        ]

@@ -1,0 +1,100 @@
+"""Gives each reader the knowledge base as it is at one moment, on a connection of its own."""
+
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from bot.errors import PrecedentError
+from bot.knowledge.file.database import Database
+from bot.knowledge.file.marks import load_marks
+from bot.knowledge.index.binary import BinaryIndex
+from bot.knowledge.index.columns import Columns
+from bot.knowledge.index.words import Postings
+from bot.knowledge.read.changes import ChangeReader
+from bot.knowledge.read.comments import IndexReader
+from bot.knowledge.read.names import Names
+from bot.knowledge.read.scope import Scope
+
+# Each connection has its own page cache, and the system's cache serves them all.
+_READER_CACHE_KILOBYTES = 4000
+
+
+@dataclass
+class Snapshot:
+    """The knowledge base as one asker may see it. Every read for an answer goes through one."""
+
+    db: Database
+    scope: Scope
+    names: Names
+    index: IndexReader
+    changes: ChangeReader
+
+
+class Readers:
+    """A pool of read connections, and the in-memory indexes that they share."""
+
+    def __init__(self, main: Database) -> None:
+        self._main = main
+        self._idle: list[Database] = []
+        self._is_closed = False
+        self._pool_lock = threading.Lock()
+        self._columns = Columns.empty()
+        self._postings = Postings()  # Of the same state as the columns.
+        self._columns_lock = threading.Lock()
+        self._binary_index = BinaryIndex()
+
+    def close(self) -> None:
+        """Closes the idle connections now, and each of the others when its reader is done."""
+        with self._pool_lock:
+            self._is_closed = True
+            while self._idle:
+                self._idle.pop().close()
+
+    @contextmanager
+    def connection(self) -> Iterator[Database]:
+        """Lends a connection that no other thread is using."""
+        self._main.check_file()
+        with self._pool_lock:
+            if self._is_closed:
+                raise PrecedentError("The knowledge base has been closed.")
+            db = self._idle.pop() if self._idle else None
+        if db is None:
+            db = self._main.reopen()
+            db.execute(f"PRAGMA cache_size = -{_READER_CACHE_KILOBYTES}")
+        try:
+            yield db
+        finally:
+            with self._pool_lock:
+                if self._is_closed:
+                    db.close()
+                else:
+                    self._idle.append(db)
+
+    @contextmanager
+    def snapshot(
+        self, projects: Collection[str] | None, bots: Sequence[str], as_of: int | None = None
+    ) -> Iterator[Snapshot]:
+        """Opens a snapshot of the named projects, or with None of all of them."""
+        with self.connection() as db, ExitStack() as transaction:
+            # Begun under the lock, so that the columns are never ahead of a transaction.
+            with self._columns_lock:
+                transaction.enter_context(db.reading())
+                columns = self._columns.updated(db)
+                if columns is not self._columns:
+                    self._columns, self._postings = columns, Postings()
+                postings = self._postings
+            visible = _visible_projects(db, projects)
+            names = Names(db, visible)
+            scope = Scope(columns, visible, names.people_keys(bots), as_of, load_marks(db))
+            index = IndexReader(db, scope, postings, self._binary_index)
+            yield Snapshot(db, scope, names, index, ChangeReader(db, visible))
+
+
+def _visible_projects(db: Database, names: Collection[str] | None) -> dict[int, str]:
+    known = dict(map(tuple, db.execute("SELECT pk, name FROM projects ORDER BY name")))
+    if names is None:
+        return known
+    # One string is one name. Taken as a collection, it would match every part of itself.
+    allowed = {names} if isinstance(names, str) else set(names)
+    return {pk: name for pk, name in known.items() if name in allowed}

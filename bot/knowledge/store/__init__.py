@@ -1,0 +1,1 @@
+"""Stores arriving records, each once and in its project."""
