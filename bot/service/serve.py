@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 
 from bot.errors import FileReplacedError, PrecedentError
+from bot.http_server import HealthCheck, serve_health
 from bot.logs import log, log_failure
 from bot.precedent import Precedent
 from bot.process import share_one_heap
@@ -13,7 +14,6 @@ from bot.service.scheduler import Scheduler
 from bot.settings import Settings
 from bot.slack.app import SlackBot
 from bot.slack.auth import Installation, sign_in
-from bot.slack.health import HealthCheck, serve_health
 from bot.slack.socket_mode import socket_is_up
 from bot.text.spans import printable
 

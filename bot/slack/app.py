@@ -6,6 +6,7 @@ import os
 from slack_bolt import App
 from slack_bolt.authorization import AuthorizeResult
 
+from bot.http_server import HealthCheck
 from bot.precedent import Precedent
 from bot.settings import Settings
 from bot.slack.access import Access
@@ -13,7 +14,6 @@ from bot.slack.answering import MOST_WAITING_FOR_LLM
 from bot.slack.auth import Installation
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers
-from bot.slack.health import HealthCheck
 from bot.slack.http_mode import HttpTransport
 from bot.slack.listeners import Listeners
 from bot.slack.socket_mode import SocketTransport

@@ -7,10 +7,10 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from slack_bolt import App
 from slack_bolt.adapter.wsgi import SlackRequestHandler
 
+from bot import http_server
+from bot.http_server import HealthCheck
 from bot.logs import log
 from bot.settings import Settings
-from bot.slack import health
-from bot.slack.health import HealthCheck
 from bot.slack.manifest import EVENTS_PATH
 
 
@@ -27,7 +27,7 @@ class HttpTransport:
     def start(self) -> None:
         """Starts to listen, or raises PrecedentError."""
         host, port = self._settings.precedent_host, self._settings.port
-        health.listen(self._route, host, port, setting="PORT", threads=8)
+        http_server.listen(self._route, host, port, setting="PORT", threads=8)
 
     def stop(self) -> None:
         """Answers every further request with 503."""
@@ -35,9 +35,9 @@ class HttpTransport:
 
     def _route(self, request: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if self._is_stopping:
-            return health.reply_unavailable(start)
-        if request["PATH_INFO"] in health.HEALTH_PATHS:
-            return health.reply_health(start, self._check_health)
+            return http_server.reply_unavailable(start)
+        if request["PATH_INFO"] in http_server.HEALTH_PATHS:
+            return http_server.reply_health(start, self._check_health)
 
         def start_and_watch(status: str, *rest: Any) -> Callable[[bytes], object]:
             if status.startswith("401") and "HTTP_X_SLACK_SIGNATURE" in request:
@@ -47,7 +47,7 @@ class HttpTransport:
         try:
             return self._slack(request, start_and_watch)
         except ValueError:  # Bolt decodes the body and the timestamp before it checks either.
-            return health.reply(start, "400 Bad Request", "bad request")
+            return http_server.reply(start, "400 Bad Request", "bad request")
 
     def _log_bad_signature(self) -> None:
         if not self._has_logged_bad_signature:

@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from bot import PrecedentError
-from bot.slack.health import serve_health
+from bot.http_server import serve_health
 from tests.support import COMMAND, until
 from tests.support.slack import serving
 
