@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         UsageError,
     )
     from bot.jobs.ingest import Report
+    from bot.logs import Progress
     from bot.models import (
         Answer,
         Change,
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
         WeekUsage,
     )
     from bot.precedent import Precedent
-    from bot.progress import Progress
     from bot.settings import Settings
 
 __all__ = [
@@ -75,7 +75,7 @@ __all__ = [
 ]
 
 # The command line imports this package too, so each name is loaded only when it is asked for.
-_MODULES = ["errors", "models", "progress", "settings", "jobs.ingest", "precedent"]
+_MODULES = ["errors", "models", "logs", "settings", "jobs.ingest", "precedent"]
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one that this returns.
 

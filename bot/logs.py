@@ -1,4 +1,4 @@
-"""Sets up the log, and keeps passwords and tokens out of it."""
+"""Sets up the log, reports progress, and keeps passwords and tokens out of both."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ import traceback
 from urllib.parse import unquote
 
 from bot.errors import PrecedentError
+from bot.text.spans import printable
 
 log = logging.getLogger("precedent")
 
@@ -54,3 +55,18 @@ def log_failure(subject: str, error: Exception) -> None:
     if not isinstance(error, PrecedentError | OSError):
         message += "\n" + "".join(traceback.format_tb(error.__traceback__)).rstrip()
     log.error("%s", message)
+
+
+class Progress:
+    """Ignores steps and logs warnings. The command line has a subclass that draws both."""
+
+    def step(self, label: str, done: int, total: int | None = None) -> None:
+        """Reports that `done` units of the labelled work are done, out of `total` if known."""
+
+    def fail(self, error: PrecedentError) -> None:
+        """Reports that one part of the work failed, while the rest goes on."""
+        self.warn(str(error))
+
+    def warn(self, message: str) -> None:
+        """Reports a problem that does not stop the work."""
+        log.warning("%s", redact(printable(message)))

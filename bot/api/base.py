@@ -12,8 +12,8 @@ from bot.knowledge.file.database import Database
 from bot.knowledge.index.models import Models
 from bot.knowledge.read.snapshot import Readers, Snapshot
 from bot.knowledge.state.file import StateFile
+from bot.logs import Progress
 from bot.models import check_channel
-from bot.progress import Progress
 from bot.settings import Settings, load_settings
 
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from bot.cli.console import say
 from bot.cli.hints import with_hint
 from bot.errors import PrecedentError
-from bot.progress import Progress
+from bot.logs import Progress
 from bot.text.spans import printable
 
 _LOGGED_STAGES = 10

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.errors import PrecedentError
-from bot.progress import Progress
+from bot.logs import Progress
 from bot.settings import Settings
 from bot.sources.forges.addresses import forge_for
 from bot.sources.forges.base import Forge

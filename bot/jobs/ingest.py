@@ -16,8 +16,8 @@ from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses, Analyzer
 from bot.knowledge.store.writer import Batch, Outcome, storing
 from bot.lazy import LazyModule
 from bot.limits import MEGABYTE
+from bot.logs import Progress
 from bot.models import Comment, Review
-from bot.progress import Progress
 from bot.sources.results import Skipped, Unreadable
 
 if TYPE_CHECKING:

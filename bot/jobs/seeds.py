@@ -7,8 +7,7 @@ from bot.errors import FileReplacedError
 from bot.jobs.ingest import ingest
 from bot.knowledge.file.database import Database
 from bot.knowledge.following import drop_folder
-from bot.logs import describe_failure, log, log_failure
-from bot.progress import Progress
+from bot.logs import Progress, describe_failure, log, log_failure
 from bot.sources.files import SAMPLE_NOTICE, files_under
 from bot.text.spans import printable
 

@@ -18,7 +18,7 @@ from bot.errors import FileReplacedError, NoKnowledgeBaseError, PrecedentError
 from bot.knowledge.file.locks import TURN_SECONDS, JobLock, turns
 from bot.knowledge.file.schema import APPLICATION_ID, FORMAT_VERSION, migrations
 from bot.knowledge.file.write_log import WriteLog
-from bot.progress import Progress
+from bot.logs import Progress
 
 # Writers hold the file for a fraction of a second; only rewriting it takes minutes.
 _PATIENCE_SECONDS = 1800

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 
 from bot.knowledge.file.database import Database
-from bot.progress import Progress
+from bot.logs import Progress
 
 # Selects a comment's packed hunk, for `unpack`.
 PACKED = "(SELECT packed FROM hunks WHERE hunks.pk = hunk_pk)"

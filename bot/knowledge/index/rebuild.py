@@ -7,7 +7,7 @@ from bot.knowledge.index import vectors
 from bot.knowledge.index.cleanup import drop_leftovers
 from bot.knowledge.index.update import index_comments, index_reviews
 from bot.knowledge.index.words import WORD_INDEXES
-from bot.progress import Progress
+from bot.logs import Progress
 
 # Raise this after any change to how comments are analyzed. A file that names no version has 1.
 INDEX_VERSION = 2

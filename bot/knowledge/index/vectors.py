@@ -7,9 +7,9 @@ import numpy as np
 
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.index.binary import binary_codes
+from bot.logs import Progress
 from bot.ml.arrays import Floats
 from bot.ml.embedder import Embedder, unit
-from bot.progress import Progress
 from bot.text.segments import prose_of, split_segments
 
 _BATCH = 512

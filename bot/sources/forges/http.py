@@ -14,7 +14,7 @@ from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from bot import network
 from bot.errors import PrecedentError, describe_invalid
-from bot.progress import Progress
+from bot.logs import Progress
 from bot.redaction import without_credentials
 from bot.sources.forges.allowance import Allowance
 from bot.text.spans import printable
