@@ -158,7 +158,7 @@ def test_over_http_only_the_token_is_served(team):
 
 
 def test_the_command_names_what_keeps_it_from_starting(team, run, monkeypatch):
-    monkeypatch.setattr("bot.cli.mcp.start_logging", lambda: None)
+    monkeypatch.setattr("bot.cli.serve.start_logging", lambda: None)
     assert "PRECEDENT_MCP_TOKEN" in run("mcp", "--http", 0).err
     monkeypatch.setenv("PRECEDENT_MCP_TOKEN", "  ")
     assert "PRECEDENT_MCP_TOKEN" in run("mcp", "--http", 0).err
@@ -166,5 +166,5 @@ def test_the_command_names_what_keeps_it_from_starting(team, run, monkeypatch):
     monkeypatch.setenv("PRECEDENT_MCP_TOKEN", TOKEN)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Cannot listen" in run("mcp", "--http", taken.getsockname()[1]).err
-    monkeypatch.setattr("bot.cli.mcp.find_spec", lambda name: None)
+    monkeypatch.setattr("bot.cli.serve.find_spec", lambda name: None)
     assert "pip install '.[mcp]'" in run("mcp").err

@@ -1,4 +1,7 @@
-"""The `precedent` command."""
+"""The `precedent` command.
+
+Each command imports what it needs when it runs, so that `--help` waits for no library.
+"""
 
 import io
 import sys
@@ -6,9 +9,8 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import ask, check, manage, mcp, serve
-from bot.cli.deferred import metadata, terminal
-from bot.cli.hints import with_hint
+from bot.cli import ask, curate, manage, serve
+from bot.cli.console import say, with_hint
 from bot.errors import PrecedentError, UsageError
 from bot.process import tune_process
 
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in [*ask.COMMANDS, *check.COMMANDS, *manage.COMMANDS, *serve.COMMANDS, *mcp.COMMANDS]:
+for command in [*ask.COMMANDS, *manage.COMMANDS, *curate.COMMANDS, *serve.COMMANDS]:
     # A question may begin with a dash, as "-Wshadow" does.
     takes_a_question = command in (ask.demo, ask.ask)
     app.command(context_settings={"ignore_unknown_options": takes_a_question})(command)
@@ -27,7 +29,9 @@ for command in [*ask.COMMANDS, *check.COMMANDS, *manage.COMMANDS, *serve.COMMAND
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
-        print(f"precedent {metadata.version('precedent')}")
+        from importlib.metadata import version
+
+        print(f"precedent {version('precedent')}")
         raise typer.Exit
 
 
@@ -49,5 +53,5 @@ def main() -> None:
     try:
         app(prog_name="precedent")
     except (PrecedentError, OSError) as error:
-        terminal.say(with_hint(error), style="red", is_error=True)
+        say(with_hint(error), style="red", is_error=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)

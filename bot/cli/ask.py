@@ -10,9 +10,11 @@ from typing import Annotated
 import typer
 
 import bot
-from bot.cli.deferred import models, style_guide, terminal
+from bot import limits, links
+from bot.cli.console import say
 from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened, write_json
 from bot.errors import UsageError
+from bot.text.diffs import decode_diff
 
 _ENTRIES_LISTED, _ENTRIES_ON_A_PAGE = 10, 20
 _DEMO_QUESTION = "what did reviewers say about retrying requests?"
@@ -25,7 +27,7 @@ That was made-up sample mail. Go on with your own reviews:
 
 
 def show(
-    answer: "models.Answer", as_json: bool, explains: bool = False, examples: Sequence[str] = ()
+    answer: "bot.Answer", as_json: bool, explains: bool = False, examples: Sequence[str] = ()
 ) -> None:
     """Prints an answer, with the ranking's signals only if it `explains`."""
     for excerpt in [] if explains else answer.excerpts:
@@ -33,10 +35,12 @@ def show(
     if as_json:
         write_json(answer)
     else:
-        terminal.show_answer(answer, examples)
+        from bot.cli.terminal import show_answer
+
+        show_answer(answer, examples)
 
 
-def _examples(answer: "models.Answer", precedent: "bot.Precedent") -> list[str]:
+def _examples(answer: "bot.Answer", precedent: "bot.Precedent") -> list[str]:
     return precedent.examples() if answer.kind == "chat" else []
 
 
@@ -71,10 +75,10 @@ def ask(
             try:
                 answer = precedent.ask(text, limit, llm=not no_llm)
             except UsageError as error:
-                answer = models.Answer(question=text, notice=str(error))
+                answer = bot.Answer(question=text, notice=str(error))
             show(answer, as_json, explain, _examples(answer, precedent))
             if not as_json:
-                terminal.say()
+                say()
 
 
 def thread(
@@ -122,8 +126,10 @@ def recurring(
             projects=visible,
         )
     if markdown:
+        from bot.layout.style_guide import style_guide
+
         # As bytes, so that a redirected page is UTF-8 on every system.
-        sys.stdout.buffer.write(style_guide.style_guide(answer, date.today()).encode())
+        sys.stdout.buffer.write(style_guide(answer, date.today()).encode())
     else:
         show(answer, as_json)
 
@@ -141,9 +147,54 @@ def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db 
     ):
         precedent.ingest(sample)
         answer = precedent.ask(text, 3, llm=False)
-    terminal.say(f'$ precedent ask "{text}"\n', style="dim")
+    say(f'$ precedent ask "{text}"\n', style="dim")
     show(answer, as_json=False)
-    terminal.say(_GOING_ON)
+    say(_GOING_ON)
 
 
-COMMANDS: list[Callable[..., None]] = [demo, ask, thread, recurring]
+Change = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[DIFF|-|LINK]",
+        help="A diff or patch file, - for standard input, or a review's link. "
+        "Default: this git branch against its base, with uncommitted work.",
+    ),
+]
+
+
+def check(
+    change: Change = None,
+    project: Project = None,
+    limit: Limit = 5,
+    as_json: AsJson = False,
+    no_llm: NoLlm = False,
+    db: Db = None,
+) -> None:
+    """Show what reviewers said before about the lines that a change touches."""
+    with opened(db) as precedent:
+        if change is None:
+            answer = precedent.check_branch(project=project, limit=limit, llm=not no_llm)
+        elif links.host_of(change):
+            answer = precedent.check(change, project=project, limit=limit, llm=not no_llm)
+        else:
+            project = project or precedent.project_of_checkout()
+            answer = precedent.check(
+                _read_diff(change), project=project, limit=limit, llm=not no_llm
+            )
+    show(answer, as_json)
+
+
+def _read_diff(name: str) -> str:
+    if name == "-":
+        content = sys.stdin.buffer.read(limits.DIFF_BYTES + 1)
+    elif Path(name).is_dir():
+        raise UsageError(f"{name} is a folder. To check its branch, run the command there.")
+    elif not Path(name).exists():
+        raise UsageError(f"There is no file {name}. Give a diff, or a link with its https://.")
+    else:
+        with Path(name).open("rb") as file:
+            content = file.read(limits.DIFF_BYTES + 1)
+    return decode_diff(content)
+
+
+COMMANDS: list[Callable[..., None]] = [demo, ask, thread, recurring, check]

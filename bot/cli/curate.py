@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from bot.cli.deferred import models, terminal
+import bot
+from bot.cli.console import say
 from bot.cli.options import AsJson, Db, Project, opened, write_json
 from bot.errors import UsageError
 from bot.text.formatting import counted
@@ -50,7 +51,7 @@ def mark(
     with opened(db) as precedent:
         marked = precedent.mark(comment, standing, by=by or _login_name(), project=project)
     opening = textwrap.shorten(marked.body, _OPENING_CHARACTERS, placeholder="…")
-    terminal.say(f'{outcome}: "{opening}"\n{marked.url}')
+    say(f'{outcome}: "{opening}"\n{marked.url}')
 
 
 def backup(
@@ -60,7 +61,7 @@ def backup(
     """Write all that a restore needs into one file. This is safe while the bot is serving."""
     with opened(db) as precedent:
         precedent.backup(file)
-    terminal.say(f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    say(f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
 def usage(as_json: AsJson = False, db: Db = None) -> None:
@@ -80,24 +81,24 @@ def _login_name() -> str:
         return "a maintainer"
 
 
-def _show_usage(figures: "models.Usage") -> None:
+def _show_usage(figures: "bot.Usage") -> None:
     if figures.weeks:
         votes = f"{figures.helpful:,} helpful, {figures.not_helpful:,} not helpful"
-        terminal.say(f"{counted(figures.questions, 'question')}; {votes}", style="bold")
-        terminal.say(" ".join(_HEADINGS))
+        say(f"{counted(figures.questions, 'question')}; {votes}", style="bold")
+        say(" ".join(_HEADINGS))
     else:
-        terminal.say("Nobody has asked in Slack yet.")
+        say("Nobody has asked in Slack yet.")
     for week in figures.weeks:
         cells = zip(_cells(week), _HEADINGS, strict=True)
-        terminal.say(" ".join(cell.rjust(len(heading)) for cell, heading in cells))
+        say(" ".join(cell.rjust(len(heading)) for cell, heading in cells))
     if figures.passed_on:
-        terminal.say("Passed on after an answer that did not help", style="bold")
+        say("Passed on after an answer that did not help", style="bold")
     for passed in figures.passed_on:
         times = f" ({passed.times} times)" if passed.times > 1 else ""
-        terminal.say(f"  {passed.day}  {passed.question}{times}")
+        say(f"  {passed.day}  {passed.question}{times}")
 
 
-def _cells(week: "models.WeekUsage") -> list[str]:
+def _cells(week: "bot.WeekUsage") -> list[str]:
     counts = [str(week.week), f"{week.questions:,}", f"{week.askers:,}"]
     votes = [f"{week.helpful:,}", f"{week.not_helpful:,}"]
     if not week.questions:

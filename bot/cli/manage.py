@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import bot
-from bot.cli.deferred import models, status_view, terminal
+from bot.cli.console import say
 from bot.cli.options import AsJson, Db, opened, write_json
 from bot.errors import PrecedentError, UsageError
 from bot.patterns import is_pattern
@@ -49,7 +49,7 @@ def ingest(
     with _resumable(), opened(db, create=True) as precedent:
         report = precedent.ingest(*paths, project=project, channels=channels or ())
         _warn_of_unknown_channels(precedent, channels)
-    terminal.say(report.summary())
+    say(report.summary())
     raise typer.Exit(1 if report.unreadable else 0)
 
 
@@ -90,10 +90,10 @@ def sync(
         )
         _warn_of_unknown_channels(precedent, channels)
     if not reports and not urls:
-        terminal.say("No repository is followed yet. Start with: precedent sync OWNER/NAME")
+        say("No repository is followed yet. Start with: precedent sync OWNER/NAME")
     for report in reports:
         if not report.error:
-            terminal.say(f"{report.source}\n{report.summary()}")
+            say(f"{report.source}\n{report.summary()}")
     if any(report.error for report in reports):
         raise typer.Exit(1)
 
@@ -110,7 +110,7 @@ def unfollow(
     named = addresses[0]
     if len(addresses) > 1:
         named += f" and {len(addresses) - 1:,} more"
-    terminal.say(f"No longer following {named}. The comments are kept.")
+    say(f"No longer following {named}. The comments are kept.")
 
 
 @contextmanager
@@ -119,14 +119,16 @@ def _resumable() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        terminal.say("Stopped. What was stored is kept: run this again to go on.", is_error=True)
+        say("Stopped. What was stored is kept: run this again to go on.", is_error=True)
         raise
 
 
 def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:
     """Refuses wrong usage before a knowledge base is created for it."""
+    from bot.models import check_channel
+
     for channel in channels or ():
-        models.check_channel(channel)
+        check_channel(channel)
     if channels and everyone:
         raise UsageError("Give --channel or --everyone, not both.")
 
@@ -159,7 +161,7 @@ def restrict(
     readers = "everyone"
     if channels:
         readers = f"members of {in_words(channels, 'or')} only. Invite the bot there"
-    terminal.say(f"In Slack, {project} is now for {readers}.")
+    say(f"In Slack, {project} is now for {readers}.")
 
 
 def forget(
@@ -179,17 +181,19 @@ def forget(
     db: Db = None,
 ) -> None:
     """Remove something for good: no later sync or ingest brings it back."""
+    from bot.models import ForgetTarget
+
     target = {"project": project, "review": review, "comment": comment, "author": author}
-    models.ForgetTarget(**target)  # Wrong usage is refused before the file is opened.
+    ForgetTarget(**target)  # Wrong usage is refused before the file is opened.
     with opened(db) as precedent:
         if undo:
             precedent.undo_forget(**target)
-            terminal.say("It may come in again. Sync or ingest its source to bring it back.")
+            say("It may come in again. Sync or ingest its source to bring it back.")
             return
         planned = precedent.plan_forget(**target)
         if not planned.already_forgotten:
-            terminal.say(f"This removes {planned.label}: {counted(planned.comments, 'comment')}.")
-            terminal.say(f"{_OUT_OF_REACH} {_OTHER_HANDLES}" if author else _OUT_OF_REACH)
+            say(f"This removes {planned.label}: {counted(planned.comments, 'comment')}.")
+            say(f"{_OUT_OF_REACH} {_OTHER_HANDLES}" if author else _OUT_OF_REACH)
             if not yes and not _is_confirmed():
                 raise PrecedentError("Nothing was removed. Answer y, or add --yes.")
         try:
@@ -198,9 +202,9 @@ def forget(
             precedent.progress.warn("Interrupted. Run the same command again to finish.")
             raise
     if removal.already_forgotten:
-        terminal.say(f"{removal.label} was already removed. Its words are erased from the file.")
+        say(f"{removal.label} was already removed. Its words are erased from the file.")
     else:
-        terminal.say(f"Removed {counted(removal.comments, 'comment')}.")
+        say(f"Removed {counted(removal.comments, 'comment')}.")
 
 
 def _is_confirmed() -> bool:
@@ -233,14 +237,16 @@ def status(
     if as_json:
         write_json(current)
     else:
-        status_view.show_status(current, in_full=in_full)
+        from bot.cli.status import show_status
+
+        show_status(current, in_full=in_full)
 
 
 def reindex(db: Db = None) -> None:
     """Rebuild the word index and the vectors. Answers go on meanwhile."""
     with opened(db) as precedent:
         precedent.reindex()
-    terminal.say("Rebuilt.")
+    say("Rebuilt.")
 
 
 COMMANDS: list[Callable[..., None]] = [

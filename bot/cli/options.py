@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import bot
-from bot.cli.deferred import settings, terminal
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -29,7 +28,10 @@ Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project t
 @contextmanager
 def opened(db: Path | None, *, create: bool = False) -> Iterator["bot.Precedent"]:
     """Opens the knowledge base, with progress and warnings on standard error."""
-    chosen = settings.load_settings(db)
+    from bot.cli import terminal
+    from bot.settings import load_settings
+
+    chosen = load_settings(db)
     with (
         terminal.progress() as progress,
         bot.Precedent(settings=chosen, create=create, progress=progress) as precedent,

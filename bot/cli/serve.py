@@ -1,24 +1,31 @@
-"""Defines the commands that set up and run the Slack bot. Only they load Slack's libraries."""
+"""The commands that set up and run the servers: the Slack bot, and MCP."""
 
 import json
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from bot import links
-from bot.cli import curate
-from bot.cli.deferred import diagnosis, service, settings, terminal
-from bot.cli.options import Db
-from bot.errors import UsageError
-from bot.logs import start_logging
+from bot.cli.console import say
+from bot.cli.options import Db, opened
+from bot.errors import PrecedentError, UsageError
 from bot.slack import manifest as app_manifest
+
+_LOOPBACK = "127.0.0.1"
+# An agent's call times out, so it is answered by words alone while a model still downloads.
+_MODEL_WAIT_SECONDS = 10
 
 
 def serve(db: Db = None) -> None:
     """Run the Slack bot, and keep its sources current."""
+    from bot.logs import start_logging
+    from bot.service import serve as service
+    from bot.settings import load_settings
+
     start_logging()
-    service.serve(settings.load_settings(db))
+    service.serve(load_settings(db))
 
 
 def manifest(
@@ -31,35 +38,74 @@ def manifest(
     if url and not links.host_of(url):
         raise UsageError("--url takes a web address, such as https://precedent.example.org")
     described = app_manifest.manifest(url)
-    terminal.say(json.dumps(described, indent=2))
+    say(json.dumps(described, indent=2))
     if url:
         credential = "the Signing Secret (Basic Information) as SLACK_SIGNING_SECRET"
     else:
         credential = (
             "an app-level token with connections:write (Basic Information) as SLACK_APP_TOKEN"
         )
-    terminal.say(
+    say(
         f"\n1. Create the app:\n{app_manifest.creation_link(described)}\n"
         "2. Choose Install to Workspace.\n"
         f"3. In .env, put the Bot User OAuth Token as SLACK_BOT_TOKEN, and {credential}.\n"
         "4. Run: precedent serve"
     )
     if url:
-        terminal.say("5. Under Event Subscriptions, choose Retry to verify the address, and save.")
+        say("5. Under Event Subscriptions, choose Retry to verify the address, and save.")
 
 
 def doctor(db: Db = None) -> None:
     """Check the settings, Slack, database, model and sources, and say how to mend each."""
+    from bot.service.doctor import checks
+    from bot.settings import load_settings
+
     has_failed = False
-    for check in diagnosis.checks(settings.load_settings(db)):
+    for check in checks(load_settings(db)):
         if check.is_warning:
-            terminal.say(f"warn {check.subject}: {check.finding}", style="yellow")
+            say(f"warn {check.subject}: {check.finding}", style="yellow")
         elif check.is_well:
-            terminal.say(f"ok   {check.subject}: {check.finding}")
+            say(f"ok   {check.subject}: {check.finding}")
         else:
-            terminal.say(f"FAIL {check.subject}: {check.finding}", style="red")
+            say(f"FAIL {check.subject}: {check.finding}", style="red")
             has_failed = True
     raise typer.Exit(1 if has_failed else 0)
 
 
-COMMANDS: list[Callable[..., None]] = [manifest, serve, doctor, *curate.COMMANDS]
+def mcp(
+    project: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Serve only this project, even if it is restricted."),
+    ] = None,
+    http: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="PORT", help="Serve over HTTP, behind a token."),
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help=f"Listen there, and not on {_LOOPBACK}.")
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Serve ask, check, thread and recurring to editors and coding agents."""
+    if host and http is None:
+        raise UsageError("--host goes with --http PORT.")
+    if not find_spec("mcp"):
+        raise PrecedentError(
+            "This command needs the MCP SDK. In Precedent's folder, run: pip install '.[mcp]'"
+        )
+    from bot.logs import start_logging
+    from bot.mcp import server
+
+    start_logging()
+    with opened(db) as precedent:
+        precedent.model_wait_seconds = _MODEL_WAIT_SECONDS
+        if http is None:
+            server.serve_stdio(precedent, project or [])
+            return
+        token = precedent.settings.precedent_mcp_token
+        if not token:
+            raise UsageError("--http needs PRECEDENT_MCP_TOKEN: a long secret that clients send.")
+        server.serve_http(precedent, project or [], host or _LOOPBACK, http, token)
+
+
+COMMANDS: list[Callable[..., None]] = [manifest, serve, doctor, mcp]
