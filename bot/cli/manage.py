@@ -137,7 +137,7 @@ def _warn_of_unknown_channels(precedent: "bot.Precedent", channels: list[str] | 
     """Warns of each channel whose members the bot cannot list, as when its ID is mistyped."""
     if not channels:
         return
-    from bot.slack.checks import channel_warnings  # Slack's libraries are slow to load.
+    from bot.slack.connect.checks import channel_warnings
 
     for warning in channel_warnings(precedent.settings, channels):
         precedent.progress.warn(warning)

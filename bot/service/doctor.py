@@ -15,8 +15,8 @@ from bot.precedent import Precedent
 from bot.service.llm_check import check_language_model
 from bot.service.source_checks import source_findings
 from bot.settings import Settings
-from bot.slack.auth import Installation, sign_in
-from bot.slack.checks import check_channel, check_scopes, check_transport
+from bot.slack.connect.checks import check_channel, check_scopes, check_transport
+from bot.slack.connect.client import Installation, sign_in
 from bot.text.formatting import counted
 
 

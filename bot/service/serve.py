@@ -13,8 +13,8 @@ from bot.service.health import source_problem
 from bot.service.scheduler import Scheduler
 from bot.settings import Settings
 from bot.slack.app import SlackBot
-from bot.slack.auth import Installation, sign_in
-from bot.slack.socket_mode import socket_is_up
+from bot.slack.connect.client import Installation, sign_in
+from bot.slack.connect.socket_mode import socket_is_up
 from bot.text.spans import printable
 
 _TICK_SECONDS = 0.2

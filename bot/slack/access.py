@@ -12,8 +12,7 @@ from cachetools import TTLCache, cached
 
 from bot.logs import log
 from bot.settings import Settings
-from bot.slack.auth import Installation
-from bot.slack.web import FAILURES, cause_of
+from bot.slack.connect.client import FAILURES, Installation, cause_of
 
 # Each project's channels. A project with none is open to everyone.
 Restrictions = dict[str, list[str]]

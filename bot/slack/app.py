@@ -11,12 +11,12 @@ from bot.precedent import Precedent
 from bot.settings import Settings
 from bot.slack.access import Access
 from bot.slack.answering import MOST_WAITING_FOR_LLM
-from bot.slack.auth import Installation
+from bot.slack.connect.client import Installation
+from bot.slack.connect.http_mode import HttpTransport
+from bot.slack.connect.socket_mode import SocketTransport
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers
-from bot.slack.http_mode import HttpTransport
 from bot.slack.listeners import Listeners
-from bot.slack.socket_mode import SocketTransport
 
 _FINISH_SECONDS = 15
 

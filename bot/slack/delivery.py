@@ -6,7 +6,7 @@ from typing import Any
 
 from slack_sdk import WebClient
 
-from bot.slack.web import FAILURES, cause_of, webhook_client
+from bot.slack.connect.client import FAILURES, cause_of, webhook_client
 
 Blocks = list[dict[str, Any]]
 

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from slack_bolt import Ack, App
 
 from bot.slack import buttons
-from bot.slack.auth import Installation
+from bot.slack.connect.client import Installation
 from bot.slack.delivery import HomeTab, ReplyTarget
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers

@@ -8,10 +8,11 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from bot.errors import PrecedentError
 from bot.models import SourceStatus
 from bot.service.health import source_problem
 from bot.settings import Settings
-from bot.slack.checks import channel_warnings
+from bot.slack.connect.checks import channel_warnings, resolve_channels
 from bot.slack.manifest import SCOPES
 from tests.support import SAMPLE
 from tests.support.slack import Slack
@@ -130,3 +131,30 @@ def test_a_command_warns_of_a_channel_that_slack_does_not_know(kb, slack, run, c
     assert result.status == 0
     assert "CNOSUCH cannot be listed" in result.err
     assert "CSECRET cannot" not in result.err
+
+
+def test_a_channel_that_anybody_may_join_gets_a_warning_also_from_doctor(kb, slack, run):
+    (warning,) = channel_warnings(Settings(), ["CSECRET", "CGENERAL"])
+    assert "#general (CGENERAL) is a public channel" in warning
+    kb.ingest(SAMPLE)
+    kb.restrict("reviews.example.org", "CGENERAL")
+    result = run("doctor")
+    assert (result.status, "anybody in the workspace may join" in result.out) == (0, True)
+
+
+def test_a_channel_is_found_by_its_name_and_an_id_needs_no_request(slack):
+    assert resolve_channels(Settings(), ["CNOSUCH"]) == ["CNOSUCH"]
+    assert slack.calls == []
+    names = ["#Secret", "CAUDIT", "general"]
+    assert resolve_channels(Settings(), names) == ["CSECRET", "CAUDIT", "CGENERAL"]
+
+
+def test_a_name_that_cannot_be_looked_up_is_an_error_that_says_why(slack, monkeypatch):
+    with pytest.raises(PrecedentError, match=r"#secrte .*no channel of that name"):
+        resolve_channels(Settings(), ["#secrte"])
+    slack.faults["users.conversations"] = [503]
+    with pytest.raises(PrecedentError, match="HTTP 503"):
+        resolve_channels(Settings(), ["#secret"])
+    monkeypatch.delenv("SLACK_BOT_TOKEN")
+    with pytest.raises(PrecedentError, match="SLACK_BOT_TOKEN"):
+        resolve_channels(Settings(), ["#secret"])

@@ -9,8 +9,8 @@ import pytest
 
 from bot import PrecedentError
 from bot.settings import Settings
-from bot.slack import socket_mode
-from bot.slack.auth import sign_in
+from bot.slack.connect import socket_mode
+from bot.slack.connect.client import sign_in
 from tests.support import SAMPLE, fill, record, until
 from tests.support.slack import Slack, answering
 

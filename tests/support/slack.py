@@ -24,7 +24,7 @@ from bot import Precedent
 from bot.logs import log
 from bot.settings import Settings
 from bot.slack.app import SlackBot
-from bot.slack.auth import sign_in
+from bot.slack.connect.client import sign_in
 from bot.slack.manifest import manifest
 from tests.support import COMMAND, until
 
@@ -35,6 +35,24 @@ USERS = {
     "UOUTSIDER": {"team_id": "T2"},
     "UNOBODY": None,
 }
+UNSEEN = ("CHIDDEN", "CUNKNOWN", "CNOSUCH")
+
+
+def _channel(channel):
+    return {
+        "id": channel,
+        "name": channel[1:].lower(),
+        "is_private": channel != "CGENERAL",
+        "is_ext_shared": channel == "CSHARED",
+        "is_pending_ext_shared": channel == "CINVITED",
+    }
+
+
+def _page(name, items, request):
+    start = int(request.get("cursor") or 0)
+    end = start + int(request.get("limit") or 100)
+    cursor = str(end) if end < len(items) else ""
+    return {name: items[start:end], "response_metadata": {"next_cursor": cursor}}
 
 
 def nodes(value):
@@ -185,19 +203,22 @@ class Slack:
             case "users.info":
                 user = self.users.get(body["user"], {"team_id": "T1"})
                 return user and {"user": user}
+            case "users.list":
+                people = [{"id": name, **user} for name, user in self.users.items() if user]
+                return _page("members", [each for each in people if each["team_id"] == "T1"], body)
+            case "users.conversations":
+                user = body.get("user")
+                joined = [c for c, members in self.members.items() if not user or user in members]
+                return _page("channels", list(map(_channel, joined)), body)
+            case "conversations.list":
+                return _page("channels", [_channel("CGENERAL")], body)
+            case "conversations.info" | "conversations.members" if channel in UNSEEN:
+                return None
             case "conversations.info":
-                return (
-                    None
-                    if channel == "CHIDDEN"
-                    else {
-                        "channel": {
-                            "is_ext_shared": channel == "CSHARED",
-                            "is_pending_ext_shared": channel == "CINVITED",
-                        }
-                    }
-                )
+                size = len(self.members.get(channel, ()))
+                return {"channel": _channel(channel) | {"num_members": size}}
             case "conversations.members":
-                return {"members": self.members[channel]} if channel in self.members else None
+                return _page("members", self.members.get(channel, ["UBOT", "UMIA"]), body)
             case "assistant.threads.setStatus":
                 self.statuses.append((body["thread_ts"], body.get("status", "")))
                 return {}

@@ -10,17 +10,16 @@ import threading
 import time
 from urllib.parse import urlsplit
 
-from slack_bolt import App
-from slack_bolt.adapter.socket_mode.internals import run_bolt_app, send_response
+from slack_bolt import App, BoltRequest
 from slack_sdk.socket_mode.builtin import SocketModeClient
 from slack_sdk.socket_mode.builtin.connection import Connection
 from slack_sdk.socket_mode.client import BaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
+from slack_sdk.socket_mode.response import SocketModeResponse
 
 from bot.errors import PrecedentError
 from bot.logs import describe_failure, log, redact
-from bot.slack.auth import Installation, request_socket_url
-from bot.slack.web import proxy_url
+from bot.slack.connect.client import Installation, proxy_url, request_socket_url
 from bot.text.spans import printable
 
 _PING_SECONDS = 3
@@ -58,8 +57,9 @@ class SocketTransport:
         threading.Thread(target=self._client.close, daemon=True).start()
 
     def _dispatch(self, client: BaseSocketModeClient, request: SocketModeRequest) -> None:
-        began = time.time()
-        send_response(client, request, run_bolt_app(self._app, request), began)
+        # Every listener's acknowledgement is empty, so there is no body to pass on.
+        if self._app.dispatch(BoltRequest(mode="socket_mode", body=request.payload)).status == 200:
+            client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
 
     def _keep_open(self) -> None:
         delay = _FIRST_RETRY_SECONDS
