@@ -1,6 +1,6 @@
 """Tells what kind of remark a comment is: noise, talk, a local point or a lesson.
 
-The model is a multinomial logistic regression, which `tests/fitting/kinds.py` fits.
+The model is a multinomial logistic regression, which `tests/lab/fit_kinds.py` fits.
 """
 
 import functools

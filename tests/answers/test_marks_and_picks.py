@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bot import Precedent
-from tests.benchmarks import relevance
+from tests.lab import relevance
 from tests.support import fill, record, texts, write_records
 from tests.support.llm import FAULTS, SLOW_FAULTS, WRITTEN
 

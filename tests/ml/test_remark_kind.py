@@ -107,9 +107,9 @@ def test_any_text_gets_probabilities(body):
 @needs_shared
 @pytest.mark.slow
 def test_the_shipped_weights_are_what_the_script_fits():
-    from tests.fitting import kinds
+    from tests.lab import fit_kinds
 
-    fitted = kinds.train(kinds.examples()).weights
+    fitted = fit_kinds.train(fit_kinds.examples()).weights
     assert fitted.keys() == default_model().weights.keys()
     for feature, weights in default_model().weights.items():
         assert weights == pytest.approx(fitted[feature], abs=0.2), feature

@@ -1,4 +1,4 @@
-"""Loads the ranking's fitted models. `python -m tests.fitting` writes weights.json."""
+"""Loads the ranking's fitted models. `python -m tests.lab.fit` writes weights.json."""
 
 import json
 import math

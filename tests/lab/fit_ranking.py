@@ -20,9 +20,9 @@ from bot.answers.ranking.retrieve import Neighbours, find_neighbours, retrieve
 from bot.answers.ranking.term_weights import term_features, weigh_terms
 from bot.answers.ranking.weights import FittedModels, LinearModel
 from bot.ml.arrays import Mask
-from tests.fitting.held_out import kinds_without
-from tests.fitting.questions import HISTORIES
-from tests.fitting.regression import TermList, fit_logistic, fit_order, fit_term_weights
+from tests.lab.held_out import kinds_without
+from tests.lab.questions import HISTORIES
+from tests.lab.regression import TermList, fit_logistic, fit_order, fit_term_weights
 
 ALL = "all"
 FOLDS = [*HISTORIES, ALL]

@@ -1,9 +1,4 @@
-"""Refits every model that ships, and prints figures from weights that never saw their history.
-
-    python -m tests.fitting FOLDER
-
-It needs ../shared. FOLDER keeps a knowledge base for each history, and the cross-encoder's scores.
-"""
+"""Refits every model that ships, and scores each history by weights that never saw it."""
 
 import json
 import sys
@@ -17,21 +12,20 @@ from bot.answers.answer import answer_question
 from bot.answers.query.parse import parse_question
 from bot.answers.ranking.weights import WEIGHTS_FILE
 from bot.knowledge.index import rebuild
-from tests.fitting import kinds, ranking
-from tests.fitting.figures import figures, print_table
-from tests.fitting.held_out import RememberingReranker, kinds_without
-from tests.fitting.questions import HISTORIES, cases, files_of
+from tests.lab import fit_kinds, fit_ranking
+from tests.lab.held_out import RememberingReranker, kinds_without
+from tests.lab.questions import HISTORIES, cases, figures, files_of, print_table
 
 EXCERPTS = 15
 
 
 def main(folder):
-    kinds.fit()
+    fit_kinds.fit()
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         contexts = {history: open_history(history, folder, stack) for history in HISTORIES}
-        weights = ranking.fit(cases(), contexts)
-        shipped = {setup: vars(models) for setup, models in weights[ranking.ALL].items()}
+        weights = fit_ranking.fit(cases(), contexts)
+        shipped = {setup: vars(models) for setup, models in weights[fit_ranking.ALL].items()}
         WEIGHTS_FILE.write_text(json.dumps(shipped, indent=2) + "\n", encoding="utf-8")
         setups = {
             "Both models": {},
@@ -60,14 +54,14 @@ def open_history(history, folder, stack):
 
 
 def report(contexts):
-    groups = {}
+    by_style = {}
     for case in cases():
         context = contexts[case.history]
         with kinds_without(case.history):
             question = parse_question(case.question, context, date.today())
             answer = answer_question(case.question, question, context, EXCERPTS)
-        groups.setdefault(case.group, []).append((case.grades, answer))
-    print_table({group: figures(*zip(*pairs, strict=True)) for group, pairs in groups.items()})
+        by_style.setdefault(case.style, []).append((case.grades, answer))
+    print_table({style: figures(*zip(*pairs, strict=True)) for style, pairs in by_style.items()})
 
 
 if __name__ == "__main__":

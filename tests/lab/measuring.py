@@ -4,15 +4,14 @@ import os
 import re
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 
 from bot.settings import DEFAULT_MODEL
+from tests.support import COMMAND, ROOT
 
-THIS_PYTHON = sys.executable
 ROUNDS = 5
 
 
@@ -23,29 +22,21 @@ def timed(work, *arguments):
     return time.perf_counter() - began
 
 
-def run(python, *arguments, model=DEFAULT_MODEL):
-    """Runs the Precedent that is installed for an interpreter, and returns its seconds."""
-    env = os.environ | {"PRECEDENT_MODEL": model}
-    env.pop("PYTHONPATH", None)
-    env.pop("OPENBLAS_NUM_THREADS", None)  # Each release tunes itself, or does not.
-    # An installed release has its bytecode, so a checkout must be allowed to keep its own.
-    env.pop("PYTHONDONTWRITEBYTECODE", None)
-    if python == THIS_PYTHON:
-        env["PYTHONPATH"] = str(Path(__file__).parents[2])
-    # -P keeps this checkout from hiding a release that is installed elsewhere.
-    command = [python, "-P", "-m", "bot", *map(str, arguments)]
+def run(*arguments, model=DEFAULT_MODEL):
+    """Runs this checkout's command line in a new process, and returns its seconds."""
+    env = os.environ | {"PRECEDENT_MODEL": model, "PYTHONPATH": str(ROOT)}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     began = time.perf_counter()
-    ended = subprocess.run(command, env=env, capture_output=True, text=True)
+    ended = subprocess.run(
+        [*COMMAND, *map(str, arguments)], env=env, capture_output=True, text=True
+    )
     assert ended.returncode == 0, ended.stderr
     return time.perf_counter() - began
 
 
-def medians(*commands):
-    """Runs commands in turns, so that a slow spell hits all alike. Returns their median times."""
-    rounds = []
-    for _ in range(ROUNDS):
-        rounds.append([run(*command) for command in commands])
-    return list(map(statistics.median, zip(*rounds, strict=True)))
+def median_seconds(*arguments):
+    """Runs a command several times, and returns its median time."""
+    return statistics.median(run(*arguments) for _ in range(ROUNDS))
 
 
 def p95(seconds):

@@ -1,11 +1,4 @@
-"""Scores Precedent, with or without a language model, and plain FTS5 on graded questions.
-
-    python -m tests.benchmarks.relevance --dbs FOLDER [--llm-url URL --llm-model NAME]
-    python -m tests.benchmarks.relevance --db FILE --questions FILE [--llm-url URL ...]
-
-The first form needs ../shared, and builds a knowledge base for each history in FOLDER. The second
-takes your own: docs/ranking.md has the form of the questions. A key is read from PRECEDENT_LLM_KEY.
-"""
+"""Scores Precedent and plain FTS5 on graded questions. See README.md."""
 
 import argparse
 import re
@@ -19,8 +12,7 @@ import sqlite_utils
 
 from bot import Precedent, Settings
 from bot.text.word_lists import STOP_WORDS
-from tests.fitting.figures import figures, print_table
-from tests.fitting.questions import HISTORIES, Case, cases, files_of, rows
+from tests.lab.questions import HISTORIES, Case, cases, figures, files_of, print_table, rows
 
 EXCERPTS = 15
 
@@ -52,11 +44,11 @@ def ask_with_llm(precedent, question):
 
 
 def report(title, ask, questions, precedents):
-    groups = defaultdict(list)
+    by_style = defaultdict(list)
     for case in questions:
-        groups[case.group].append((case.grades, ask(precedents[case.history], case.question)))
+        by_style[case.style].append((case.grades, ask(precedents[case.history], case.question)))
     print(f"\n{title}")
-    print_table({group: figures(*zip(*pairs, strict=True)) for group, pairs in groups.items()})
+    print_table({style: figures(*zip(*pairs, strict=True)) for style, pairs in by_style.items()})
 
 
 def main(options):

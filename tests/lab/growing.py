@@ -12,7 +12,7 @@ import numpy as np
 from bot.knowledge.index import vectors
 from bot.ml.embedder import OnnxEmbedder, unit
 from bot.settings import DEFAULT_MODEL
-from tests.fitting.questions import HISTORIES, files_of
+from tests.lab.questions import HISTORIES, files_of
 
 SWAPPED_WORDS = 0.25
 NOISE = 0.7  # Two copies of one vector then have a cosine of about 0.67.
@@ -75,7 +75,7 @@ def write(path, rows):
 
 
 def real_vectors(files):
-    """Returns the vectors in knowledge bases of any format, by their comments' ids."""
+    """Returns the vectors in knowledge bases, by their comments' ids."""
     found = {}
     for file in files:
         with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as db:

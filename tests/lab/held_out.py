@@ -6,12 +6,12 @@ from unittest import mock
 import numpy as np
 
 from bot.identity import digest
-from tests.fitting import kinds
+from tests.lab import fit_kinds
 
 
 def kinds_without(history):
     """Returns a context manager in which remarks are classified by a model fitted without it."""
-    model = kinds.fit_without(history)
+    model = fit_kinds.fit_without(history)
     return mock.patch("bot.knowledge.index.analyze.default_model", lambda: model)
 
 

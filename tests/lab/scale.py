@@ -1,11 +1,4 @@
-"""Measures speed, memory and size with many comments, against plain FTS5 and an earlier release.
-
-    python -m tests.benchmarks.scale FOLDER [PART ...] [--count N] [--released PYTHON]
-
-`build` leaves the large files in FOLDER, where `answers`, `busy` and `serve` find them. `release`
-works on a sample of its own. It needs Linux, the review data in ../shared, and 5 GB of disk for a
-million comments. docs/performance.md has the method.
-"""
+"""Measures speed, memory and size with many comments, against plain FTS5. See README.md."""
 
 import argparse
 import json
@@ -24,11 +17,9 @@ from bot import Precedent, Settings
 from bot.process import tune_process
 from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER
 from bot.text.word_lists import STOP_WORDS
-from tests.benchmarks import growing
-from tests.benchmarks.measuring import (
-    ROUNDS,
-    THIS_PYTHON,
-    medians,
+from tests.lab import growing
+from tests.lab.measuring import (
+    median_seconds,
     p95,
     peak_megabytes,
     run,
@@ -36,12 +27,12 @@ from tests.benchmarks.measuring import (
     show_ratio,
     timed,
 )
-from tests.fitting.questions import cases
+from tests.lab.questions import cases
 from tests.support.slack import serving
 
 FILTERS = ["from:sipa", "path:src/qt", "since:2023", "project:secp256k1"]
 COLD_QUESTION = "magic numbers"
-SAMPLE_COMMENTS, FURTHER_COMMENTS = 3000, 2000
+FURTHER_COMMENTS = 2000
 BUSY_QUESTIONS, CHECKED_FILES = 15, 10
 
 
@@ -50,7 +41,7 @@ def build(options):
     folder, real = options.folder, growing.originals()
     db = fresh(folder / "large.db")
     file = growing.write(folder / "large.jsonl", growing.varied(real, options.count))
-    storing = run(THIS_PYTHON, "ingest", file, "--db", db, model="none")
+    storing = run("ingest", file, "--db", db, model="none")
     with file.open() as lines:
         bodies = [{"body": json.loads(line)["body"]} for line in lines]
     file.unlink()
@@ -82,14 +73,14 @@ def answers(options):
     with opened(options, "none") as without:  # Anew, since the first has looked these words up.
         without.ask(COLD_QUESTION)
         filtered_seconds = [timed(without.ask, question) for question in filtered]
-    groups = {"all": slice(None), "short": slice(len(short)), "sentences": slice(len(short), None)}
+    styles = {"all": slice(None), "short": slice(len(short)), "sentences": slice(len(short), None)}
     for name in ways:
-        for group, part in groups.items():
-            label = f"p95 {name}, over FTS5's: {group}"
+        for style, part in styles.items():
+            label = f"p95 {name}, over FTS5's: {style}"
             show_ratio(label, p95(seconds[name][part]), p95(seconds["plain"][part]))
         show(f"median {name}", 1000 * statistics.median(seconds[name]), "ms")
     show("p95 without the cross-encoder: short, with a filter", 1000 * p95(filtered_seconds), "ms")
-    (cold,) = medians([THIS_PYTHON, "ask", COLD_QUESTION, "--db", options.folder / "large.db"])
+    cold = median_seconds("ask", COLD_QUESTION, "--db", options.folder / "large.db")
     show("ask from a cold process", cold, "s")
 
 
@@ -110,7 +101,7 @@ def busy(options):
         work = {
             "recurring advice": lambda: precedent.recurring(since=next(days)),
             "a check": lambda: precedent.check(diff),
-            "an ingest": lambda: run(THIS_PYTHON, "ingest", file, "--db", precedent.db.path),
+            "an ingest": lambda: run("ingest", file, "--db", precedent.db.path),
         }
         for name, task in work.items():
             behind = mean_seconds_behind(task, precedent, asked)
@@ -130,36 +121,6 @@ def serve(options):
         show("and after recurring advice and the Home tab", peak_megabytes(slack.bot.pid), "MB")
 
 
-def release(options):
-    """Compares with an earlier release, on a sample that is stored and embedded for real."""
-    if not options.released:
-        print("  left out, since --released is not given")
-        return
-    folder, old = options.folder, options.released
-    real = growing.originals()
-    file = growing.write(folder / "sample.jsonl", whole_reviews(real, SAMPLE_COMMENTS))
-    new_db, old_db = folder / "sample.db", folder / "sample-released.db"
-    new_seconds, old_seconds = [], []
-    for _ in range(ROUNDS):
-        new_seconds.append(run(THIS_PYTHON, "ingest", file, "--db", fresh(new_db)))
-        old_seconds.append(run(old, "ingest", file, "--db", fresh(old_db)))
-    show_ratio(
-        "until all is found by meaning, over the release",
-        statistics.median(new_seconds),
-        statistics.median(old_seconds),
-    )
-    old_help, new_help, version, old_ask, new_ask = medians(
-        [old, "--help"],
-        [THIS_PYTHON, "--help"],
-        [THIS_PYTHON, "--version"],
-        [old, "ask", COLD_QUESTION, "--db", old_db],
-        [THIS_PYTHON, "ask", COLD_QUESTION, "--db", new_db],
-    )
-    show_ratio("--help, over the release's", new_help, old_help)
-    show_ratio("--version, over the release's --help", version, old_help)
-    show_ratio("ask from a cold process, over the release's", new_ask, old_ask)
-
-
 def fresh(db):
     """Deletes a database with the files beside it, and returns its path."""
     for stale in db.parent.glob(f"{db.name}*"):
@@ -170,16 +131,8 @@ def fresh(db):
 def embedded_originals(folder, real):
     """Returns a knowledge base of the real comments, which is made once."""
     db = folder / "originals.db"
-    run(THIS_PYTHON, "ingest", growing.write(folder / "originals.jsonl", real), "--db", db)
+    run("ingest", growing.write(folder / "originals.jsonl", real), "--db", db)
     return db
-
-
-def whole_reviews(real, count):
-    """Returns so many comments, from reviews that are drawn from all the histories."""
-    reviews = sorted({row["review_url"] for row in real})
-    random.Random(0).shuffle(reviews)
-    places = {review: place for place, review in enumerate(reviews)}
-    return sorted(real, key=lambda row: places[row["review_url"]])[:count]
 
 
 def opened(options, reranker):
@@ -189,8 +142,8 @@ def opened(options, reranker):
 
 def questions(count):
     """Returns so many short questions and so many sentences, the same on every run."""
-    short = [case.question for case in cases() if "short" in case.group]
-    sentences = [case.question for case in cases() if "sentences" in case.group]
+    short = [case.question for case in cases() if "short" in case.style]
+    sentences = [case.question for case in cases() if "sentences" in case.style]
     return random.Random(0).sample(short, count), random.Random(0).sample(sentences, count)
 
 
@@ -225,7 +178,7 @@ def mean_seconds_behind(task, precedent, asked):
     return statistics.mean(seconds)
 
 
-PARTS = {part.__name__: part for part in (build, answers, busy, serve, release)}
+PARTS = {part.__name__: part for part in (build, answers, busy, serve)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -233,7 +186,6 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--count", type=int, default=1_000_000, help="how many comments")
     parser.add_argument("--questions", type=int, default=40, help="how many of each kind")
-    parser.add_argument("--released", metavar="PYTHON", help="has an earlier release installed")
     parser.add_argument(
         "--vectors", nargs="+", type=Path, metavar="FILE", help="knowledge bases of the histories"
     )

@@ -1,7 +1,4 @@
-"""Fits the model of remark kinds, and scores it on histories that it never saw.
-
-Run `python -m tests.fitting.kinds`. It needs the labelled comments in ../shared.
-"""
+"""Fits the model of remark kinds, and scores it on histories that it never saw."""
 
 import functools
 import gzip
@@ -40,7 +37,7 @@ CONTEXT_SCALE = 0.15
 
 @dataclass
 class Example:
-    """Holds a labelled comment. `is_extra` marks those that are no random sample."""
+    """A labelled comment. `is_extra` marks those that are no random sample."""
 
     history: str
     label: str
@@ -59,7 +56,7 @@ def fit():
     """Rewrites the weights that ship, and prints the held-out figures."""
     model = train(examples())
     lines = [
-        "# Written by tests/fitting/kinds.py from model-labelled comments.",
+        "# Written by tests/lab/fit_kinds.py from model-labelled comments.",
         "\t".join(["# feature", *KindProbabilities._fields]),
     ]
     for feature, weights in sorted(model.weights.items()):
