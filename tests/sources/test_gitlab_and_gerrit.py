@@ -1,12 +1,10 @@
-import base64
 import json
-import re
 import time
 
 import pytest
 
 from tests.support import exported
-from tests.support.forges import NOT_FOUND, paged, server, stamp
+from tests.support.forges import NOT_FOUND, Gerrit, GitLab, note, serving, stamp
 
 pytestmark = pytest.mark.slow
 
@@ -30,52 +28,10 @@ def set_aside(kb):
     return [review.url for review in kb.status().sources[0].set_aside]
 
 
-def note(number, body, **fields):
-    author = {"username": "ana", "name": "Ana Quell"}
-    dates = {"created_at": stamp(number), "updated_at": stamp(number)}
-    return {"id": number, "body": body, "author": author, **dates, **fields}
-
-
 @pytest.fixture
 def gitlab(monkeypatch):
-    at = {"head_sha": "new", "base_sha": "old", "new_path": "lib/a b.py", "old_path": "lib/a.py"}
-    threads = [
-        [
-            note(1, "Name this", position=at | {"new_line": 5}),
-            note(2, "pushed", system=True),
-            note(3, "Named"),
-        ],
-        [note(4, "Why drop it?", position=at | {"old_line": 2})],
-        [note(5, "For members only", internal=True)],
-        [note(6, "Gone file", position=at | {"head_sha": "lost", "new_line": 1})],
-        [note(7, "Built", author={"username": "project_7_bot_1a"})],
-    ]
-    request = {"id": 70, "iid": 4, "title": "Tidy", "state": "merged", "updated_at": stamp(9)}
-    request["user_notes_count"] = 5
-
-    def answer(asked):
-        if reply := running.interfere(asked):
-            return reply
-        if asked.token != "Bearer glpat-made-up":
-            return 401, {}, {}
-        if asked.path == "/lab/api/v4/projects/org%2Fteam%2Fapp":
-            return {"id": 7, "path_with_namespace": "org/team/app", "visibility": "public"}
-        if asked.path.endswith("/7/merge_requests"):
-            link = f"{running.url}/lab/org/team/app/-/merge_requests/4"
-            is_due = request["updated_at"] >= asked.query.get("updated_after", "")
-            return paged([request | {"web_url": link}] * is_due, asked.query)
-        if asked.path.endswith("/discussions"):
-            return paged([{"id": f"t{t[0]['id']}", "notes": t} for t in threads], asked.query)
-        ref = asked.query["ref"]
-        return (404, {}, {}) if ref == "lost" else "\n".join(f"{ref} {n}" for n in range(1, 9))
-
-    with server(answer) as running:
-        failing(running, None)
-        monkeypatch.setenv("GITLAB_URL", f"{running.url}/lab")
-        monkeypatch.setenv("GITLAB_TOKEN", "glpat-made-up")
-        running.threads, running.request = threads, request
-        running.project = f"{running.url}/lab/org/team/app"
-        yield running
+    with serving(GitLab(), monkeypatch) as forge:
+        yield forge
 
 
 def test_gitlab_notes_come_with_their_thread_and_code(gitlab, kb, run):
@@ -108,81 +64,8 @@ def test_gitlab_names_the_token_that_it_needs(gitlab, run, monkeypatch):
 
 @pytest.fixture
 def gerrit(monkeypatch):
-    ana = {"_account_id": 1, "name": "Ana Quell"}
-    when = "2020-01-01 10:00:00.000000000"
-    texts = [
-        "Uploaded patch set 2.",
-        "Patch Set 2: Code-Review+1\n\n(2 comments)",
-        "Patch Set 2: Code-Review-1\n\n(1 comment)\n\nAsk <GERRIT_ACCOUNT_1> about the cache.",
-    ]
-    messages = [
-        {"id": f"m{n}", "author": ana, "date": when, "message": text, "accounts_in_message": [ana]}
-        for n, text in enumerate(texts)
-    ]
-    changes = [
-        {
-            "_number": number,
-            "subject": f"Change {number}",
-            "status": "MERGED",
-            # The first hundred and fifty are all of one second.
-            "updated": when if number <= 150 else f"2019-01-01 10:00:{210 - number:02}.000000000",
-            "total_comment_count": 3 * (number == 1),
-            "messages": messages if number == 1 else [messages[2] | {"id": f"x{number}"}],
-            "is_private": number == 2,
-        }
-        for number in range(1, 206)
-    ]
-    written = {"author": ana, "updated": when, "patch_set": 2}
-    context = [{"line_number": n, "context_line": f"line {n}"} for n in range(2, 8)]
-
-    def answer(asked):
-        if reply := running.interfere(asked):
-            return reply
-        if running.is_private and not asked.token:
-            return 404, "Not found", {}
-        reply = {}
-        if asked.path.endswith("/changes/"):
-            bounds = dict(re.findall(r'(\w+):"([^"]+)"', asked.query["q"]))
-            due = [
-                c
-                for c in changes
-                if bounds.get("after", "") <= c["updated"][:19] <= bounds.get("before", "~")
-            ]
-            if not asked.token:
-                due = [c for c in due if not c.get("is_restricted")]
-            if number := re.search(r"change:(\d+)", asked.query["q"]):
-                due = [c for c in due if c["_number"] == int(number[1])]
-            due = due[int(asked.query.get("S", 0)) :]
-            reply = [dict(change) for change in due[:100]]
-            if len(due) > 100:
-                reply[-1]["_more_changes"] = True
-        elif asked.path.endswith("/tools%2Fbuild~1/comments"):
-            if running.is_old and asked.query:
-                return 400, "no such option", {}
-            inline = {"id": "a", "message": "Free it", "line": 4, "range": {"start_line": 3}}
-            reply = {
-                "src/a.c": [
-                    written | inline | ({} if running.is_old else {"context_lines": context})
-                ],
-                "/PATCHSET_LEVEL": [
-                    written | {"id": "b", "message": "Overall fine", "in_reply_to": "a"},
-                    written | {"id": "c", "message": "Comment removed by: admin"},
-                ],
-            }
-        elif asked.path.endswith("/changes/1"):
-            reply = {"project": "tools/build"}
-        elif asked.path.endswith("/projects/1"):
-            return NOT_FOUND
-        elif asked.path.endswith("/content"):
-            return base64.b64encode(b"line 1\nline 2\nline 3\nline 4\nline 5").decode()
-        return ")]}'\n" + json.dumps(reply)
-
-    with server(answer) as running:
-        failing(running, None)
-        running.is_private = running.is_old = False
-        running.changes, running.project = changes, f"{running.url}/r/tools/build"
-        monkeypatch.setenv("GERRIT_URL", f"{running.url}/r/")
-        yield running
+    with serving(Gerrit(changes=205), monkeypatch) as forge:
+        yield forge
 
 
 @pytest.mark.parametrize("is_old", [False, True])

@@ -1,5 +1,9 @@
-"""Forges on loopback, in the shapes that their documentation gives."""
+"""Forges on loopback, in the shapes that their documentation gives.
 
+Each can `write`, `edit` and `delete` a comment by its stored id, and `hide` and `show` a review.
+"""
+
+import base64
 import hashlib
 import json
 import re
@@ -15,6 +19,7 @@ from bot.jobs.sync import SyncOptions, sync
 
 CUT = object()
 NOT_FOUND = (404, {"message": "Not Found"}, {})
+ANA = {"_account_id": 1, "name": "Ana Quell"}
 
 
 def sync_one(kb, address, audience=None, longest_wait=None):
@@ -84,6 +89,8 @@ def paged(items, query):
 
 
 class GitHub:
+    TOKEN = "ghp_made_up"
+
     def __init__(self, pulls=3, comments=250):
         self.id, self.name, self.private = 1, "acme/api", False
         self.flags = {}
@@ -91,16 +98,37 @@ class GitHub:
         self.pulls = {
             n: {"updated_at": stamp(n), "title": f"Change {n}"} for n in range(1, pulls + 1)
         }
-        self.comments = {}
+        self.comments, self.hidden = {}, {}
         for number in range(1, comments + 1):
             self.write(f"r{number}", number % pulls + 1, f"Remark number {number}", stamp(number))
         self.write("c1", 1, "A word on the whole design", stamp(5))
         self.write("v1", 2, "Please split this change", stamp(6))
 
+    def configure(self, url, monkeypatch):
+        self.url, self.project = url, f"https://github.com/{self.name}"
+        monkeypatch.setenv("GITHUB_API_URL", url)
+        monkeypatch.setenv("GITHUB_TOKEN", self.TOKEN)
+
     def write(self, key, pull, body, at=None):
         self.comments[key] = {"pull": pull, "body": body, "updated_at": at or stamp()}
         if not at:
             self.pulls[pull]["updated_at"] = stamp()
+
+    def edit(self, key, body):
+        """The edit of an inline comment leaves its pull request's time as it was."""
+        comment = self.comments[key]
+        comment |= {"body": body, "updated_at": stamp()}
+        if key[0] != "r":
+            self.pulls[comment["pull"]]["updated_at"] = stamp()
+
+    def delete(self, key):
+        del self.comments[key]
+
+    def hide(self, number):
+        self.hidden[number] = self.pulls.pop(number)
+
+    def show(self, number):
+        self.pulls[number] = self.hidden.pop(number)
 
     def description(self):
         return {"id": self.id, "full_name": self.name, "private": self.private} | self.flags
@@ -125,6 +153,7 @@ class GitHub:
             }
             for key, c in self.comments.items()
             if key[0] == letter and pull in (None, c["pull"]) and c["updated_at"] >= since
+            if c["pull"] not in self.hidden
         ]
         return sorted(items, key=lambda item: item["updated_at"])
 
@@ -188,3 +217,194 @@ class GitHubSite:
             if path.startswith(f"/repos/{name}/") and repository in self.repositories:
                 return repository(request)
         return NOT_FOUND
+
+
+def note(number, body, **fields):
+    author = {"username": "ana", "name": "Ana Quell"}
+    dates = {"created_at": stamp(number), "updated_at": stamp(number)}
+    return {"id": number, "body": body, "author": author, **dates, **fields}
+
+
+class GitLab:
+    """Serves the project org/team/app under /lab, with the one merge request !4."""
+
+    TOKEN = "glpat-made-up"
+
+    def __init__(self):
+        at = {"head_sha": "new", "base_sha": "old"}
+        at |= {"new_path": "lib/a b.py", "old_path": "lib/a.py"}
+        self.threads = [
+            [
+                note(1, "Name this", position=at | {"new_line": 5}),
+                note(2, "pushed", system=True),
+                note(3, "Named"),
+            ],
+            [note(4, "Why drop it?", position=at | {"old_line": 2})],
+            [note(5, "For members only", internal=True)],
+            [note(6, "Gone file", position=at | {"head_sha": "lost", "new_line": 1})],
+            [note(7, "Built", author={"username": "project_7_bot_1a"})],
+        ]
+        self.request = {"id": 70, "iid": 4, "title": "Tidy", "state": "merged"}
+        self.request |= {"updated_at": stamp(9), "user_notes_count": 5}
+        self.hidden = set()
+        self.interfere = lambda request: None
+
+    def configure(self, url, monkeypatch):
+        self.url, self.project = url, f"{url}/lab/org/team/app"
+        monkeypatch.setenv("GITLAB_URL", f"{url}/lab")
+        monkeypatch.setenv("GITLAB_TOKEN", self.TOKEN)
+
+    def write(self, key, number, body):
+        self.threads.append([note(int(key[1:]), body)])
+        self.request["user_notes_count"] += 1
+        self.request["updated_at"] = stamp()
+
+    def edit(self, key, body):
+        (edited,) = (each for thread in self.threads for each in thread if f"n{each['id']}" == key)
+        edited |= {"body": body, "updated_at": stamp()}
+        self.request["updated_at"] = stamp()
+
+    def delete(self, key):
+        threads = [[each for each in thread if f"n{each['id']}" != key] for thread in self.threads]
+        self.threads[:] = filter(None, threads)
+        self.request["user_notes_count"] -= 1
+
+    def hide(self, number):
+        self.hidden.add(number)
+
+    def show(self, number):
+        self.hidden.remove(number)
+
+    def __call__(self, asked):
+        if reply := self.interfere(asked):
+            return reply
+        if asked.token != f"Bearer {self.TOKEN}":
+            return 401, {}, {}
+        if asked.path == "/lab/api/v4/projects/org%2Fteam%2Fapp":
+            return {"id": 7, "path_with_namespace": "org/team/app", "visibility": "public"}
+        if asked.path.endswith("/7/merge_requests"):
+            request = self.request | {"web_url": f"{self.project}/-/merge_requests/4"}
+            is_due = request["updated_at"] >= asked.query.get("updated_after", "")
+            return paged([request] * (is_due and not self.hidden), asked.query)
+        if asked.path.endswith("/discussions"):
+            return paged([{"id": f"t{t[0]['id']}", "notes": t} for t in self.threads], asked.query)
+        ref = asked.query["ref"]
+        return (404, {}, {}) if ref == "lost" else "\n".join(f"{ref} {n}" for n in range(1, 9))
+
+
+class Gerrit:
+    """Serves the project tools/build under /r. Change 1 has inline comments, and 2 is private."""
+
+    WHEN = "2020-01-01 10:00:00.000000000"
+
+    def __init__(self, changes=4):
+        texts = [
+            "Uploaded patch set 2.",
+            "Patch Set 2: Code-Review+1\n\n(2 comments)",
+            "Patch Set 2: Code-Review-1\n\n(1 comment)\n\nAsk <GERRIT_ACCOUNT_1> about the cache.",
+        ]
+        messages = [self._message(f"m{n}", text) for n, text in enumerate(texts)]
+        self.changes = [
+            {
+                "_number": n,
+                "subject": f"Change {n}",
+                "status": "MERGED",
+                # The first hundred and fifty are all of one second.
+                "updated": self.WHEN if n <= 150 else f"2019-01-01 10:00:{210 - n:02}.000000000",
+                "total_comment_count": 3 * (n == 1),
+                "messages": messages if n == 1 else [messages[2] | {"id": f"x{n}"}],
+                "is_private": n == 2,
+            }
+            for n in range(1, changes + 1)
+        ]
+        written = {"author": ANA, "updated": self.WHEN, "patch_set": 2}
+        self.inline = {
+            "src/a.c": [
+                written | {"id": "a", "message": "Free it", "line": 4, "range": {"start_line": 3}}
+            ],
+            "/PATCHSET_LEVEL": [
+                written | {"id": "b", "message": "Overall fine", "in_reply_to": "a"},
+                written | {"id": "c", "message": "Comment removed by: admin"},
+            ],
+        }
+        self.hidden = set()
+        self.is_private = self.is_old = False
+        self.interfere = lambda request: None
+
+    def configure(self, url, monkeypatch):
+        self.url, self.project = url, f"{url}/r/tools/build"
+        monkeypatch.setenv("GERRIT_URL", f"{url}/r/")
+
+    def write(self, key, number, body):
+        change = self.changes[number - 1]
+        change["messages"].append(self._message(key, body))
+        change["updated"] = stamp().replace("T", " ").replace("Z", ".000000000")
+
+    def edit(self, key, body):
+        texts = [*self.inline.values(), *(change["messages"] for change in self.changes)]
+        (edited,) = (each for listed in texts for each in listed if each["id"] == key)
+        edited["message"] = body
+
+    def delete(self, key):
+        """An administrator replaces the text, and the id stays."""
+        kind = "Change message" if key[0] in "mx" else "Comment"
+        self.edit(key, f"{kind} removed by: admin")
+
+    def hide(self, number):
+        self.hidden.add(number)
+
+    def show(self, number):
+        self.hidden.remove(number)
+
+    def _message(self, key, text):
+        written = {"id": key, "author": ANA, "date": self.WHEN}
+        return written | {"message": text, "accounts_in_message": [ANA]}
+
+    def _search(self, asked):
+        bounds = dict(re.findall(r'(\w+):"([^"]+)"', asked.query["q"]))
+        number = re.search(r"change:(\d+)", asked.query["q"])
+        due = [
+            change
+            for change in self.changes
+            if bounds.get("after", "") <= change["updated"][:19] <= bounds.get("before", "~")
+            if asked.token or not change.get("is_restricted")
+            if change["_number"] not in self.hidden
+            if not number or change["_number"] == int(number[1])
+        ]
+        due.sort(key=lambda change: change["updated"], reverse=True)
+        due = due[int(asked.query.get("S", 0)) :]
+        reply = [dict(change) for change in due[:100]]
+        if len(due) > 100:
+            reply[-1]["_more_changes"] = True
+        return reply
+
+    def __call__(self, asked):
+        if reply := self.interfere(asked):
+            return reply
+        if self.is_private and not asked.token:
+            return 404, "Not found", {}
+        reply = {}
+        if asked.path.endswith("/changes/"):
+            reply = self._search(asked)
+        elif asked.path.endswith("/tools%2Fbuild~1/comments"):
+            if self.is_old and asked.query:
+                return 400, "no such option", {}
+            lines = [{"line_number": n, "context_line": f"line {n}"} for n in range(2, 8)]
+            context = {} if self.is_old else {"context_lines": lines}
+            reply = self.inline | {"src/a.c": [each | context for each in self.inline["src/a.c"]]}
+        elif asked.path.endswith("/changes/1"):
+            reply = {"project": "tools/build"}
+        elif asked.path.endswith("/projects/1"):
+            return NOT_FOUND
+        elif asked.path.endswith("/content"):
+            return base64.b64encode(b"line 1\nline 2\nline 3\nline 4\nline 5").decode()
+        return ")]}'\n" + json.dumps(reply)
+
+
+@contextmanager
+def serving(forge, monkeypatch):
+    """Runs a stand-in, and points the settings at it."""
+    with server(forge) as running:
+        forge.requests = running.requests
+        forge.configure(running.url, monkeypatch)
+        yield forge

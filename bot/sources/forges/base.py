@@ -23,7 +23,14 @@ OVERLAP = timedelta(minutes=5)
 # So much of a group's history is read first.
 RECENT = timedelta(days=90)
 
-NOT_LISTED = "The forge no longer lists it: it was deleted, or is hidden from this account."
+
+class NotListedError(RequestError):
+    """A search for one review came back without it."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The forge no longer lists it: it was deleted, or is hidden from this account.", 404
+        )
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,11 @@ class Page:
     complete: list[tuple[str, str]] = field(default_factory=list)
     # The link of each review that could not be read, with the reason.
     unreadable: dict[str, str] = field(default_factory=dict)
+    # Those of them that the forge denies having, or forbids, while their repository is readable.
+    invisible: set[str] = field(default_factory=set)
+    # The links of reviews that changed since the last sync, and of which the pages show no
+    # deletion. Each change is reported once.
+    active: set[str] = field(default_factory=set)
 
 
 class Cursor(BaseModel):
@@ -203,6 +215,8 @@ class Forge(ABC):
                 raise
             self.describe()  # If the whole repository fails, the sync ends with its cursor unmoved.
             page.unreadable[url] = str(error)
+            if error.is_not_found or error.status == 403:
+                page.invisible.add(url)
 
     def _check_not_renamed(self, review_url: str) -> None:
         """Stops at a link under a new name, which what was forgotten would not yet cover."""

@@ -11,13 +11,13 @@ from urllib.parse import quote
 import httpx2
 from pydantic import BaseModel, Field
 
-from bot.models import UtcDatetime
+from bot.models import Review, UtcDatetime
 from bot.settings import Settings
 from bot.sources.forges.base import (
-    NOT_LISTED,
     OVERLAP,
     Cursor,
     Forge,
+    NotListedError,
     Page,
     Repository,
     repository_id,
@@ -124,7 +124,7 @@ class Gerrit(Forge):
             if change.number == number:
                 self._add_change(page, change)
                 return
-        raise RequestError(NOT_LISTED)
+        raise NotListedError
 
     @property
     def _signs_in(self) -> bool:
@@ -204,9 +204,10 @@ class Gerrit(Forge):
         return page
 
     def _add_change(self, page: Page, change: Change) -> None:
-        if change.is_private:
-            return
         url = self._link(change)
+        if change.is_private:
+            page.records.append(Review(review_url=url, private="review"))
+            return
         page.records.append(change.to_review(url))
         for message in change.messages:
             comment = message.to_comment(url)

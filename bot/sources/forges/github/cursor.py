@@ -31,6 +31,8 @@ class CommentCursor(BaseModel):
     since: UtcDatetime | None = None
     # The comments around `since` that are stored already, with the time of their last change.
     seen: dict[str, UtcDatetime] = {}
+    # The comments that changed too lately to count as stored. They are read again, but are no news.
+    recent: dict[str, UtcDatetime] = {}
     has_caught_up: bool = False  # The list has been read to its end at least once.
     walk: NumberWalk | None = None
 
@@ -45,6 +47,7 @@ class Description(BaseModel):
 class GitHubCursor(Cursor):
     """Marks the place in each of GitHub's lists."""
 
+    is_first_pass: bool = False  # Or a full one. All that it meets is new to it.
     pulls: UtcDatetime | None = None
     walk: PullWalk | None = None
     # The pull requests whose summaries are still to be read.

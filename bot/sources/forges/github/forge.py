@@ -117,6 +117,7 @@ class GitHub(Forge):
             return
         cursor = self.cursor
         cursor.description = self._description
+        cursor.is_first_pass |= cursor.pulls is None and not cursor.marks
         # A word in the discussion moves its pull request too, so a group saves that request.
         watched = [_PULLS, INLINE] if self.is_in_group else _LISTS
         marks = self._read_marks(watched, {})
@@ -138,10 +139,13 @@ class GitHub(Forge):
         yield from self._read_lists(due, knows_review)
         if all(self._has_read(name, marks.get(name)) for name in due):
             cursor.marks = marks
+        cursor.is_first_pass = False
 
     def _cursor_at(self, since: datetime | None) -> GitHubCursor:
         place = CommentCursor(since=since, has_caught_up=since is not None)
-        return GitHubCursor(pulls=since, inline=place, discussion=place.model_copy(deep=True))
+        return GitHubCursor(
+            is_first_pass=True, pulls=since, inline=place, discussion=place.model_copy(deep=True)
+        )
 
     def _next_stretch(self, bound: datetime | None) -> datetime | None:
         mark = self.cursor.marks.get(_PULLS)
@@ -328,8 +332,13 @@ class GitHub(Forge):
         page.records.append(pull.to_review())
         if self.cursor.seen.get(pull.number) != pull.updated_at:
             self.cursor.unread.append(pull.number)
+            self._note_active(page, pull.html_url)
         if pull.updated_at >= self.api.now - 2 * OVERLAP:
             self.cursor.seen[pull.number] = pull.updated_at
+
+    def _note_active(self, page: Page, url: str | None) -> None:
+        if url and not self.cursor.is_first_pass:
+            page.active.add(url)
 
     def _comment_pages(
         self, kind: str, place: CommentCursor, knows_review: Callable[[str], bool]
@@ -377,12 +386,16 @@ class GitHub(Forge):
             self._note_read(kind, items[-1].updated_at)
             page = Page()
             self._add_comments(page, kind, changed)
+            for item in changed:
+                if place.recent.get(str(item.id)) != item.updated_at:
+                    self._note_active(page, item.review_url)
             for url in {record.review_url for record in page.records}:
                 if url and not knows_review(url):
                     with self._setting_aside(page, url):
                         self._add_pull(page, self._pull(review_number(url)))
             since = place.since = min(items[-1].updated_at, settled)
-            seen = place.seen | {str(item.id): item.updated_at for item in items}
+            seen = place.seen | place.recent | {str(item.id): item.updated_at for item in items}
+            place.recent = {key: at for key, at in seen.items() if at > settled}
             place.seen = {key: at for key, at in seen.items() if since - MARGIN <= at <= settled}
             yield page
         place.has_caught_up = True

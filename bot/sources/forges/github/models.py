@@ -67,6 +67,12 @@ class _Text(Item):
     body: str | None = None
     user: User | None = None
 
+    @property
+    def review_url(self) -> str | None:
+        """Returns the link of its pull request, or None if it stands on an issue."""
+        pull = _PULL_LINK.match(self.html_url)
+        return pull[0] if pull else None
+
     def _to_comment(self, kind: str) -> Comment | None:
         pull = _PULL_LINK.match(self.html_url)
         if not pull or not self.body or not self.body.strip():

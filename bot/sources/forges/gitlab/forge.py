@@ -13,10 +13,10 @@ from bot.errors import PrecedentError
 from bot.models import UtcDatetime
 from bot.settings import Settings
 from bot.sources.forges.base import (
-    NOT_LISTED,
     OVERLAP,
     Cursor,
     Forge,
+    NotListedError,
     Page,
     Repository,
     forge_key,
@@ -119,7 +119,7 @@ class GitLab(Forge):
                 page.records.append(request.to_review())
                 self._add_comments(page, request)
                 return
-        raise RequestError(NOT_LISTED)
+        raise NotListedError
 
     @property
     def _path(self) -> str:

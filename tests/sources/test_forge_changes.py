@@ -1,0 +1,108 @@
+"""What each forge tells of edits, deletions and reviews that have gone out of sight."""
+
+import time
+from contextlib import closing
+
+import pytest
+
+from bot.errors import PrecedentError
+from bot.models import Comment, Review
+from bot.settings import load_settings
+from bot.sources.forges.addresses import forge_for
+from tests.support.forges import CUT, NOT_FOUND, Gerrit, GitHub, GitLab, serving, stamp
+
+# A review's link after the site, its number, and two of its comments.
+REVIEWS = {
+    GitHub: ("/pull/2", 2, "r1", "v1"),
+    GitLab: ("/-/merge_requests/4", 4, "n1", "n4"),
+    Gerrit: ("/+/1", 1, "a", "m2"),
+}
+
+
+@pytest.fixture(params=REVIEWS)
+def site(request, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    with serving(request.param(), monkeypatch) as site:
+        ending, site.number, *site.ids = REVIEWS[request.param]
+        site.review = site.project.replace("/r/", "/r/c/") + ending
+        yield site
+
+
+@pytest.fixture
+def forge(site):
+    forge = forge_for(site.project, load_settings())
+    with closing(forge.api):
+        forge.resume(forge.describe(), None, has_audience=False)
+        forge.start_at(None)
+        yield forge
+
+
+def bodies(page):
+    return {record.id: record.body for record in page.records if isinstance(record, Comment)}
+
+
+def active(forge):
+    """Makes a pass from the cursor as it is stored, and returns the active reviews' numbers."""
+    forge.recall(forge.cursor.model_dump_json())
+    links = {link for page in forge.pages(lambda link: True) for link in page.active}
+    return {int(link.rpartition("/")[2]) for link in links}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_review_that_is_read_again_shows_edits_and_deletions(site, forge, order):
+    edited, deleted = site.ids[::order]
+    expected = bodies(forge.read_review(site.review, [])) | {edited: "Reworded"}
+    del expected[deleted]
+    site.edit(edited, "Reworded")
+    site.delete(deleted)
+    page = forge.read_review(site.review, site.ids)
+    assert (bodies(page), page.unreadable) == (expected, {})
+
+
+def test_a_hidden_review_is_invisible_until_it_is_back(site, forge):
+    site.hide(site.number)
+    page = forge.read_review(site.review, site.ids)
+    assert (set(page.unreadable), page.invisible) == ({site.review}, {site.review})
+    site.show(site.number)
+    assert not forge.read_review(site.review, site.ids).invisible
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_invisible"),
+    [(NOT_FOUND, True), ((403, {}, {}), True), ((502, "", {}), False), (CUT, False)],
+)
+def test_only_a_denial_makes_a_review_invisible(site, forge, reply, is_invisible):
+    endings = ("/pulls/2", "/merge_requests", "/changes/")
+    site.interfere = lambda request: request.path.endswith(endings) and reply
+    page = forge.read_review(site.review, site.ids)
+    assert (set(page.unreadable), bool(page.invisible)) == ({site.review}, is_invisible)
+
+
+@pytest.mark.parametrize("reply", [NOT_FOUND, (403, {}, {"Retry-After": 1})])
+def test_a_repository_that_fails_as_a_whole_makes_no_review_invisible(site, forge, reply):
+    site.interfere = lambda request: reply
+    with pytest.raises(PrecedentError):
+        forge.read_review(site.review, site.ids)
+
+
+@pytest.mark.parametrize("site", [Gerrit], indirect=True)
+def test_nothing_is_told_of_a_private_change_but_that_it_is_private(site, forge):
+    link = site.review.replace("/+/1", "/+/2")
+    assert forge.read_review(link, []).records == [Review(review_url=link, private="review")]
+
+
+@pytest.mark.parametrize("site", [GitHub], indirect=True)
+def test_github_reports_each_change_once_and_none_in_a_first_or_full_pass(site, forge):
+    site.write("r900", 1, "Just before the first sync")
+    assert (active(forge), active(forge)) == (set(), set())
+    site.edit("r1", "Reworded")
+    assert (active(forge), active(forge)) == ({2}, set())
+    site.pulls[3]["updated_at"] = stamp()
+    site.write("r901", 3, "Another")
+    assert (active(forge), active(forge)) == ({3}, set())
+    site.pulls[2]["updated_at"] = stamp()
+    assert active(forge) == {2}
+    forge.start_at(None, is_full=True)
+    assert active(forge) == set()
+    forge.start_at(forge.api.now)
+    assert not any(page.active for page in forge.history_pages(lambda link: True, None))
