@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         SourceStatus,
         Status,
         Usage,
+        Viewer,
         WeekUsage,
     )
     from bot.precedent import Precedent
@@ -71,6 +72,7 @@ __all__ = [
     "Status",
     "Usage",
     "UsageError",
+    "Viewer",
     "WeekUsage",
 ]
 

@@ -1,26 +1,717 @@
-"""The one object through which the command line, the bot and other programs use Precedent."""
+"""The one object through which the command line, the bot and other programs use Precedent.
 
-from bot.api.advice import AdviceMethods
-from bot.api.checks import CheckMethods
+Methods import the code that answers, reads files or reaches forges when they are first called, so
+that a command loads only what it needs.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, date, datetime
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+
+from bot import limits, links
 from bot.api.conversations import ConversationMethods
-from bot.api.curation import CurationMethods
 from bot.api.examples import ExampleMethods
-from bot.api.sources import SourceMethods
 from bot.api.state import StateMethods
-from bot.api.status import StatusMethods
+from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError, UsageError
+from bot.identity import fold
+from bot.jobs.ingest import Report, add, ingest
+from bot.knowledge.access import restrictions
+from bot.knowledge.access.projects import Projects, Repositories
+from bot.knowledge.base import KnowledgeBase
+from bot.knowledge.following import drop_folder, groups, sources
+from bot.knowledge.following.sources import Source
+from bot.knowledge.index import rebuild, vectors
+from bot.knowledge.index.models import Models
+from bot.knowledge.read import status
+from bot.knowledge.read.lookup import projects_meant
+from bot.logs import Progress
+from bot.models import (
+    Answer,
+    Comment,
+    ForgetTarget,
+    ProjectStatus,
+    Question,
+    Removal,
+    SourceStatus,
+    Status,
+    Viewer,
+    check_channel,
+)
+from bot.patterns import is_pattern
+from bot.redaction import redact_link
+from bot.settings import Settings, load_settings
+from bot.sources import git
+from bot.text.diffs import FileDiff, files_in, is_diff, parse_diff
+from bot.text.formatting import in_words
+
+if TYPE_CHECKING:
+    from bot.answers.context import Context
+
+_OPERATOR = Viewer.operator()
+# Both https://host/path and user@host:path.
+_REMOTE = re.compile(r"(?:\w[\w+]*://)?(?:[^/]*@)?([^/:]+)(?::\d+/|[:/])(.+?)(?:\.git)?/*")
 
 
-class Precedent(
-    AdviceMethods,
-    CheckMethods,
-    ConversationMethods,
-    SourceMethods,
-    CurationMethods,
-    StateMethods,
-    ExampleMethods,
-    StatusMethods,
-):
+class _FetchedReview(NamedTuple):
+    files: list[FileDiff]
+    url: str
+    project: str | None
+    is_open: bool  # Its project is not restricted.
+
+
+class Precedent(ConversationMethods, StateMethods, ExampleMethods):
     """An open knowledge base. Threads may share one, and ask side by side while others write.
 
-    docs/python.md lists its methods.
+    A method that reads takes a `viewer`, and knows only what they may see. By default that is the
+    operator, who has the file. `projects` narrows any viewer to the projects that it names.
     """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        create: bool = False,
+        settings: Settings | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Opens the file at `path`, by default PRECEDENT_DB. `create` makes it if it is absent."""
+        self.settings = settings or load_settings()
+        self.progress = progress or Progress()
+        self.path = Path(path or self.settings.precedent_db)
+        # How long a question waits for a model that is loading. None waits until it has loaded.
+        self.model_wait_seconds: float | None = None
+        self._knowledge = KnowledgeBase(
+            self.path, create=create, progress=self.progress, bots=lambda: self.settings.bots
+        )
+        self._models = Models(self.settings, self.progress.warn)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Closes the file, once any write under way has ended."""
+        self._knowledge.close()
+
+    def check_file(self) -> None:
+        """Raises FileReplacedError if the path no longer leads to the file that was opened."""
+        self._knowledge.check_file()
+
+    # Asking
+
+    def ask(
+        self,
+        question: str,
+        limit: int = 5,
+        *,
+        offset: int = 0,
+        viewer: Viewer = _OPERATOR,
+        projects: Collection[str] | None = None,
+        as_of: int | None = None,
+        phrases: Sequence[str] = (),
+        llm: bool = True,
+        picked: Sequence[int] | None = None,
+    ) -> Answer:
+        """Answers a question in plain words, with `limit` excerpts from `offset` on.
+
+        `phrases` are other wordings to search for as well. `llm=False` asks no language model.
+        For a further page, pass the first page's `as_of`, which leaves newer comments out, and its
+        `picked`, so that the model is not asked again.
+        """
+        _check_page(limit, offset)
+        text = question.encode(errors="replace").decode()
+        with self._context(viewer.within(projects), as_of, llm=llm) as context:
+            from bot.answers import answer as answering
+            from bot.answers.query import parse
+
+            context.phrases = [phrases] if isinstance(phrases, str) else phrases
+            context.picked = picked
+            parsed = parse.parse_question(text, context, datetime.now(UTC).date())
+            return answering.answer_question(text, parsed, context, limit, offset)
+
+    def search(
+        self,
+        question: Question,
+        limit: int = 5,
+        *,
+        offset: int = 0,
+        viewer: Viewer = _OPERATOR,
+        projects: Collection[str] | None = None,
+        as_of: int | None = None,
+        llm: bool = True,
+    ) -> Answer:
+        """Answers as `ask` does, for a question whose subject and filters are already apart."""
+        _check_page(limit, offset)
+        with self._context(viewer.within(projects), as_of, llm=llm) as context:
+            from bot.answers import answer as answering
+            from bot.answers.query import parse
+
+            return answering.answer_question(
+                parse.to_query_string(question), question, context, limit, offset
+            )
+
+    def understand(
+        self, text: str, projects: Collection[str] | None = None, *, viewer: Viewer = _OPERATOR
+    ) -> Question:
+        """Parses a question into its subject and its filters, without answering it."""
+        from bot.answers.query import parse
+
+        with self._knowledge.snapshot(viewer.within(projects)) as snapshot:
+            return parse.parse_question(text, snapshot, datetime.now(UTC).date())
+
+    def thread(
+        self,
+        comment: str,
+        project: str | None = None,
+        *,
+        viewer: Viewer = _OPERATOR,
+        projects: Collection[str] | None = None,
+        whole: bool = False,
+    ) -> Answer:
+        """Returns the thread around a comment. `project` says which, if several have that id.
+
+        With `whole`, each excerpt's text is its comment's whole body.
+        """
+        from bot.answers.context import Context
+        from bot.answers.kinds.thread import answer_thread
+
+        with self._knowledge.snapshot(viewer.within(projects)) as snapshot:
+            pk = snapshot.index.find(comment, project)
+            return answer_thread(comment, pk, Context(**vars(snapshot)), whole=whole)
+
+    def recurring(
+        self,
+        subject: str = "",
+        *,
+        project: str | None = None,
+        path: str | None = None,
+        since: date | str | None = None,
+        limit: int = 10,
+        viewer: Viewer = _OPERATOR,
+        projects: Collection[str] | None = None,
+    ) -> Answer:
+        """Returns the advice that recurs: on one subject, project or folder if one is named.
+
+        `since` is a date, or a text such as "2024" or "2024-03-01".
+        """
+        if len(subject) > limits.QUESTION_CHARACTERS:
+            raise UsageError(
+                f"A subject can have at most {limits.QUESTION_CHARACTERS:,} characters."
+            )
+        topic = " ".join(subject.encode(errors="replace").decode().split())
+        question = Question(intent="recurring", topic=topic, since=_first_day(since))
+        if project:
+            question.projects = [project]
+        if path:
+            question.paths = [path]
+        return self.search(question, limit, viewer=viewer, projects=projects)
+
+    @staticmethod
+    def is_change(text: str) -> bool:
+        """Says whether a text holds a diff, even inside a code fence with words around it."""
+        return is_diff(text)
+
+    def check(
+        self,
+        change: str,
+        *,
+        project: str | None = None,
+        limit: int = 5,
+        viewer: Viewer = _OPERATOR,
+        projects: Collection[str] | None = None,
+        llm: bool = True,
+        picked: Sequence[int] | None = None,
+    ) -> Answer:
+        """Returns the earlier remarks that bear on a change: a diff's text, or a review's link.
+
+        `project` says whose reviews to draw on. `projects` hides all projects but those named,
+        and a link is then fetched only from a followed repository among them. `llm` and `picked`
+        are as for `ask`.
+        """
+        if limit < 1:
+            raise UsageError("The limit must be at least 1.")
+        if not change.strip():
+            return Answer(question="check", kind="check", summary="The diff is empty.")
+        from bot.answers.check.answer import answer_check
+        from bot.answers.context import Context
+
+        viewer, url = viewer.within(projects), None
+        if links.host_of(change.strip()) and len(change.split()) == 1:
+            review = self._fetch_review(change.strip(), viewer)
+            files, url, project = review.files, review.url, project or review.project
+            llm = llm and (review.is_open or self.settings.precedent_llm_restricted)
+        else:
+            files = parse_diff(change)
+        with self._knowledge.snapshot(viewer) as snapshot:
+            context = Context(**vars(snapshot), picked=picked)
+            if llm:
+                self._add_picker(context)
+            return answer_check(files, context, limit, project, url)
+
+    def check_branch(
+        self,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        project: str | None = None,
+        limit: int = 5,
+        llm: bool = True,
+    ) -> Answer:
+        """Checks a git checkout's branch against its base, uncommitted work included."""
+        diff, base = git.branch_diff(Path(folder))
+        if not is_diff(diff):
+            return Answer(question="check", kind="check", summary=f"Nothing differs from {base}.")
+        project = project or self.project_of_checkout(folder)
+        answer = self.check(diff, project=project, limit=limit, llm=llm)
+        answer.subject += f" against {base}"
+        return answer
+
+    def project_of_checkout(self, folder: str | os.PathLike[str] = ".") -> str | None:
+        """Returns the stored project that a git checkout's remotes lead to, if there is one."""
+        remotes = [_REMOTE.fullmatch(address) for address in git.remote_addresses(Path(folder))]
+        for remote in filter(None, remotes):
+            project = self._project_at(f"{remote[1]}/{remote[2]}".lower(), remote[2])
+            if project:
+                return project
+        return None
+
+    # Storing
+
+    def ingest(
+        self,
+        *paths: str | os.PathLike[str],
+        project: str | None = None,
+        channels: str | Sequence[str] = (),
+    ) -> Report:
+        """Stores files and folders. On return they can be found by words and by meaning.
+
+        `project` is for comments whose link names no repository. With `channels`, every project
+        that the files name is restricted to them before any of its comments can be read.
+        """
+        with self._knowledge.session() as db:
+            files = map(Path, paths)
+            report = ingest(db, files, project, self.progress, channel_ids(channels))
+        self.embed()
+        return report
+
+    def add(
+        self,
+        comments: Iterable[Comment],
+        *,
+        project: str | None = None,
+        channels: str | Sequence[str] = (),
+    ) -> Report:
+        """Stores comments that a program made, as `ingest` stores those from files."""
+        with self._knowledge.session() as db:
+            report = add(db, comments, project, channel_ids(channels))
+        self.embed()
+        return report
+
+    def sync(
+        self,
+        *addresses: str,
+        full: bool = False,
+        channels: str | Sequence[str] = (),
+        everyone: bool = False,
+        since: date | None = None,
+        longest_wait: float | None = None,
+        history_seconds: float | None = None,
+        embed: bool = True,
+        skip_busy: bool = False,
+    ) -> list[Report]:
+        """Follows these repositories or groups and fetches what is new; with none, all followed.
+
+        Returns a report for each. One that fails has its `error` set, and stops no other. A group,
+        such as `acme/*`, has one report, and another for each repository in it that failed.
+        `since` leaves out what last changed before that day, also in later syncs.
+        `history_seconds` limits the time spent on a group's older history, which is read last.
+        `channels` or `everyone` says who may read them in Slack, which a private one needs once.
+        `full` fetches all again, and drops what was deleted. A rate limit that holds for more than
+        `longest_wait` seconds ends that repository's run. `embed=False` leaves the vectors for
+        later, and `skip_busy` passes over a repository that another process is syncing.
+        """
+        # Imported here, so that other work need not wait for httpx2 to load.
+        from bot.jobs.connections import Connections
+        from bot.jobs.registration import Audience
+        from bot.jobs.sync import SyncOptions
+        from bot.jobs.sync_all import Pass
+
+        if channels and everyone:
+            raise UsageError("A repository is for some channels or for everyone, not both.")
+        audience = Audience(channel_ids(channels)) if channels or everyone else None
+        if audience and not addresses:
+            raise UsageError("Name the repository that this audience is for.")
+        if since and since > date.today():
+            raise UsageError(f"{since} is in the future, so nothing would be read.")
+        connections = Connections(self.settings, self.progress, longest_wait)
+        with self._knowledge.session() as db, closing(connections):
+            run = Pass(db, connections, SyncOptions(full, audience, since, skip_busy))
+            if addresses:
+                run.read_named(addresses)
+            else:
+                run.read_followed()
+            if run.has_history_pending:
+                if embed and self.settings.uses_model:
+                    self.embed()  # Recent reviews can be found by meaning while the rest follows.
+                run.read_history(history_seconds)
+        all_failed = bool(run.reports) and all(report.error for report in run.reports)
+        if embed and not all_failed:
+            self.embed()
+        return run.reports
+
+    def unfollow(self, source: str) -> list[str]:
+        """Stops following a repository, a group or all that a pattern matches.
+
+        Returns their addresses. The comments stay, and so does who may read them.
+        """
+        from bot.jobs.unfollow import unfollow
+
+        with self._knowledge.session() as db:
+            return unfollow(db, source, self.settings)
+
+    def read_seeds(self) -> bool:
+        """Stores what is new in the drop folder. Returns False if a file must be tried again."""
+        from bot.jobs.seeds import read_seeds
+
+        with self._knowledge.session() as db:
+            return read_seeds(db, self.settings.precedent_seeds, self.progress)
+
+    def pending_work(self, job: Literal["seeds", "sync", "embed"]) -> object:
+        """Returns what `read_seeds`, `sync` or `embed` would work on, or a false value if nothing.
+
+        Two results are equal if the work is the same, so that a scheduler can tell a repeat.
+        """
+        from bot.jobs import seeds
+
+        with self._knowledge.reading() as db:
+            if job == "sync":
+                return sources.followed(db)
+            if job == "embed":
+                has_queue = self.settings.uses_model and vectors.queue_length(db) > 0
+                return has_queue or rebuild.is_outdated(db)
+            stored = drop_folder.seed_signatures(db)
+        folder = self.settings.precedent_seeds
+        found = {name: seed.signature for name, seed in seeds.list_seeds(folder).items()}
+        return (folder, found) if found != stored else None
+
+    def embed(self) -> bool:
+        """Updates an index that an older release built, and embeds the remarks that need it.
+
+        Returns False if remarks are left without a vector, for want of a model.
+        """
+        with self._knowledge.session() as db:
+            rebuild.update_index(db, self.progress)
+            if not vectors.queue_length(db):
+                return True
+            embedder, problem = self._models.embedder_for(vectors.model_fingerprint(db))
+            if embedder is None:
+                reason = problem or "PRECEDENT_MODEL is none."
+                self.progress.warn(f"Stored for search by words alone. {reason}")
+                return False
+            vectors.embed_queued(db, embedder, self.progress)
+            return True
+
+    def reindex(self) -> None:
+        """Rebuilds everything that is derived from the stored comments."""
+        has_model = self._models.embedder().embedder is not None
+        with self._knowledge.session() as db:
+            rebuild.rebuild(db, self.progress, with_vectors=has_model)
+        self.embed()
+
+    # Who may see what
+
+    def visible(self, viewer: Viewer) -> list[str]:
+        """Returns the names of the projects that the viewer may see."""
+        return self._knowledge.visible(viewer)
+
+    def shareable_projects(self, named: Sequence[str] = ()) -> list[str]:
+        """Returns the projects to show to readers who are not known, as a page's or an agent's.
+
+        These are the named ones, restricted or not. With none named, they are all the open ones.
+        """
+        with self._knowledge.reading() as db:
+            channels = restrictions.restrictions(db)
+        if not named:
+            return [project for project in channels if not channels[project]]
+        return [project for name in named for project in _project_meant(name, channels)]
+
+    def restrict(self, project: str, channel: str | Sequence[str] | None) -> None:
+        """Limits a project in Slack to the members of one channel, or of any of several.
+
+        None opens it to everyone. A project may be restricted before it has any comment.
+        """
+        channels = channel_ids(channel)
+        if is_pattern(project):
+            with self._knowledge.writing() as db:
+                restrictions.restrict_matching(db, project, channels)
+            return
+        with self._knowledge.writing() as db:
+            is_known = bool(Projects(db).spellings(project))
+            if not is_known and not (channels and project.strip()):
+                raise NotFoundError(f"There is no project {project}.")
+            restrictions.restrict(db, project, channels)
+        if not is_known:
+            self.progress.warn(
+                f"There is no project {project} yet, so check the spelling. "
+                "It will be restricted from its first comment."
+            )
+
+    def restrictions(self) -> dict[str, list[str]]:
+        """Returns each project's Slack channels. A project with none is open to everyone."""
+        return self._knowledge.restrictions()
+
+    def restrict_matching(self, pattern: str, channel: str | Sequence[str] | None) -> list[str]:
+        """Does as `restrict` for all that a pattern or a group's link covers, and names them.
+
+        Channels also hold for projects that arrive later. None opens only those that exist now.
+        """
+        channels = channel_ids(channel)
+        if "://" in pattern:
+            from bot.sources.forges.addresses import group_for
+
+            group = group_for(pattern, self.settings)
+            pattern = group.address if group else redact_link(pattern)
+        pattern = links.link_key(pattern.strip())
+        with self._knowledge.writing() as db:
+            was_restricted = restrictions.is_restricted_pattern(db, pattern)
+            projects = restrictions.restrict_matching(db, pattern, channels)
+            if not (projects or channels or was_restricted):
+                raise NotFoundError(f"No project matches {pattern}.")
+        return projects
+
+    # Keeping
+
+    def status(self) -> Status:
+        """Returns the counts of every project, the sources, and the state of the index."""
+        with self._knowledge.snapshot(_OPERATOR) as snapshot, self._knowledge.reading() as db:
+            return status.status(db, snapshot, signed_in_gerrit(self.settings))
+
+    def projects(self, viewer: Viewer = _OPERATOR) -> list[ProjectStatus]:
+        """Returns the counts of each project that the viewer may see."""
+        with self._knowledge.snapshot(viewer) as snapshot, self._knowledge.reading() as db:
+            return status.project_statuses(db, snapshot)
+
+    def version(self) -> int:
+        """Returns a number that changes whenever a comment or its vector does."""
+        return self._knowledge.version()
+
+    def export(self) -> Iterator[Comment]:
+        """Yields every comment. A caller may pause, ask or write between two of them."""
+        return self._knowledge.export()
+
+    def left_out_of_export(self) -> list[str]:
+        """Names what the knowledge base holds beside comments, which `export` does not carry."""
+        return self._knowledge.left_out_of_export()
+
+    def sources(self) -> list[SourceStatus]:
+        """Returns the followed repositories, the dropped files and any group that has failed."""
+        with self._knowledge.reading() as db:
+            found = status.source_statuses(db, signed_in_gerrit(self.settings))
+            failed = [group for group in groups.all_groups(db) if group.last_error]
+        for group in failed:
+            failure = SourceStatus(
+                address=group.address,
+                project=group.address,
+                comments=0,
+                last_success=group.last_success,
+                last_error=group.last_error,
+            )
+            found.append(failure)
+        return found
+
+    def verify(self) -> str:
+        """Runs SQLite's integrity check, and returns "ok" or the first damage that it finds."""
+        return self._knowledge.verify()
+
+    def is_other_model(self, fingerprint: str) -> bool:
+        """Says whether the stored vectors were made by a model with another fingerprint."""
+        with self._knowledge.snapshot(_OPERATOR) as snapshot:
+            return snapshot.index.model_fingerprint() not in (None, fingerprint)
+
+    def mark(
+        self,
+        comment: str,
+        standing: Literal["rule", "outdated"] | None,
+        *,
+        by: str,
+        project: str | None = None,
+        viewer: Viewer = _OPERATOR,
+        projects: Collection[str] | None = None,
+    ) -> Comment:
+        """Marks a remark, named by id or link, as the rule or as outdated. None clears its mark.
+
+        `by` names the maintainer. `project` says which comment is meant if several have that id,
+        and `projects` hides all projects but those named. Returns the comment.
+        """
+        if standing not in ("rule", "outdated", None):
+            raise UsageError("A remark is marked as rule or as outdated.")
+        maintainer = " ".join(by.encode(errors="replace").decode().split())
+        if standing and not maintainer:
+            raise UsageError("A mark needs the name of the maintainer who sets it.")
+        return self._knowledge.mark(comment, project, viewer.within(projects), standing, maintainer)
+
+    def backup(self, file: str | os.PathLike[str]) -> None:
+        """Writes all that a restore needs into one file, while others go on asking and storing.
+
+        An earlier backup there is replaced once the new one is whole. Any other file is refused.
+        """
+        self._knowledge.back_up(Path(file))
+
+    def plan_forget(
+        self,
+        *,
+        project: str | None = None,
+        review: str | None = None,
+        comment: str | None = None,
+        author: str | None = None,
+    ) -> Removal:
+        """Says what `forget` would remove, and changes nothing."""
+        return self._knowledge.plan_forget(ForgetTarget(project, review, comment, author))
+
+    def forget(
+        self,
+        *,
+        project: str | None = None,
+        review: str | None = None,
+        comment: str | None = None,
+        author: str | None = None,
+    ) -> Removal:
+        """Removes a project, a review, a comment or a person's comments, and keeps them out.
+
+        Beside a review or a comment, `project` only says which is meant. If it is interrupted,
+        calling it again finishes the job.
+        """
+        target = ForgetTarget(project, review, comment, author)
+        return self._knowledge.forget(target)
+
+    def undo_forget(
+        self,
+        *,
+        project: str | None = None,
+        review: str | None = None,
+        comment: str | None = None,
+        author: str | None = None,
+    ) -> None:
+        """Lets in again what was forgotten. The next sync or ingest of its source restores it."""
+        self._knowledge.undo_forget(ForgetTarget(project, review, comment, author))
+
+    @contextmanager
+    def _context(
+        self, viewer: Viewer, as_of: int | None, *, llm: bool = False
+    ) -> Iterator["Context"]:
+        self._models.start_loading()
+        import_module("bot.answers.answer")  # While the models load on another core.
+        from bot.answers.context import Context
+
+        # Before the snapshot, so that no transaction stays open during a download.
+        reranker = self._models.load_for_questions(self.model_wait_seconds)
+        with self._knowledge.snapshot(viewer, as_of) as snapshot:
+            embedder, problem = self._models.embedder_for(
+                snapshot.index.model_fingerprint(), wait_seconds=0
+            )
+            if embedder and snapshot.index.has_no_vectors_yet():
+                embedder, problem = None, "No remark has been embedded yet."
+            context = Context(**vars(snapshot), embedder=embedder, model_problem=problem)
+            context.reranker = reranker
+            if llm:
+                self._add_picker(context)
+            yield context
+
+    def _add_picker(self, context: "Context") -> None:
+        if self.settings.uses_llm:
+            context.picker = self._models.picker
+            if self.settings.precedent_llm_restricted:
+                context.picker_viewer = Viewer(role="insider")
+
+    def _project_at(self, link_key: str, repository: str) -> str | None:
+        """Finds a project by its address, else by its name, else as the origin of a fork."""
+        with self._knowledge.snapshot(_OPERATOR) as snapshot, self._knowledge.reading() as db:
+            followed = Repositories(db).project_of(link_key)
+            for name in filter(None, [followed, repository, repository.rpartition("/")[2]]):
+                keys = snapshot.names.projects(name)
+                if len(keys) == 1:
+                    return snapshot.scope.projects[keys[0]]
+        return None
+
+    def _fetch_review(self, url: str, viewer: Viewer) -> _FetchedReview:
+        from bot.sources.forges import addresses, diffs
+
+        review = links.review_in(url)
+        if not review or not review.repository:
+            raise UsageError(
+                "That is not the full link of a pull request, a merge request or a Gerrit change."
+            )
+        key = links.link_key(review.url)
+        source = self._visible_source(key, viewer)
+        if source:
+            forge = addresses.forge_for(source.address, self.settings)
+        elif viewer == _OPERATOR:
+            forge = addresses.forge_for(review.url, self.settings)
+        else:
+            raise NotFoundError("I fetch changes only from followed repositories that you may see.")
+        may_sign_in = viewer == _OPERATOR or bool(source and source.audience_given)
+        diff = diffs.fetch_diff(forge, int(review.name[1:]), may_sign_in=may_sign_in)
+        files = files_in(diff)
+        project = source.project if source else self._project_at(key, forge.name)
+        with self._knowledge.reading() as db:
+            is_open = project is None or restrictions.restrictions(db).get(project) == []
+        return _FetchedReview(files, review.url, project, is_open)
+
+    def _visible_source(self, key: str, viewer: Viewer) -> Source | None:
+        with self._knowledge.snapshot(viewer) as snapshot, self._knowledge.reading() as db:
+            spellings = Repositories(db).spellings_of(key)
+            repositories = {links.repository_keys(each)[0] for each in spellings}
+            visible = {name.casefold() for name in snapshot.scope.projects.values()}
+            for source in sources.all_sources(db):
+                is_visible = source.project.casefold() in visible
+                if is_visible and links.link_key(source.address) in repositories:
+                    return source
+        return None
+
+
+def _check_page(limit: int, offset: int) -> None:
+    if limit < 1 or offset < 0:
+        raise UsageError("The limit must be at least 1, and the offset at least 0.")
+
+
+def _first_day(since: date | str | None) -> date | None:
+    if not isinstance(since, str):
+        return since
+    from bot.answers.query import dates
+
+    days = dates.period(since.strip())
+    if not days:
+        raise UsageError(f'"{since}" is no date. Write it as 2024, 2024-03 or 2024-03-01.')
+    return days[0]
+
+
+def _project_meant(name: str, known: Collection[str]) -> list[str]:
+    """Returns the spellings of the one project that a name means."""
+    meant = sorted(projects_meant(known, name))
+    if not (name and meant):
+        raise NotFoundError(f'There is no project "{name}".')
+    if len(set(map(fold, meant))) > 1:
+        raise AmbiguousNameError(f"{name} could be {in_words(meant, 'or')}.")
+    return meant
+
+
+def channel_ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """Returns one channel ID, several or none as a tuple, and refuses any that is malformed."""
+    channels = (given,) if isinstance(given, str) else tuple(given or ())
+    for channel in channels:
+        check_channel(channel)
+    return channels
+
+
+def signed_in_gerrit(settings: Settings) -> str | None:
+    """Returns Gerrit's site if credentials are set for it, with which release 0.1.0 signed in."""
+    try:
+        return settings.gerrit_url if settings.gerrit_user and settings.gerrit_password else None
+    except PrecedentError:
+        return None  # A bad setting is for `doctor` and `sync` to name.

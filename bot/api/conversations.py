@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from bot.api.deferred import follow_up, parse
-from bot.api.questions import QuestionMethods
+from bot.answers.query import follow_up, parse
+from bot.api.base import Base
 from bot.identity import fold
-from bot.models import Question
+from bot.models import Question, Viewer
 
 if TYPE_CHECKING:
     from bot.answers.query.follow_up import Circumstance, Kind
 
 
-class ConversationMethods(QuestionMethods):
+class ConversationMethods(Base):
     """Reads follow-ups, and finds the people whom they name."""
 
     def follow_up_kind(self, text: str) -> "Kind | None":
@@ -54,7 +54,7 @@ class ConversationMethods(QuestionMethods):
         """Returns the handle that is exactly this name, else those of people so named in full."""
         if not name.strip("@ "):
             return []
-        with self._snapshot(projects) as snapshot:
+        with self._knowledge.snapshot(Viewer.operator().within(projects)) as snapshot:
             people = snapshot.names.people(name)
         handles = {fold(person.handle): person.handle for person in people}
         wanted = fold(name.strip("@ "))

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bot.errors import PrecedentError
 from bot.identity import fold
@@ -14,16 +13,10 @@ from bot.knowledge.access.restrictions import restrict
 from bot.knowledge.file.database import Database
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses, Analyzer
 from bot.knowledge.store.writer import Batch, Outcome, storing
-from bot.lazy import LazyModule
 from bot.limits import MEGABYTE
 from bot.logs import Progress
 from bot.models import Comment, Review
 from bot.sources.results import Skipped, Unreadable
-
-if TYPE_CHECKING:
-    from bot.sources import files
-else:
-    files = LazyModule("bot.sources.files")
 
 _BATCH_RECORDS = 1000
 _BATCH_CHARACTERS = 16 * MEGABYTE
@@ -159,6 +152,8 @@ def ingest(
     channels: Sequence[str] = (),
 ) -> Report:
     """Stores what the files and folders hold. With `channels`, restricts its projects to them."""
+    from bot.sources import files  # The mail readers are slow to load.
+
     importer = _Importer(db, project, channels)
     report = importer.report
     sizes = {}

@@ -1,6 +1,6 @@
 """The records that every layer shares."""
 
-from bot.models.access import ForgetTarget, Removal, check_channel
+from bot.models.access import ForgetTarget, Removal, Viewer, check_channel
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
 from bot.models.status import GroupStatus, ProjectStatus, SetAsideReview, SourceStatus, Status
@@ -29,6 +29,7 @@ __all__ = [
     "Status",
     "Usage",
     "UtcDatetime",
+    "Viewer",
     "WeekUsage",
     "check_channel",
 ]

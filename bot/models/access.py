@@ -1,11 +1,14 @@
 """Defines who may read something, and what to forget."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
 from bot.errors import UsageError
+from bot.identity import fold
 
 
 def check_channel(channel: str) -> None:
@@ -15,6 +18,41 @@ def check_channel(channel: str) -> None:
             f"{channel} is not a channel ID. Slack shows one, such as C012AB3CD, at the foot of "
             "the channel's details."
         )
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Whoever will see an answer. `Viewer()` sees the open projects alone.
+
+    A "member" also sees the projects that are limited to any of `channels`. An "insider" sees
+    those of every channel. An "operator" has the file itself, and sees hidden projects too.
+    """
+
+    channels: frozenset[str] = frozenset()
+    role: Literal["member", "insider", "operator"] = "member"
+    projects: frozenset[str] | None = None  # If set, no others are seen.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "channels", _as_set(self.channels))
+
+    @classmethod
+    def operator(cls) -> Self:
+        """Returns the viewer at the terminal."""
+        return cls(role="operator")
+
+    def within(self, projects: Iterable[str] | None) -> Self:
+        """Returns a viewer who sees no projects but these. None changes nothing."""
+        if projects is None:
+            return self
+        named = frozenset(map(fold, _as_set(projects)))
+        if self.projects is not None:
+            named &= frozenset(map(fold, self.projects))
+        return replace(self, projects=named)
+
+
+def _as_set(names: Iterable[str]) -> frozenset[str]:
+    # Taken as a collection, one string would stand for each of its letters.
+    return frozenset([names] if isinstance(names, str) else names)
 
 
 @dataclass(frozen=True)

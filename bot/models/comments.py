@@ -17,6 +17,10 @@ ReviewState = Annotated[
     Literal["open", "merged", "closed"],
     BeforeValidator(lambda state: state.strip().lower() if isinstance(state, str) else state),
 ]
+Privacy = Annotated[
+    Literal["project", "review"] | None,
+    BeforeValidator(lambda said: ("project" if said else None) if isinstance(said, bool) else said),
+]
 
 _LINK_FIELDS = ("review_url", "url")
 _TEXT_FIELDS = ("review_title", "review_description", "body", "code")
@@ -43,6 +47,11 @@ class Review(BaseModel):
         default=None, description="When the change was merged or closed."
     )
     review_description: str | None = Field(default=None, description="The change's description.")
+    private: Privacy = Field(
+        default=None,
+        exclude_if=lambda private: private is None,
+        description="What its source says is private: the whole project, or this review alone.",
+    )
 
     def any_link(self) -> str:
         """Returns the record's own link, or an empty string."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.errors import PrecedentError
-from bot.knowledge.index import vectors
-from bot.knowledge.read.status import integrity_check
 from bot.logs import describe_failure
 from bot.ml.download import ModelUnavailableError
 from bot.ml.embedder import OnnxEmbedder
@@ -92,11 +90,10 @@ def _knowledge_base_checks(
 
 
 def _check_database(precedent: Precedent) -> str:
-    with precedent.db.reading():
-        verdict = integrity_check(precedent.db)
+    verdict = precedent.verify()
     if verdict != "ok":
         raise PrecedentError(f"damaged ({verdict}). Restore it from a backup.")
-    return f"{precedent.db.path} is sound, with {counted(precedent.status().comments, 'comment')}"
+    return f"{precedent.path} is sound, with {counted(precedent.status().comments, 'comment')}"
 
 
 def _check_model(settings: Settings, precedent: Precedent | None) -> str:
@@ -110,7 +107,7 @@ def _check_model(settings: Settings, precedent: Precedent | None) -> str:
         ) from None
     if precedent is None:
         return embedder.name
-    if vectors.is_other_model(precedent.db, embedder):
+    if precedent.is_other_model(embedder.fingerprint):
         raise PrecedentError("the stored vectors are another model's. Run `precedent reindex`.")
     waiting = precedent.status().awaiting_vectors
     if waiting:

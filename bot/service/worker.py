@@ -10,7 +10,6 @@ import sys
 import threading
 from pathlib import Path
 
-from bot.jobs.seeds import read_seeds
 from bot.logs import log_failure, start_logging
 from bot.precedent import Precedent
 from bot.process import tune_process
@@ -23,7 +22,7 @@ _SHORTEST_HISTORY_SECONDS = 60
 
 def take_seeds(precedent: Precedent) -> bool:
     """Reads what is new in the drop folder."""
-    return read_seeds(precedent.db, precedent.settings.precedent_seeds, precedent.progress)
+    return precedent.read_seeds()
 
 
 def sync_followed(precedent: Precedent) -> bool:

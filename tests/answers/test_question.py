@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot import Viewer
 from bot.answers.query.parse import parse_question, to_query_string
 from bot.errors import UsageError
 from bot.models import Question
@@ -25,7 +26,7 @@ def read(kb):
     )
 
     def reading(text):
-        with kb._snapshot() as snapshot:
+        with kb._knowledge.snapshot(Viewer.operator()) as snapshot:
             return parse_question(text, snapshot, date(2026, 5, 20))
 
     return reading

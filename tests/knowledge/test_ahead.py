@@ -12,6 +12,7 @@ from bot.jobs import ingest
 from bot.knowledge.index import ahead
 from bot.knowledge.index.analyze import analyze, analyze_changes
 from bot.knowledge.index.fields import AnalyzedFields, ChangeFields, read_fields
+from tests.support import database
 
 BODIES = [
     "Thanks, done.",
@@ -41,8 +42,8 @@ def test_a_comment_has_the_same_fields_before_and_after_it_is_stored(tmp_path):
     comments = [comment(number) for number in (0, 1, 2, 4, 5)]
     comments[1].reply_to = "0"
     with Precedent(tmp_path / "a.db", create=True) as precedent:
-        ingest.add(precedent.db, comments, None)
-        stored = read_fields(precedent.db, range(1, 6))
+        ingest.add(database(precedent), comments, None)
+        stored = read_fields(database(precedent), range(1, 6))
     assert [each.analyzed for each in stored] == list(map(AnalyzedFields.of, comments))
 
 
@@ -92,10 +93,10 @@ def test_the_same_is_stored_with_and_without_it(monkeypatch, tmp_path):
     for threshold in (0, sys.maxsize):
         monkeypatch.setattr(ingest, "_BYTES_WORTH_A_PROCESS", threshold)
         with Precedent(tmp_path / f"{threshold}.db", create=True) as precedent:
-            report = ingest.ingest(precedent.db, [file], None, precedent.progress)
+            report = ingest.ingest(database(precedent), [file], None, precedent.progress)
             assert report.outcomes == {"new": 50}
             query = """SELECT * FROM comments JOIN remarks ON comment_pk = pk
                        JOIN change_words ON change_words.rowid = comments.review_pk"""
-            stored.append(list(map(tuple, precedent.db.execute(query))))
+            stored.append(list(map(tuple, database(precedent).execute(query))))
     assert len(stored[0]) == 50
     assert stored[0] == stored[1]

@@ -8,7 +8,7 @@ import pytest
 
 from bot import Precedent, PrecedentError
 from bot.knowledge.file.marks import load_marks
-from tests.support import COMMAND, exported, fill, record
+from tests.support import COMMAND, database, exported, fill, record
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +27,7 @@ def use(kb):
 
 def held(kb):
     notes = (kb.default_projects("C1"), kb.handle_of("U1"), kb.usage())
-    return exported(kb), kb.restrictions(), load_marks(kb.db), notes
+    return exported(kb), kb.restrictions(), load_marks(database(kb)), notes
 
 
 def test_the_one_file_can_be_read_in_place_and_stays_one(kb, run):
@@ -78,15 +78,15 @@ def test_a_backup_waits_for_no_writer_and_replaces_the_last(kb):
     Path("b.db").touch()
     kb.backup("b.db")
     use(kb)
-    with kb.db.writing():
-        kb.db.execute("DELETE FROM marks")
+    with database(kb).writing():
+        database(kb).execute("DELETE FROM marks")
         kb.backup("b.db")
     with Precedent("b.db") as backup:
-        assert len(load_marks(backup.db)) == 1
+        assert len(load_marks(database(backup))) == 1
 
 
 def test_a_backup_that_sqlite_itself_made_is_replaced(kb):
-    kb.db.execute("VACUUM INTO 'b.db'")
+    database(kb).execute("VACUUM INTO 'b.db'")
     use(kb)
     kb.backup("b.db")
     with Precedent("b.db") as backup:

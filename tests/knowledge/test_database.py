@@ -13,7 +13,7 @@ from bot import Precedent, PrecedentError
 from bot.errors import FileReplacedError
 from bot.knowledge.file import locks
 from bot.knowledge.file.database import Database
-from tests.support import COMMAND, exported, fill, record
+from tests.support import COMMAND, database, exported, fill, record
 
 
 @pytest.fixture
@@ -30,8 +30,8 @@ def other_program(*statements):
 
 
 def test_table_writes_are_undone_with_their_transaction(kb):
-    projects = kb.db.table("projects")
-    with pytest.raises(KeyboardInterrupt), kb.db.writing():
+    projects = database(kb).table("projects")
+    with pytest.raises(KeyboardInterrupt), database(kb).writing():
         projects.insert({"pk": 1, "name": "a"})
         projects.upsert({"pk": 2, "name": "b"}, pk="pk")
         projects.update(1, {"channel": "C01"})
@@ -44,18 +44,18 @@ def test_table_writes_are_undone_with_their_transaction(kb):
 def test_a_wait_for_the_write_lock_is_announced_and_ends_when_it_is_free(kb, prompt_warnings):
     said = []
     with other_program("BEGIN IMMEDIATE") as other:
-        kb.db.warn = lambda message: (said.append(message), other.rollback())
+        database(kb).warn = lambda message: (said.append(message), other.rollback())
         fill(kb, record("Stored after the wait"))
     assert said == ["Waiting for another program that is using precedent.db."]
     assert kb.status().comments == 1
 
 
 def test_a_wait_for_a_job_is_announced(kb, prompt_warnings):
-    with closing(kb.db.reopen()) as other:
+    with closing(database(kb).reopen()) as other:
         held, said = other.lock("embedding"), []
         held.acquire()
-        kb.db.warn = lambda message: (said.append(message), held.__exit__())
-        with kb.db.lock("embedding"):
+        database(kb).warn = lambda message: (said.append(message), held.__exit__())
+        with database(kb).lock("embedding"):
             assert said == ["Waiting for the embedding of precedent.db by another run."]
 
 
@@ -85,7 +85,7 @@ def test_others_write_while_forget_waits_for_a_reader(kb, prompt_warnings):
             writer.restrict("acme/api", "C01")
             reader.rollback()
 
-        kb.db.warn = meanwhile
+        database(kb).warn = meanwhile
         kb.forget(author="zed")
     assert kb.audiences() == {"acme/api": "C01"}
     assert b"xylophon" not in b"".join(file.read_bytes() for file in Path().glob("precedent.db*"))
@@ -93,7 +93,7 @@ def test_others_write_while_forget_waits_for_a_reader(kb, prompt_warnings):
 
 def test_a_paused_export_holds_nobody_up(kb):
     fill(kb, *(record(f"Close socket {n}") for n in range(300)), record("Last", author="zed"))
-    kb.db.warn = pytest.fail
+    database(kb).warn = pytest.fail
     comments = kb.export()
     next(comments)
     assert kb.ask("socket").excerpts
@@ -123,7 +123,7 @@ def test_a_backup_moved_over_an_open_file_is_noticed_and_unharmed(kb):
 
 
 def test_a_write_to_a_file_that_is_deleted_meanwhile_fails(kb):
-    with pytest.raises(FileReplacedError), kb.db.writing():
+    with pytest.raises(FileReplacedError), database(kb).writing():
         Path("precedent.db").unlink()
     with Precedent(create=True) as new:
         assert new.status().comments == 0
@@ -149,7 +149,7 @@ os._exit(0)
 def test_a_lock_file_that_cannot_be_written_is_explained(kb, monkeypatch):
     Path("precedent.db-embedding.lock").mkdir()
     with pytest.raises(PrecedentError, match=r"lock file .* cannot be written"):
-        kb.db.lock("embedding").acquire()
+        database(kb).lock("embedding").acquire()
     monkeypatch.setattr(os, "access", lambda *_: False)
     with closing(Database(Path("precedent.db"))) as db, pytest.raises(PrecedentError) as refused:
         db.lock("embedding")
@@ -159,4 +159,8 @@ def test_a_lock_file_that_cannot_be_written_is_explained(kb, monkeypatch):
 def test_a_new_file_and_its_backup_have_large_pages(kb, tmp_path):
     kb.backup(tmp_path / "backup.db")
     with Precedent(tmp_path / "backup.db") as backup:
-        assert backup.db.value("PRAGMA page_size") == kb.db.value("PRAGMA page_size") == 16_384
+        assert (
+            database(backup).value("PRAGMA page_size")
+            == database(kb).value("PRAGMA page_size")
+            == 16_384
+        )

@@ -15,15 +15,15 @@ from bot import Precedent
 from bot.knowledge.file.schema import FORMAT_VERSION
 from bot.ml.embedder import _REVISIONS
 from bot.settings import DEFAULT_MODEL, Settings
-from tests.support import COMMAND, SAMPLE, exported, fill, record, until, write_records
+from tests.support import COMMAND, SAMPLE, database, exported, fill, record, until, write_records
 
 FORMATS = Path(__file__).parent / "formats"
 
 
 def assert_sound(kb):
-    assert kb.db.value("PRAGMA integrity_check") == "ok"
+    assert database(kb).value("PRAGMA integrity_check") == "ok"
     for index in ("prose_words", "context_words"):
-        kb.db.execute(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
+        database(kb).execute(f"INSERT INTO {index} ({index}, rank) VALUES ('integrity-check', 1)")
 
 
 @pytest.mark.slow
@@ -54,8 +54,8 @@ def test_an_ingest_killed_again_and_again_ends_as_an_unbroken_one(model, kb):
         unbroken.ingest("a", SAMPLE)
         assert exported(kb) == exported(unbroken)
         remarks = unbroken.status().awaiting_vectors
-    for table in ("vectors", "sketches"):
-        assert kb.db.value(f"SELECT count(*) FROM {table}") == remarks > 3500
+    for table in ("vectors", "binary_codes"):
+        assert database(kb).value(f"SELECT count(*) FROM {table}") == remarks > 3500
 
 
 @pytest.mark.slow
@@ -83,7 +83,7 @@ def foreign(path):
 
 def newer(path):
     with Precedent(path, create=True) as kb:
-        kb.db.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
+        database(kb).execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
 
 
 @pytest.mark.parametrize("command", [["ask", "x"], ["ingest", SAMPLE], ["reindex"]])
@@ -151,7 +151,7 @@ def test_a_change_of_model_is_noticed_and_reindex_mends_it(model, kb, run, monke
         weights.write(b"\x32\x01x")  # A doc string: the same network, but another file.
     monkeypatch.setenv("PRECEDENT_MODEL", os.curdir)
     assert all(part in run("ask", "braces").out for part in ("No need", "precedent reindex"))
-    kb.db.execute("INSERT INTO prose_words (prose_words) VALUES ('delete-all')")
+    database(kb).execute("INSERT INTO prose_words (prose_words) VALUES ('delete-all')")
     assert run("reindex").status == 0
     assert_sound(kb)
     assert "No need" in run("ask", "curly brackets").out

@@ -6,7 +6,7 @@ from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError
 from bot.knowledge import erasure
 from bot.knowledge.file.database import Database
 from bot.knowledge.read.lookup import find_comment
-from tests.support import exported, fill, record
+from tests.support import database, exported, fill, record
 
 pytestmark = pytest.mark.slow
 
@@ -44,7 +44,7 @@ def test_what_is_forgotten_leaves_the_file_and_stays_out_until_undone(model, kb,
     assert not [
         word for word in (b"xylophon", b"hunter", b"mallory", b"mal lory") if word in on_disk
     ]
-    assert not kb.db.column("SELECT comment_pk FROM vectors EXCEPT SELECT pk FROM comments")
+    assert not database(kb).column("SELECT comment_pk FROM vectors EXCEPT SELECT pk FROM comments")
     assert run("forget", *target, "--undo").status == 0
     fill(kb, SECRET)
     assert kb.ask("xylophone").excerpts
@@ -122,11 +122,11 @@ def test_a_comment_is_found_by_its_exact_project_or_by_any_link(kb):
     stray = record("Stray", url="https://a.org/x", review_url="https://a.org/a/b/pull/1")
     twins = [record("Fine", id="r1", project=name) for name in ("acme/api", "a.org/acme/api")]
     fill(kb, stray, *twins)
-    assert find_comment(kb.db, "r1", "Acme/API")[1].project == "acme/api"
-    assert find_comment(kb.db, "https://a.org/x")[1].body == "Stray"
-    assert find_comment(kb.db, "r1", None, lambda pk: pk == 3)[0] == 3
+    assert find_comment(database(kb), "r1", "Acme/API")[1].project == "acme/api"
+    assert find_comment(database(kb), "https://a.org/x")[1].body == "Stray"
+    assert find_comment(database(kb), "r1", None, lambda pk: pk == 3)[0] == 3
     with pytest.raises(AmbiguousNameError):
-        find_comment(kb.db, "r1", "api")
+        find_comment(database(kb), "r1", "api")
     with pytest.raises(NotFoundError):
-        find_comment(kb.db, "https://a.org/x", None, lambda pk: False)
+        find_comment(database(kb), "https://a.org/x", None, lambda pk: False)
     assert kb.forget(comment="r1", project="acme/api").comments == 1

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from bot import Precedent
-from tests.support import COMMAND, exported, fill, record
+from tests.support import COMMAND, database, exported, fill, record
 
 HUNK = "@@ -1 +1,40 @@\n" + "+xylophone = strike()\n" * 40
 LINK = "https://ana:hunter@a.org/x"
@@ -18,7 +18,7 @@ LINK = "https://ana:hunter@a.org/x"
 
 def hunks(kb):
     return sorted(
-        zlib.decompress(each).decode() for each in kb.db.column("SELECT packed FROM hunks")
+        zlib.decompress(each).decode() for each in database(kb).column("SELECT packed FROM hunks")
     )
 
 
@@ -36,7 +36,7 @@ def test_code_comes_back_exactly_and_is_stored_once(kb):
 
 def test_a_shared_hunk_goes_with_its_last_comment_and_leaves_no_byte(kb):
     fill(kb, *(record("Why?", id=name, code=HUNK) for name in ("r1", "r2")))
-    packed = kb.db.value("SELECT packed FROM hunks")
+    packed = database(kb).value("SELECT packed FROM hunks")
     kb.forget(comment="r1")
     assert exported(kb)[0]["code"] == HUNK
     assert packed in on_disk()
@@ -67,7 +67,7 @@ def old_file(codes):
 
 def upgraded_codes():
     with Precedent() as kb:
-        assert kb.db.value("PRAGMA integrity_check") == "ok"
+        assert database(kb).value("PRAGMA integrity_check") == "ok"
         return [comment.code for comment in kb.export() if comment.id.startswith("old")]
 
 

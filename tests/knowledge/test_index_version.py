@@ -6,7 +6,7 @@ import pytest
 from bot import Precedent, Progress
 from bot.knowledge.index import rebuild
 from bot.ml.embedder import OnnxEmbedder
-from tests.support import fill, record, texts
+from tests.support import database, fill, record, texts
 
 RELEASED = Path(__file__).parent / "formats/1.db"
 
@@ -30,8 +30,8 @@ def test_a_released_file_answers_at_once_and_the_next_writer_reindexes_it(model,
     with Precedent(progress=steps) as kb:
         assert "Decimal" in kb.ask("currency amounts as floating point").excerpts[0].text
         assert kb.status().index_outdated
-        before = dict(map(tuple, kb.db.execute("SELECT * FROM vectors")))
-        bodies = dict(map(tuple, kb.db.execute("SELECT pk, body FROM comments")))
+        before = dict(map(tuple, database(kb).execute("SELECT * FROM vectors")))
+        bodies = dict(map(tuple, database(kb).execute("SELECT pk, body FROM comments")))
         monkeypatch.setattr(
             OnnxEmbedder,
             "encode",
@@ -40,7 +40,7 @@ def test_a_released_file_answers_at_once_and_the_next_writer_reindexes_it(model,
         fill(kb, record("Close the socket when the handshake fails"))
         assert not kb.status().index_outdated
         assert ("Indexing comments", kb.status().comments) in steps.seen
-        after = dict(map(tuple, kb.db.execute("SELECT * FROM vectors")))
+        after = dict(map(tuple, database(kb).execute("SELECT * FROM vectors")))
         assert len(before) == 14
         assert "Close the socket when the handshake fails" in embedded
         assert not {bodies[pk] for pk in before} & set(embedded)
@@ -63,7 +63,7 @@ def test_new_rules_reach_old_comments_and_an_interrupted_rebuild_goes_on(kb, mon
     fill(kb, record("Quote the xylophone variable", author="helper"))
     assert not kb.status().index_outdated
     # As an older release left it, which did not know this handle for a program's.
-    kb.db.execute("UPDATE comments SET author = 'helper[bot]' WHERE author = 'helper'")
+    database(kb).execute("UPDATE comments SET author = 'helper[bot]' WHERE author = 'helper'")
     monkeypatch.setattr(rebuild, "INDEX_VERSION", rebuild.INDEX_VERSION + 1)
     monkeypatch.setattr(rebuild, "_BATCH", 2)
     with Precedent(progress=Steps(("Indexing comments", 2))) as stopped:

@@ -3,18 +3,19 @@ from pathlib import Path
 
 import pytest
 
+from bot import Viewer
 from bot.errors import AmbiguousNameError, NotFoundError, UsageError
 from bot.knowledge.access.moves import move_review
 from bot.knowledge.file.marks import load_marks
 from bot.knowledge.file.rows import comments_at
-from tests.support import fill, record
+from tests.support import database, fill, record
 
 REMARK = record("Close the file before you return. A leak here is hard to find.", review=1, id="r1")
 
 
 def standings(kb):
-    marks = load_marks(kb.db)
-    comments = comments_at(kb.db, marks)
+    marks = load_marks(database(kb))
+    comments = comments_at(database(kb), marks)
     return {comments[pk].id: mark.standing for pk, mark in marks.items()}
 
 
@@ -22,7 +23,7 @@ def test_a_mark_has_its_maintainer_and_time_and_moves_the_version(kb):
     fill(kb, REMARK)
     versions, started = [kb.version()], datetime.now(UTC)
     assert kb.mark(REMARK["url"], "rule", by="Ines").id == "r1"
-    (mark,) = load_marks(kb.db).values()
+    (mark,) = load_marks(database(kb)).values()
     assert (mark.standing, mark.by) == ("rule", "Ines")
     assert started <= mark.at <= datetime.now(UTC)
     versions.append(kb.version())
@@ -35,13 +36,13 @@ def test_the_scope_holds_only_the_marks_that_the_asker_may_see(kb):
     fill(kb, REMARK, record("Use the old pool", id="r2", project="acme/vault"))
     kb.mark("r1", "rule", by="Ines")
     kb.mark("r2", "outdated", by="Ines")
-    with kb._snapshot() as snapshot:
+    with kb._knowledge.snapshot(Viewer.operator()) as snapshot:
         scope = snapshot.scope
         assert (scope.rules.nonzero()[0].tolist(), scope.outdated.nonzero()[0].tolist()) == (
             [1],
             [2],
         )
-    with kb._snapshot(["acme/api"]) as snapshot:
+    with kb._knowledge.snapshot(Viewer().within(["acme/api"])) as snapshot:
         assert list(snapshot.scope.marks) == [1]
         assert not snapshot.scope.outdated.any()
 
@@ -86,9 +87,11 @@ def test_a_mark_survives_when_two_reviews_are_joined(kb):
     moved = REMARK | {"project": "acme/old", "url": "https://example.org/acme/old/pull/1#c1"}
     fill(kb, REMARK, moved)
     kb.mark("r1", "rule", by="Ines", project="acme/old")
-    with kb.db.writing():
-        move_review(kb.db, 2, "acme/api", kb.db.value("SELECT key FROM reviews WHERE pk = 1"))
-    assert list(load_marks(kb.db)) == [1]
+    with database(kb).writing():
+        move_review(
+            database(kb), 2, "acme/api", database(kb).value("SELECT key FROM reviews WHERE pk = 1")
+        )
+    assert list(load_marks(database(kb))) == [1]
 
 
 def test_forget_takes_a_remarks_mark_and_a_maintainers_name(kb):
@@ -96,7 +99,7 @@ def test_forget_takes_a_remarks_mark_and_a_maintainers_name(kb):
     kb.mark("r1", "rule", by="Quillon")
     kb.mark("r2", "rule", by="Ines")
     kb.forget(author="quillon")
-    assert [(pk, mark.by) for pk, mark in load_marks(kb.db).items()] == [(1, None)]
+    assert [(pk, mark.by) for pk, mark in load_marks(database(kb)).items()] == [(1, None)]
     assert not any(b"quillon" in file.read_bytes().lower() for file in Path().glob("*.db*"))
 
 

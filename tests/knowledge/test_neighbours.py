@@ -9,6 +9,7 @@ from bot.jobs import ingest as ingesting
 from bot.knowledge.store.dedupe import Copy
 from bot.knowledge.store.neighbours import Neighbours
 from bot.knowledge.store.writer import storing
+from tests.support import database
 
 pytestmark = pytest.mark.slow
 
@@ -68,7 +69,7 @@ def test_look_alikes_are_neither_all_compared_nor_read_again_for_each_batch(kb, 
 def test_what_another_writer_stored_between_two_batches_is_seen(kb, monkeypatch):
     def arriving():
         yield Comment(body="First", url=REVIEW)
-        ingesting.add(kb.db.reopen(), [Comment(id="r1", body="Second", url=REVIEW)], None)
+        ingesting.add(database(kb).reopen(), [Comment(id="r1", body="Second", url=REVIEW)], None)
         yield Comment(body="Second", url=REVIEW)
 
     monkeypatch.setattr(ingesting, "_BATCH_RECORDS", 1)
@@ -83,11 +84,11 @@ def test_tombstones_cost_the_same_however_many_a_review_has(kb, shape):
             comment.model_copy(update={"url": REVIEW.replace("api", project)}).fill_location()
             for comment in made(shape, count)
         ]
-        with storing(kb.db) as batch:
+        with storing(database(kb)) as batch:
             batch.remove([batch.add(remark) for remark in remarks][::2], buried_as="deleted")
         counted = []
-        kb.db.connection.set_progress_handler(lambda counted=counted: counted.append(1), 100)
-        assert ingesting.add(kb.db, remarks, None).outcomes == {
+        database(kb).connection.set_progress_handler(lambda counted=counted: counted.append(1), 100)
+        assert ingesting.add(database(kb), remarks, None).outcomes == {
             "unchanged": count / 2,
             "kept out": count / 2,
         }

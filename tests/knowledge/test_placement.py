@@ -7,7 +7,7 @@ import pytest
 
 from bot import Precedent, PrecedentError
 from bot.knowledge.store import writer
-from tests.support import SAMPLE, exported, fill, record, write_records
+from tests.support import SAMPLE, database, exported, fill, record, write_records
 from tests.support.forges import GitHub, server
 
 pytestmark = pytest.mark.slow
@@ -27,13 +27,15 @@ def projects(kb):
 
 
 def follow(kb, address, project):
-    with kb.db.writing():
-        kb.db.table("sources").insert({"address": address, "project": project, "cursor": "{}"})
+    with database(kb).writing():
+        database(kb).table("sources").insert(
+            {"address": address, "project": project, "cursor": "{}"}
+        )
 
 
 def rename(kb, address):
-    with kb.db.writing():
-        kb.db.execute("UPDATE sources SET address = ?", address)
+    with database(kb).writing():
+        database(kb).execute("UPDATE sources SET address = ?", address)
 
 
 @pytest.mark.parametrize(
@@ -139,10 +141,10 @@ def test_a_project_can_be_restricted_before_it_exists(kb, run):
 def test_letter_case_makes_no_second_project(kb):
     fill(kb, *(record("Fine", project=name) for name in ("Équipe/api", "e\u0301quipe/API")))
     assert projects(kb) == {"Équipe/api": 2}
-    with writer.storing(kb.db) as batch:
+    with writer.storing(database(kb)) as batch:
         batch.remove([1], buried_as="deleted")
     assert kb.forget(project="ÉQUIPE/API").comments == 1
-    assert kb.db.table("tombstones").count == 0
+    assert database(kb).table("tombstones").count == 0
 
 
 def test_sync_takes_several_channels_and_reports_each_repository(github, run):
@@ -162,7 +164,7 @@ def test_undo_starts_over_only_the_source_that_had_it(kb, target):
     fill(kb, record("Fine", id="r1", review=1))
     kb.forget(**target)
     kb.undo_forget(**target)
-    assert kb.db.column("SELECT project FROM sources WHERE cursor IS NULL") == ["acme/api"]
+    assert database(kb).column("SELECT project FROM sources WHERE cursor IS NULL") == ["acme/api"]
 
 
 def test_a_review_returns_to_its_repository_when_its_project_is_opened(kb):

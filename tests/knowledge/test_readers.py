@@ -5,7 +5,7 @@ import pytest
 
 from bot import Comment, Precedent, PrecedentError, Question
 from bot.answers.kinds import search
-from tests.support import fill, record, texts
+from tests.support import database, fill, record, texts
 
 
 def test_one_name_as_projects_shows_that_project_alone(kb):
@@ -20,7 +20,7 @@ def test_a_word_that_was_looked_up_before_follows_the_asker_and_the_file(kb):
     fill(kb, record("Retry with backoff"), record("Retry at most twice", project="acme/secret"))
     assert len(kb.ask("retry").excerpts) == 2
     assert texts(kb.ask("retry", projects="acme/secret")) == ["Retry at most twice"]
-    with Precedent(kb.db.path) as other:
+    with Precedent(database(kb).path) as other:
         fill(other, record("Never retry a payment", project="acme/shop"))
         other.forget(project="acme/secret")
     assert sorted(texts(kb.ask("retry"))) == ["Never retry a payment", "Retry with backoff"]

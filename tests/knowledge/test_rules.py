@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 
 from bot import Precedent
-from tests.support import write_records
+from tests.support import database, write_records
 from tests.support.forges import GitHub, server
 
 REPOSITORY, CHANNEL = "acme/api", "C01"
@@ -55,7 +55,7 @@ class History(RuleBasedStateMachine):
         self.forge, forge.name = forge, REPOSITORY
         self.folder = tempfile.TemporaryDirectory(dir=".")
         self.kb = Precedent(Path(self.folder.name, "kb.db"), create=True)
-        self.kb.db.execute("PRAGMA synchronous = OFF")
+        database(self.kb).execute("PRAGMA synchronous = OFF")
         self.names = [REPOSITORY]
         self.is_followed = False
         self.restricted = set()  # Projects.
@@ -82,17 +82,17 @@ class History(RuleBasedStateMachine):
         before = self.stored
         self.stored = (before | (set(adds) - self.barred())) - set(removes)
         if interruption:
-            statements, execute = iter(range(interruption, 0, -1)), self.kb.db.execute
+            statements, execute = iter(range(interruption, 0, -1)), database(self.kb).execute
 
             def interrupted(*arguments):
                 if next(statements, None) == 1:
                     raise KeyboardInterrupt
                 return execute(*arguments)
 
-            self.kb.db.execute = interrupted
+            database(self.kb).execute = interrupted
             with suppress(KeyboardInterrupt):
                 action()
-            del self.kb.db.execute
+            del database(self.kb).execute
             assert before & self.stored <= self.holders().keys() <= before | self.stored
             self.outsiders_see_no_hidden_review()
         return action()
@@ -197,7 +197,7 @@ class History(RuleBasedStateMachine):
 
     def reviews_of(self, project):
         """The project's reviews, also those whose comments are all forgotten."""
-        names = self.kb.db.column(
+        names = database(self.kb).column(
             "SELECT review FROM reviews JOIN projects ON projects.pk = project_pk WHERE name = ?",
             project,
         )

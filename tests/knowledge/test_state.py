@@ -10,7 +10,7 @@ import pytest
 from bot import Precedent, PrecedentError
 from bot.knowledge import erasure
 from bot.knowledge.state import file, retention
-from tests.support import fill, record, until
+from tests.support import database, fill, record, until
 
 DAY = 24 * 60 * 60
 
@@ -99,7 +99,7 @@ def test_a_password_in_a_link_is_not_stored(kb):
 
 
 def test_threads_write_while_the_knowledge_base_is_locked(kb):
-    with kb._write_lock, kb.db.writing(), ThreadPoolExecutor(4) as pool:
+    with kb._knowledge._write_lock, database(kb).writing(), ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: kb.record_question(f"U{n % 5}", "answered", 1), range(40)))
     assert (kb.usage().questions, kb.usage().weeks[0].askers) == (40, 5)
 

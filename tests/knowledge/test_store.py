@@ -5,7 +5,7 @@ import pytest
 
 from bot import Precedent
 from bot.ml.embedder import OnnxEmbedder
-from tests.support import SAMPLE, exported, fill, record, texts, write_records
+from tests.support import SAMPLE, database, exported, fill, record, texts, write_records
 
 EVERY_FIELD = {
     "project": "acme/api",
@@ -54,9 +54,9 @@ def test_export_ingest_export_gives_the_same_lines(run):
 
 def test_ingesting_again_changes_nothing(kb):
     kb.ingest(SAMPLE)
-    before = list(kb.db.connection.iterdump())
+    before = list(database(kb).connection.iterdump())
     assert set(kb.ingest(SAMPLE).outcomes) == {"unchanged"}
-    assert list(kb.db.connection.iterdump()) == before
+    assert list(database(kb).connection.iterdump()) == before
 
 
 def test_two_ids_are_two_comments_and_an_undecidable_copy_is_a_third(kb):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from bot import Precedent, Progress
+from bot import Precedent, Progress, Viewer
 from bot.answers.answer import answer_question
 from bot.answers.query.parse import parse_question
 from bot.answers.ranking.weights import WEIGHTS_FILE
@@ -15,6 +15,7 @@ from bot.knowledge.index import rebuild
 from tests.lab import fit_kinds, fit_ranking
 from tests.lab.held_out import RememberingReranker, kinds_without
 from tests.lab.questions import HISTORIES, cases, figures, files_of, print_table
+from tests.support import database
 
 EXCERPTS = 15
 
@@ -45,9 +46,9 @@ def open_history(history, folder, stack):
         precedent.ingest(*files_of(history))
     # Not by the ingest itself: its second process would use the model that ships.
     with kinds_without(history):
-        rebuild.rebuild(precedent.db, Progress(), with_vectors=False)
+        rebuild.rebuild(database(precedent), Progress(), with_vectors=False)
         precedent.embed()
-    context = stack.enter_context(precedent._context(None, None))
+    context = stack.enter_context(precedent._context(Viewer.operator(), None))
     remembering = RememberingReranker(context.reranker, folder / f"{history}-scores.json")
     context.reranker = stack.enter_context(closing(remembering))
     return context

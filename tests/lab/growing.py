@@ -88,7 +88,7 @@ def real_vectors(files):
 def give_perturbed_vectors(db, known):
     """Stands in for an hour of embedding: each copy gets its original's vector, with noise."""
     noise, embedder = np.random.default_rng(0), OnnxEmbedder(DEFAULT_MODEL)
-    query = """SELECT pk, id, url FROM awaiting_vectors CROSS JOIN comments ON pk = comment_pk
+    query = """SELECT pk, id, url FROM embedding_queue CROSS JOIN comments ON pk = comment_pk
                ORDER BY comment_pk LIMIT 5000"""
     while rows := db.execute(query).fetchall():
         offsets = unit(noise.standard_normal((len(rows), DIMENSIONS), np.float32)) * NOISE

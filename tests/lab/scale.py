@@ -28,6 +28,7 @@ from tests.lab.measuring import (
     timed,
 )
 from tests.lab.questions import cases
+from tests.support import database
 from tests.support.slack import serving
 
 FILTERS = ["from:sipa", "path:src/qt", "since:2023", "project:secp256k1"]
@@ -52,7 +53,7 @@ def build(options):
     known = growing.real_vectors(options.vectors or [embedded_originals(folder, real)])
     with Precedent(db) as precedent:
         assert precedent.status().comments == options.count
-        growing.give_perturbed_vectors(precedent.db, known)
+        growing.give_perturbed_vectors(database(precedent), known)
     show("the file", db.stat().st_size / 1e6, "MB")
 
 
@@ -101,7 +102,7 @@ def busy(options):
         work = {
             "recurring advice": lambda: precedent.recurring(since=next(days)),
             "a check": lambda: precedent.check(diff),
-            "an ingest": lambda: run("ingest", file, "--db", precedent.db.path),
+            "an ingest": lambda: run("ingest", file, "--db", precedent.path),
         }
         for name, task in work.items():
             behind = mean_seconds_behind(task, precedent, asked)

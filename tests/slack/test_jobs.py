@@ -12,7 +12,7 @@ from bot.jobs import seeds
 from bot.service import scheduler
 from bot.service.worker import sync_followed, take_seeds
 from bot.sources.forges.github import forge as github
-from tests.support import record, texts, until, write_records
+from tests.support import database, record, texts, until, write_records
 from tests.support.forges import GitHub, server
 
 
@@ -34,7 +34,7 @@ def test_a_file_whose_name_is_not_utf8_is_read_once(kb):
     assert take_seeds(kb)
     assert kb.status().comments == 2
     assert [bool(source.last_error) for source in kb.status().sources].count(True) == 1
-    assert seeds.are_read(kb.db, seeds.list_seeds(Path("seeds")))
+    assert seeds.are_read(database(kb), seeds.list_seeds(Path("seeds")))
 
 
 def test_a_crash_on_one_file_stops_no_other_and_is_tried_again(kb, monkeypatch):
@@ -62,9 +62,11 @@ def test_a_crash_on_one_repository_is_stored_and_stops_no_other(kb, run, monkeyp
     with server(hub) as forge:
         monkeypatch.setenv("GITHUB_API_URL", forge.url)
         run("sync", "acme/api")
-        with kb.db.writing():
-            kb.db.execute("UPDATE sources SET pk = 5")
-            kb.db.execute("INSERT INTO sources (pk, address, project) VALUES (1, 'x/y', 'x/y')")
+        with database(kb).writing():
+            database(kb).execute("UPDATE sources SET pk = 5")
+            database(kb).execute(
+                "INSERT INTO sources (pk, address, project) VALUES (1, 'x/y', 'x/y')"
+            )
         describe = github.GitHub.describe
 
         def crash_on_the_first(self):
@@ -105,7 +107,7 @@ def test_a_worker_ends_when_its_parent_is_gone(kb):
     Path("seeds").mkdir()
     write_records("seeds/a.jsonl", [record("Brew it later.")])
     command = [sys.executable, "-m", "bot.service.worker", "seeds", "precedent.db"]
-    with kb.db.writing():  # The worker waits for this lock, so it cannot end by finishing.
+    with database(kb).writing():  # The worker waits for this lock, so it cannot end by finishing.
         worker = subprocess.Popen(command, stdin=subprocess.PIPE)
         worker.stdin.close()  # As the system does when `serve` is killed.
         assert worker.wait(60) == 1

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.knowledge.file.marks import load_marks
-from tests.support import fill, record
+from tests.support import database, fill, record
 from tests.support.slack import Slack, answering
 
 pytestmark = pytest.mark.slow
@@ -102,7 +102,7 @@ def test_a_handle_gives_no_rights_and_a_hidden_one_is_not_named(slack):
 
 def test_only_a_maintainer_marks_a_remark(slack, kb):
     def marks():
-        return [(mark.standing, mark.by) for mark in load_marks(kb.db).values()]
+        return [(mark.standing, mark.by) for mark in load_marks(database(kb)).values()]
 
     answer = slack.slash("cache expiry")
     assert slack.click(answer, "Thread", "UBEN").labels == ["Share", "Copy as Markdown"]

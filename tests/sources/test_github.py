@@ -6,7 +6,7 @@ import pytest
 
 from bot.errors import PrecedentError
 from bot.jobs import sync as syncing
-from tests.support import COMMAND, exported, fill, record, until
+from tests.support import COMMAND, database, exported, fill, record, until
 from tests.support.forges import CUT, NOT_FOUND, GitHub, server, stamp, sync_one
 
 pytestmark = pytest.mark.slow
@@ -432,6 +432,8 @@ def test_a_cursor_of_the_first_release_goes_on_where_it_stood(
     hub, three_pages, kb, run, cursor, expected
 ):
     row = {"address": "https://github.com/acme/api", "project": "acme/api"}
-    kb.db.table("sources").insert(row | {"cursor": json.dumps({"pulls": stamp(300)} | cursor)})
+    database(kb).table("sources").insert(
+        row | {"cursor": json.dumps({"pulls": stamp(300)} | cursor)}
+    )
     assert run("sync").status == 0
     assert sorted(comment["id"] for comment in exported(kb)) == expected

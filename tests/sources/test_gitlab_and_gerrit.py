@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tests.support import exported
+from tests.support import database, exported
 from tests.support.forges import NOT_FOUND, Gerrit, GitLab, note, serving, stamp
 
 pytestmark = pytest.mark.slow
@@ -207,7 +207,7 @@ def test_restricted_branches_wait_for_an_audience(small_gerrit, kb, run, monkeyp
 
 def follow_as_first_release(kb, address, cursor):
     row = {"address": address, "project": "old", "cursor": json.dumps(cursor)}
-    kb.db.table("sources").insert(row)
+    database(kb).table("sources").insert(row)
 
 
 def test_a_gerrit_source_that_signed_in_without_an_audience_is_warned_of(

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from bot.service.source_checks import source_findings
-from tests.support import exported, fill, record
+from tests.support import database, exported, fill, record
 from tests.support.forges import GitHubSite, server, stamp
 
 pytestmark = pytest.mark.slow
@@ -164,7 +164,7 @@ def test_recent_reviews_of_all_repositories_come_before_older_history(site, kb):
     kb.sync("acme/*", history_seconds=0)
     assert (ids(kb), kb.status().groups[0].history_pending) == ({"r290"}, 2)
     kb.sync()
-    order = kb.db.column("SELECT id FROM comments WHERE url LIKE '%dormant%' ORDER BY pk")
+    order = database(kb).column("SELECT id FROM comments WHERE url LIKE '%dormant%' ORDER BY pk")
     assert (order[0], ids(kb)) == ("r190", all_ids(dormant, active))
     assert kb.status().groups[0].history_pending == 0
 

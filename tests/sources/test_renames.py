@@ -4,7 +4,7 @@ import pytest
 
 from bot import Precedent
 from bot.jobs import sync as syncing
-from tests.support import exported, fill, record
+from tests.support import database, exported, fill, record
 from tests.support.forges import GitHubSite, server, stamp, sync_one
 
 pytestmark = pytest.mark.slow
@@ -44,8 +44,8 @@ def followed(kb):
 
 def as_first_release(kb):
     """Drops the ids of repositories, which release 0.1.0 did not store."""
-    kb.db.execute("UPDATE sources SET repository_id = NULL")
-    kb.db.execute("DELETE FROM meta WHERE key GLOB 'project of *'")
+    database(kb).execute("UPDATE sources SET repository_id = NULL")
+    database(kb).execute("DELETE FROM meta WHERE key GLOB 'project of *'")
 
 
 def sync_interrupted_by(repository, act, audience=None):
@@ -123,10 +123,10 @@ def test_a_repository_followed_under_two_names_keeps_its_restriction(
     run("forget", "--review", "#3", "--yes")
     site.rename(vault, "acme/safe")
     as_first_release(kb)
-    kb.db.table("sources").insert(
+    database(kb).table("sources").insert(
         {"address": "https://github.com/acme/safe", "project": "acme/safe"}
     )
-    kb.db.table("projects").insert({"name": "acme/safe"})
+    database(kb).table("projects").insert({"name": "acme/safe"})
     run("restrict", restricted, "--channel", "C0TEAM")
     assert run("sync", synced).status == 0
     assert followed(kb) == {"acme/safe": "acme/vault"}

@@ -52,6 +52,11 @@ def fill(precedent, *records):
     return precedent.ingest(write_records("records.jsonl", records))
 
 
+def database(precedent):
+    """The connection that writes, for tests that look at rows or set them up."""
+    return precedent._knowledge._db
+
+
 def exported(precedent):
     return [comment.model_dump(mode="json") for comment in precedent.export()]
 

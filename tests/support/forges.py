@@ -16,6 +16,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from bot.jobs.connections import Connections
 from bot.jobs.sync import SyncOptions, sync
+from tests.support import database
 
 CUT = object()
 NOT_FOUND = (404, {"message": "Not Found"}, {})
@@ -25,7 +26,9 @@ ANA = {"_account_id": 1, "name": "Ana Quell"}
 def sync_one(kb, address, audience=None, longest_wait=None):
     """Syncs one repository, and raises its failure."""
     with closing(Connections(kb.settings, kb.progress, longest_wait)) as connections:
-        return sync(kb.db, address, connections, SyncOptions(audience=audience), is_named=True)
+        return sync(
+            database(kb), address, connections, SyncOptions(audience=audience), is_named=True
+        )
 
 
 @contextmanager

@@ -17,7 +17,6 @@ from bot.answers.ranking.config import RECURRING
 from bot.answers.ranking.retrieve import top_k
 from bot.knowledge.index.columns import Columns
 from bot.knowledge.read.comments import IndexedComment
-from bot.knowledge.read.status import content_version
 from bot.ml.arrays import Mask
 
 _RESULTS_KEPT = 16
@@ -37,7 +36,7 @@ def find_advice(
     marked = on_subject & context.scope.rules
     # The masks hold all that differs between askers: visible projects, filters and marks.
     masks = hashlib.sha256(np.packbits([allowed, on_subject, marked]).tobytes()).digest()
-    key = (content_version(context.db), masks, tuple(phrases), context.embedder is None)
+    key = (context.index.version(), masks, tuple(phrases), context.embedder is None)
     with _caches_lock:
         cache = _caches.setdefault(context.scope.columns, LRUCache(_RESULTS_KEPT))
         advice = cache.get(key)

@@ -12,7 +12,6 @@ from bot.answers.kinds.experts import rank_experts
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.grouping import Group
 from bot.errors import LanguageModelError, NotFoundError
-from bot.knowledge.access.projects import Repositories
 from bot.ml.arrays import Mask
 from bot.models import Answer, Excerpt, Match, Person
 from bot.text.diffs import FileDiff
@@ -85,7 +84,7 @@ def _searched(context: Context, project: str | None) -> Mask:
 def _of_review(context: Context, url: str | None) -> Mask:
     changes = []
     if url:
-        changes = context.changes.named(Repositories(context.db).current_link(url))
+        changes = context.changes.named(url)
     return context.scope.filter(context.scope.visible, reviews=[change.pk for change in changes])
 
 

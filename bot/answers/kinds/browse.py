@@ -14,7 +14,6 @@ from bot.answers.ranking.grouping import Group, group_repeats
 from bot.answers.ranking.marks import apply_marks
 from bot.answers.ranking.retrieve import top_k
 from bot.answers.request import Request
-from bot.knowledge.file.rows import comments_at
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Keys, Mask
 from bot.text.formatting import in_words
@@ -71,7 +70,7 @@ def _near_lines_first(
     for path, line in map(links.split_line, places):
         if line is None:
             continue
-        for pk, stored in comments_at(context.db, [each.pk for each in comments]).items():
+        for pk, stored in context.index.stored_comments([each.pk for each in comments]).items():
             if stored.line and path.removeprefix("./").lower() in (stored.path or "").lower():
                 distances[pk] = min(abs(stored.line - line), distances.get(pk, BROWSING.near_lines))
     return sorted(comments, key=lambda each: distances.get(each.pk, BROWSING.near_lines))

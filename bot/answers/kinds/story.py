@@ -13,7 +13,6 @@ from bot.answers.kinds.browse import weightiest
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.grouping import Group
 from bot.answers.request import Request
-from bot.knowledge.file.rows import comments_at
 from bot.knowledge.read.changes import Proposal
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Mask
@@ -99,7 +98,7 @@ def _discussion(change: Change, human: Mask, threads: Threads, context: Context)
     """Returns the comments in the story's order, which has the ending among the first two."""
     comments = context.index.comments(np.flatnonzero(human).tolist())
     comments.sort(key=lambda comment: comment.created_at or "")
-    stored = comments_at(context.db, [comment.pk for comment in comments])
+    stored = context.index.stored_comments([comment.pk for comment in comments])
     prose = {pk: prose_of(split_segments(comment.body)) for pk, comment in stored.items()}
     comments = [comment for comment in comments if prose[comment.pk].strip()]
     remarks = [comment for comment in comments if context.scope.remarks[comment.pk]]

@@ -6,7 +6,6 @@ from bot import links
 from bot.answers.query.draft import ONLY, Draft, words_in
 from bot.answers.query.subject import ASKING_WORDS
 from bot.errors import AmbiguousNameError, NotFoundError
-from bot.knowledge.read.lookup import find_comment
 from bot.knowledge.read.snapshot import Snapshot
 from bot.text.terms import bare_terms
 from bot.text.word_lists import STOP_WORDS, word_set
@@ -78,7 +77,7 @@ def linked_comment(url: str, snapshot: Snapshot) -> int | None:
     if any((review.change.url or "").rstrip("/") == url.rstrip("/") for review in reviews):
         return None
     try:
-        return find_comment(snapshot.db, url, None, lambda pk: bool(snapshot.scope.visible[pk]))[0]
+        return snapshot.index.find(url)
     except (NotFoundError, AmbiguousNameError):
         return None
 

@@ -1,14 +1,12 @@
 """Opens the file, runs transactions, and puts SQLite's failures into plain words."""
 
-import atexit
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import cache, cached_property
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import sqlite_utils
@@ -16,13 +14,12 @@ from sqlite_utils.db import Table
 
 from bot.errors import FileReplacedError, NoKnowledgeBaseError, PrecedentError
 from bot.knowledge.file.locks import TURN_SECONDS, JobLock, turns
-from bot.knowledge.file.schema import APPLICATION_ID, FORMAT_VERSION, migrations
+from bot.knowledge.file.schema import APPLICATION_ID, FORMAT_VERSION
 from bot.knowledge.file.write_log import WriteLog
 from bot.logs import Progress
 
 # Writers hold the file for a fraction of a second; only rewriting it takes minutes.
 _PATIENCE_SECONDS = 1800
-_LARGE_FILE_BYTES = 100_000_000
 _STEPS_BETWEEN_SIGNAL_CHECKS = 1000
 # A page ends in a gap where the next row did not fit, so larger pages waste less.
 _PAGE_BYTES = 16_384
@@ -48,7 +45,7 @@ def json_list(values: Iterable[object]) -> str:
 
 
 class Database:
-    """One connection to a knowledge base. Opening an older format upgrades it."""
+    """One connection to a knowledge base."""
 
     def __init__(
         self, path: Path, *, create: bool = False, progress: Progress | None = None
@@ -60,7 +57,6 @@ class Database:
         self._link = path.absolute()
         self._file = path.resolve()
         self._log = WriteLog(self._file)
-        self._copied_state: tuple[int, ...] | None = None
         if not create and not path.exists():
             raise NoKnowledgeBaseError(f"There is no knowledge base at {path}.")
         with self._explained():
@@ -91,8 +87,6 @@ class Database:
             is_same = os.path.samestat(self._link.stat(), self._opened_file)
         except (FileNotFoundError, NotADirectoryError):
             is_same = False
-        if is_same and self._copied_state:
-            is_same = self._copied_state == self._file_state()
         if not is_same:
             raise FileReplacedError(f"{self.path} was deleted or replaced while it was open.")
 
@@ -102,7 +96,7 @@ class Database:
 
     def table(self, name: str) -> Table:
         """Returns a sqlite-utils table. Its writes join the transaction that is open."""
-        return Table(self._tables, name)
+        return Table(self.tables, name)
 
     def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         """Runs one statement, and waits if another program has the file locked."""
@@ -213,7 +207,8 @@ class Database:
             self.connection.set_progress_handler(None, 0)
 
     @cached_property
-    def _tables(self) -> sqlite_utils.Database:
+    def tables(self) -> sqlite_utils.Database:
+        """The connection as sqlite-utils takes it."""
         return sqlite_utils.Database(
             self.connection, execute_plugins=False, recursive_triggers=False
         )
@@ -229,6 +224,10 @@ class Database:
         return f"{uri}?immutable=1"
 
     def _prepare(self, create: bool) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise PrecedentError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, but 3.35 or later is needed."
+            )
         version = self._checked_format(create)
         if self.is_writable():
             self._log.claim()
@@ -236,10 +235,8 @@ class Database:
                 self.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
             if create:
                 self._use_log()
-            if version < FORMAT_VERSION:
-                self._migrate()
         elif version < FORMAT_VERSION:
-            self._switch_to_upgraded_copy()
+            raise PrecedentError(f"{self.path} is read-only and of an older format.")
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA cache_size = -32000")
         pages = _LOG_BYTES // self.value("PRAGMA page_size")
@@ -269,51 +266,6 @@ class Database:
             self.execute("PRAGMA journal_mode = WAL").fetchall()
             self.value("PRAGMA schema_version")  # The first read creates the log.
             self._log.claim()
-
-    def _migrate(self) -> None:
-        # Imported here, because they build on this module.
-        from bot.knowledge import erasure, repairs
-        from bot.knowledge.file import hunks
-        from bot.knowledge.index import rebuild
-
-        if sqlite3.sqlite_version_info < (3, 35):
-            raise PrecedentError(
-                f"This Python has SQLite {sqlite3.sqlite_version}, but 3.35 or later is needed."
-            )
-
-        with self.writing():
-            version = self.value("PRAGMA user_version")
-            is_old = 0 < version < FORMAT_VERSION
-            if is_old and self._opened_file.st_size > _LARGE_FILE_BYTES:
-                self.warn(f"Upgrading {self.path}. This happens once, and may take minutes.")
-            migrations.apply(self._tables)
-            if version < 2:
-                hunks.replace_code_column(self, self._progress)
-            if version == 0:
-                rebuild.mark_current(self)
-            if version == 1:
-                repairs.repair_format_1(self)
-        erasure.try_to_finish(self)
-
-    def _switch_to_upgraded_copy(self) -> None:
-        self._copied_state = self._file_state()
-        try:
-            folder = _upgraded_copy(self._uri(), self._copied_state)
-        except OSError as error:
-            raise PrecedentError(
-                f"{self.path} is read-only and of an older format, and no temporary copy can be "
-                f"made to upgrade: {error}"
-            ) from error
-        self.connection.close()
-        self.connection = _connect(f"{Path(folder.name, 'copy.db').as_uri()}?immutable=1")
-
-    def _file_state(self) -> tuple[int, ...]:
-        state: list[int] = []
-        for file in (self._file, Path(f"{self._file}-wal")):
-            if file.exists() and file.stat().st_size:
-                facts = file.stat()
-                state += [facts.st_ino, facts.st_size, facts.st_mtime_ns]
-        return tuple(state)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
@@ -351,15 +303,3 @@ def _is_busy(error: sqlite3.OperationalError) -> bool:
     """Says whether waiting can help. It cannot once a transaction has read an outdated state."""
     code = getattr(error, "sqlite_errorcode", 0)
     return code & 0xFF == sqlite3.SQLITE_BUSY and code != sqlite3.SQLITE_BUSY_SNAPSHOT
-
-
-@cache
-def _upgraded_copy(uri: str, state: tuple[int, ...]) -> TemporaryDirectory[str]:
-    """Upgrades a private copy of a read-only file, once for each `state` of that file."""
-    folder = TemporaryDirectory(prefix="precedent-")
-    atexit.register(folder.cleanup)
-    path = Path(folder.name, "copy.db")
-    with closing(_connect(uri)) as original, closing(sqlite3.connect(path)) as copy:
-        original.backup(copy)
-    Database(path, create=True).close()
-    return folder

@@ -8,7 +8,7 @@ from bot.knowledge.file import hunks
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.models import Comment, Review
 
-REVIEW_FIELDS = [name for name in Review.model_fields if name != "project"]
+REVIEW_FIELDS = [name for name in Review.model_fields if name not in ("project", "private")]
 COMMENT_FIELDS = [name for name in Comment.model_fields if name not in Review.model_fields]
 # The fields that have a column of their own. `code` is in the table of hunks.
 COMMENT_COLUMNS = [name for name in COMMENT_FIELDS if name != "code"]

@@ -6,7 +6,7 @@ A released migration is never edited: add one, and raise FORMAT_VERSION.
 from sqlite_utils import Database, Migrations
 
 APPLICATION_ID = int.from_bytes(b"Prec")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 migrations = Migrations("precedent")
 
@@ -170,3 +170,30 @@ def _add_hunks(db: Database) -> None:
                     AND NOT EXISTS (SELECT 1 FROM comments WHERE hunk_pk = old.hunk_pk);
                 END"""
         )
+
+
+@migrations()
+def format_3(db: Database) -> None:
+    """Gives the tables plain names."""
+    for statement in _PLAIN_NAMES.split(";"):
+        db.execute(statement)
+    db.execute("PRAGMA user_version = 3")
+
+
+_PLAIN_NAMES = """
+ALTER TABLE cards RENAME TO comment_columns;
+ALTER TABLE comment_columns RENAME card TO packed;
+ALTER TABLE sketches RENAME TO binary_codes;
+ALTER TABLE binary_codes RENAME sketch TO code;
+ALTER TABLE awaiting_vectors RENAME TO embedding_queue;
+ALTER TABLE embedding_queue RENAME day TO urgency;
+DROP INDEX awaiting_by_day;
+CREATE INDEX embedding_queue_by_urgency ON embedding_queue (urgency);
+ALTER TABLE remarks RENAME kind TO category;
+ALTER TABLE remarks RENAME substance TO prior;
+ALTER TABLE remarks RENAME stamp TO template;
+DROP INDEX remarks_by_stamp;
+CREATE INDEX remarks_by_template ON remarks (template, category, review_pk)
+    WHERE template IS NOT NULL;
+ALTER TABLE reviews RENAME stamps TO field_versions
+"""

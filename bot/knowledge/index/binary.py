@@ -25,7 +25,7 @@ def binary_codes(vectors: Floats, mean: bytes) -> NDArray[np.uint64]:
 
 
 class BinaryIndex:
-    """Every remark's binary code, loaded from the `sketches` log. Threads may share it."""
+    """Every remark's binary code, loaded from the `binary_codes` log. Threads may share it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -62,7 +62,7 @@ class BinaryIndex:
             added = size + size // 16 - len(self._has_code)  # With room to grow.
             self._words = np.pad(self._words, ((0, 0), (0, added)))
             self._has_code = np.pad(self._has_code, (0, added))
-        for seq, chunk in read_log(db, "sketches", "sketch", self._seq):
+        for seq, chunk in read_log(db, "binary_codes", "code", self._seq):
             rows = np.frombuffer(chunk, "<u8").reshape(-1, 1 + len(self._words))
             self._words[:, rows[:, 0]] = rows[:, 1:].T
             self._has_code[rows[:, 0]] = True

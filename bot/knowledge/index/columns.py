@@ -1,6 +1,6 @@
 """A few numbers for each comment, held in memory, so that filters read no comment.
 
-Each comment's numbers are one packed row in the `cards` table. That table is a log: a changed row
+Each comment's numbers are one packed row in `comment_columns`. That table is a log: a changed row
 moves to its end, so a reader loads only the rows after the last one that it saw.
 """
 
@@ -110,14 +110,14 @@ class Columns:
 
     def updated(self, db: Database) -> Self:
         """Returns the columns as the database has them now."""
-        last = db.value("SELECT max(seq) FROM cards") or 0
+        last = db.value("SELECT max(seq) FROM comment_columns") or 0
         if last <= self.seq:
             return self
-        size = max(self.size, 1 + db.value("SELECT max(comment_pk) FROM cards"))
+        size = max(self.size, 1 + db.value("SELECT max(comment_pk) FROM comment_columns"))
         arrays = {
             name: np.pad(getattr(self, name), (0, size - self.size)) for name in _COLUMN_NAMES
         }
-        for _, chunk in read_log(db, "cards", "card", self.seq):
+        for _, chunk in read_log(db, "comment_columns", "packed", self.seq):
             rows = np.frombuffer(chunk, _ROW)
             for name, array in arrays.items():
                 array[rows["comment"]] = rows[name]

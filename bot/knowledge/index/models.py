@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from bot.knowledge.file.database import Database
-from bot.knowledge.index import vectors
 from bot.ml.embedder import Embedder, OnnxEmbedder
 from bot.ml.llm import ChatModel, Picker
 from bot.ml.loader import LazyModel
@@ -54,9 +52,11 @@ class Models:
             return UsableEmbedder(problem="The model could not be loaded.")
         return UsableEmbedder(problem="The model is still loading.")
 
-    def embedder_for(self, db: Database, wait_seconds: float | None = None) -> UsableEmbedder:
-        """Returns the sentence model, unless another one made the stored vectors."""
+    def embedder_for(
+        self, fingerprint: str | None, wait_seconds: float | None = None
+    ) -> UsableEmbedder:
+        """Returns the sentence model, unless the stored vectors have another's fingerprint."""
         usable = self.embedder(wait_seconds)
-        if usable.embedder and vectors.is_other_model(db, usable.embedder):
+        if usable.embedder and fingerprint not in (None, usable.embedder.fingerprint):
             return UsableEmbedder(problem="The model has changed: run `precedent reindex`.")
         return usable

@@ -81,7 +81,7 @@ def _insert_remarks(db: Database, batch: list[_Analyzed]) -> None:
         rows.append((pk, review_pk, analysis.category, analysis.prior, template_hash, *texts))
     db.execute_many(
         """INSERT INTO remarks
-           (comment_pk, review_pk, kind, substance, stamp, terms, context, quotes)
+           (comment_pk, review_pk, category, prior, template, terms, context, quotes)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         rows,
     )
@@ -92,7 +92,7 @@ def _flag_templates(db: Database, batch: list[_Analyzed]) -> list[int]:
 
     @cache
     def is_frequent(template: Template) -> bool:
-        query = "SELECT DISTINCT review_pk FROM remarks WHERE stamp = ? LIMIT ?"
+        query = "SELECT DISTINCT review_pk FROM remarks WHERE template = ? LIMIT ?"
         return len(db.column(query, *template)) == template.reviews_needed
 
     hashes = set()
@@ -101,11 +101,11 @@ def _flag_templates(db: Database, batch: list[_Analyzed]) -> list[int]:
         if analysis.template and is_frequent(analysis.template):
             hashes.add(analysis.template.hash)
             item.analysis = analysis._replace(category=max(analysis.category, Category.TEMPLATE))
-            query = "UPDATE remarks SET kind = ? WHERE comment_pk = ?"
+            query = "UPDATE remarks SET category = ? WHERE comment_pk = ?"
             db.execute(query, item.analysis.category, item.pk)
-    query = f"SELECT comment_pk FROM remarks WHERE stamp {ANY_OF} AND kind = ?"
+    query = f"SELECT comment_pk FROM remarks WHERE template {ANY_OF} AND category = ?"
     earlier = db.column(query, json_list(hashes), Category.REMARK)
-    query = f"UPDATE remarks SET kind = ? WHERE comment_pk {ANY_OF}"
+    query = f"UPDATE remarks SET category = ? WHERE comment_pk {ANY_OF}"
     db.execute(query, Category.TEMPLATE, json_list(earlier))
     return earlier
 
@@ -118,7 +118,7 @@ def _write_columns(db: Database, batch: list[_Analyzed], pks: Collection[int]) -
         insert = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         return int(known or db.execute(insert, *row.values()).lastrowid or 0)
 
-    cards = {}
+    packed = {}
     for item in batch:
         stored, comment, analysis = item.stored, item.stored.analyzed, item.analysis
         project_pk = stored.project_pk
@@ -128,7 +128,7 @@ def _write_columns(db: Database, batch: list[_Analyzed], pks: Collection[int]) -
             person = key_in("people", project_pk=project_pk, handle=comment.author, name=name)
         if comment.path:
             path = key_in("paths", project_pk=project_pk, path=comment.path)
-        cards[item.pk] = pack_row(
+        packed[item.pk] = pack_row(
             comment=item.pk,
             project=project_pk,
             review=stored.review_pk,
@@ -140,8 +140,8 @@ def _write_columns(db: Database, batch: list[_Analyzed], pks: Collection[int]) -
             category=analysis.category,
             is_reply=comment.is_reply,
         )
-    rows = [(pk, cards.get(pk) or pack_row(comment=pk)) for pk in sorted(pks)]
-    db.execute_many("REPLACE INTO cards (comment_pk, card) VALUES (?, ?)", rows)
+    rows = [(pk, packed.get(pk) or pack_row(comment=pk)) for pk in sorted(pks)]
+    db.execute_many("REPLACE INTO comment_columns (comment_pk, packed) VALUES (?, ?)", rows)
 
 
 def _update_vector_queue(

@@ -20,19 +20,19 @@ _GROWTH_ON_THE_WAY, _GROWTH_AT_THE_END = 4, 1.25
 _SETTLED_MEAN = 20_000
 
 
-def is_other_model(db: Database, embedder: Embedder) -> bool:
-    """Returns whether the stored vectors were made by another model."""
-    return db.meta("model_fingerprint") not in (None, embedder.fingerprint)
+def model_fingerprint(db: Database) -> str | None:
+    """Returns the fingerprint of the model that made the stored vectors."""
+    return db.meta("model_fingerprint") or None
 
 
 def queue_length(db: Database) -> int:
     """Returns how many remarks have yet to be embedded."""
-    return int(db.value("SELECT count(*) FROM awaiting_vectors"))
+    return int(db.value("SELECT count(*) FROM embedding_queue"))
 
 
 def has_no_vectors_yet(db: Database) -> bool:
     """Returns whether remarks are queued, and none has been embedded."""
-    return not db.meta("model") and bool(db.value("SELECT 1 FROM awaiting_vectors"))
+    return not db.meta("model") and bool(db.value("SELECT 1 FROM embedding_queue"))
 
 
 def urgency(day: int, prior: float) -> int:
@@ -43,9 +43,9 @@ def urgency(day: int, prior: float) -> int:
 
 
 def enqueue(db: Database, urgencies: dict[int, int]) -> None:
-    """Queues those of the remarks that have no vector. The column `day` holds their urgency."""
+    """Queues those of the remarks that have no vector."""
     db.execute_many(
-        """REPLACE INTO awaiting_vectors (comment_pk, day) SELECT ?1, ?2
+        """REPLACE INTO embedding_queue (comment_pk, urgency) SELECT ?1, ?2
            WHERE NOT EXISTS (SELECT 1 FROM vectors WHERE comment_pk = ?1)""",
         urgencies.items(),
     )
@@ -53,16 +53,14 @@ def enqueue(db: Database, urgencies: dict[int, int]) -> None:
 
 def drop_vectors(db: Database, pks: Collection[int]) -> None:
     """Removes these comments' vectors, and takes them off the queue."""
-    for table in ("vectors", "sketches", "awaiting_vectors"):
+    for table in ("vectors", "binary_codes", "embedding_queue"):
         db.execute(f"DELETE FROM {table} WHERE comment_pk {ANY_OF}", json_list(pks))
 
 
 def requeue_all(db: Database) -> None:
     """Removes every vector, and queues its remark again."""
-    db.execute(
-        "INSERT OR IGNORE INTO awaiting_vectors (comment_pk, day) SELECT comment_pk, 0 FROM vectors"
-    )
-    for table in ("vectors", "sketches"):
+    db.execute("INSERT OR IGNORE INTO embedding_queue SELECT comment_pk, 0 FROM vectors")
+    for table in ("vectors", "binary_codes"):
         db.execute(f"DELETE FROM {table}")
     db.execute("DELETE FROM meta WHERE key IN ('model', 'model_fingerprint', 'mean', 'mean_of')")
 
@@ -72,7 +70,7 @@ def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
     done, total = 0, queue_length(db)
     # One process at a time, so that nothing is embedded twice.
     with db.lock("embedding"):
-        while not is_other_model(db, embedder):
+        while model_fingerprint(db) in (None, embedder.fingerprint):
             bodies = _next_batch(db)
             if not bodies:
                 with db.writing():
@@ -86,13 +84,13 @@ def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
 
 def _next_batch(db: Database) -> dict[int, str]:
     with db.reading():
-        query = "SELECT comment_pk FROM awaiting_vectors ORDER BY day DESC LIMIT ?"
+        query = "SELECT comment_pk FROM embedding_queue ORDER BY urgency DESC LIMIT ?"
         return _queued_bodies(db, db.column(query, _BATCH))
 
 
 def _queued_bodies(db: Database, pks: Iterable[int]) -> dict[int, str]:
     rows = db.execute(
-        f"""SELECT pk, body FROM comments JOIN awaiting_vectors ON comment_pk = pk
+        f"""SELECT pk, body FROM comments JOIN embedding_queue ON comment_pk = pk
             WHERE pk {ANY_OF}""",
         json_list(pks),
     )
@@ -120,7 +118,7 @@ def store_vectors(db: Database, embedder: Embedder, vectors: dict[int, Floats]) 
         "REPLACE INTO vectors (comment_pk, vector) VALUES (?, ?)",
         zip(vectors, map(bytes, rounded), strict=True),
     )
-    db.execute(f"DELETE FROM awaiting_vectors WHERE comment_pk {ANY_OF}", json_list(vectors))
+    db.execute(f"DELETE FROM embedding_queue WHERE comment_pk {ANY_OF}", json_list(vectors))
     db.set_meta("model", embedder.name)
     db.set_meta("model_fingerprint", embedder.fingerprint)
     if not _renew_mean(db, _GROWTH_ON_THE_WAY):
@@ -145,7 +143,7 @@ def _store_codes(db: Database, vectors: dict[int, Floats]) -> None:
     matrix = np.stack(list(vectors.values()))
     codes = zip(vectors, binary_codes(matrix, db.meta("mean")), strict=True)
     db.execute_many(
-        "REPLACE INTO sketches (comment_pk, sketch) VALUES (?, ?)",
+        "REPLACE INTO binary_codes (comment_pk, code) VALUES (?, ?)",
         [(pk, pk.to_bytes(8, "little") + code.tobytes()) for pk, code in codes],
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot import links
+from bot.knowledge.access.projects import Repositories
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.index.words import any_phrase
 from bot.models import Change
@@ -43,7 +44,8 @@ class ChangeReader:
     def named(self, name: str) -> list[IndexedChange]:
         """Returns the changes that a link, or a name such as D12 or api#12, may mean."""
         if links.host_of(name):
-            return self._select("key = ?", links.link_key(name))
+            current = Repositories(self._db).current_link(name)
+            return self._select("key = ?", links.link_key(current))
         project, names = links.review_names(name)
         found = self._select(f"review {ANY_OF}", json_list(names))
         return [each for each in found if links.names_project(each.change.project, project)]

@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from bot.identity import person_key
+from bot.knowledge.file import marks
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.file.rows import FROM_COMMENTS, comments_at
 from bot.knowledge.index import vectors, words
 from bot.knowledge.index.binary import BinaryIndex
+from bot.knowledge.read.lookup import find_comment
 from bot.knowledge.read.scope import Scope
 from bot.ml.arrays import Floats, Keys
 from bot.models import Citation, Comment
@@ -78,6 +82,27 @@ class IndexReader:
         """Estimates every comment's cosine with a vector."""
         return self._binary_index.approximate_cosines(self._db, vector, self._scope.columns.size)
 
+    def mean_vector(self) -> Floats | None:
+        """Returns what all remarks' vectors have in common."""
+        mean = self._db.meta("mean")
+        return np.frombuffer(mean, np.float32) if mean else None
+
+    def model_fingerprint(self) -> str | None:
+        """Returns the fingerprint of the model that made the stored vectors."""
+        return vectors.model_fingerprint(self._db)
+
+    def has_no_vectors_yet(self) -> bool:
+        """Says whether remarks are queued, and none has been embedded."""
+        return vectors.has_no_vectors_yet(self._db)
+
+    def version(self) -> int:
+        """Returns a number that grows with each change to a comment, a vector or a mark."""
+        return content_version(self._db)
+
+    def find(self, name: str, project: str | None = None) -> int:
+        """Returns the key of the visible comment that has this id or link, or raises."""
+        return find_comment(self._db, name, project, lambda pk: bool(self._scope.visible[pk]))[0]
+
     def vectors(self, pks: Iterable[int]) -> dict[int, Floats]:
         """Returns the unit vectors of those of the comments that have one."""
         return vectors.load_vectors(self._db, pks)
@@ -108,8 +133,8 @@ class IndexReader:
     def _select(self, condition: str, parameter: object) -> list[IndexedComment]:
         rows = self._db.execute(
             f"""SELECT comments.pk, comments.review_pk, id, name, review, url, author,
-                       review_author, created_at, reply_to, has_source_id, kind, substance, quotes,
-                       terms, context
+                       review_author, created_at, reply_to, has_source_id, category, prior,
+                       quotes, terms, context
                 {FROM_COMMENTS} JOIN remarks ON comment_pk = comments.pk
                 WHERE {condition} ORDER BY comments.pk""",
             parameter,
@@ -119,3 +144,10 @@ class IndexReader:
             IndexedComment(*fields, terms=Terms(terms), context=Terms(context))  # type: ignore[misc]
             for *fields, terms, context in rows
         ]
+
+
+def content_version(db: Database) -> int:
+    """Returns a number that grows with each change to a comment, a vector or a mark."""
+    logs = "('comment_columns', 'binary_codes')"
+    changes = db.value(f"SELECT total(seq) FROM sqlite_sequence WHERE name IN {logs}")
+    return marks.version(db) + int(changes)

@@ -1,11 +1,12 @@
 """Gives each reader the knowledge base as it is at one moment, on a connection of its own."""
 
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from bot.errors import PrecedentError
+from bot.knowledge.access.visibility import visible
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.marks import load_marks
 from bot.knowledge.index.binary import BinaryIndex
@@ -15,6 +16,8 @@ from bot.knowledge.read.changes import ChangeReader
 from bot.knowledge.read.comments import IndexReader
 from bot.knowledge.read.names import Names
 from bot.knowledge.read.scope import Scope
+from bot.ml.arrays import Mask
+from bot.models import Viewer
 
 # Each connection has its own page cache, and the system's cache serves them all.
 _READER_CACHE_KILOBYTES = 4000
@@ -24,11 +27,12 @@ _READER_CACHE_KILOBYTES = 4000
 class Snapshot:
     """The knowledge base as one asker may see it. Every read for an answer goes through one."""
 
-    db: Database
     scope: Scope
     names: Names
     index: IndexReader
     changes: ChangeReader
+    # Returns those of the visible comments that another viewer may see too.
+    seen_by: Callable[[Viewer], Mask]
 
 
 class Readers:
@@ -73,9 +77,9 @@ class Readers:
 
     @contextmanager
     def snapshot(
-        self, projects: Collection[str] | None, bots: Sequence[str], as_of: int | None = None
+        self, viewer: Viewer, bots: Sequence[str], as_of: int | None = None
     ) -> Iterator[Snapshot]:
-        """Opens a snapshot of the named projects, or with None of all of them."""
+        """Opens a snapshot of the projects that the viewer may see."""
         with self.connection() as db, ExitStack() as transaction:
             # Begun under the lock, so that the columns are never ahead of a transaction.
             with self._columns_lock:
@@ -84,17 +88,11 @@ class Readers:
                 if columns is not self._columns:
                     self._columns, self._postings = columns, Postings()
                 postings = self._postings
-            visible = _visible_projects(db, projects)
-            names = Names(db, visible)
-            scope = Scope(columns, visible, names.people_keys(bots), as_of, load_marks(db))
+            projects = visible(viewer, db)
+            names = Names(db, projects)
+            scope = Scope(columns, projects, names.people_keys(bots), as_of, load_marks(db))
             index = IndexReader(db, scope, postings, self._binary_index)
-            yield Snapshot(db, scope, names, index, ChangeReader(db, visible))
-
-
-def _visible_projects(db: Database, names: Collection[str] | None) -> dict[int, str]:
-    known = dict(map(tuple, db.execute("SELECT pk, name FROM projects ORDER BY name")))
-    if names is None:
-        return known
-    # One string is one name. Taken as a collection, it would match every part of itself.
-    allowed = {names} if isinstance(names, str) else set(names)
-    return {pk: name for pk, name in known.items() if name in allowed}
+            changes = ChangeReader(db, projects)
+            yield Snapshot(
+                scope, names, index, changes, lambda other: scope.in_projects(visible(other, db))
+            )

@@ -4,7 +4,6 @@ import numpy as np
 
 from bot.knowledge import erasure
 from bot.knowledge.access.restrictions import hidden_projects, restrictions
-from bot.knowledge.file import marks
 from bot.knowledge.file.database import Database
 from bot.knowledge.following import drop_folder, groups, sources
 from bot.knowledge.index import rebuild, vectors
@@ -12,9 +11,9 @@ from bot.knowledge.read.snapshot import Snapshot
 from bot.models import ProjectStatus, SourceStatus, Status
 
 
-def project_statuses(snapshot: Snapshot) -> list[ProjectStatus]:
+def project_statuses(db: Database, snapshot: Snapshot) -> list[ProjectStatus]:
     """Counts each visible project's comments and reviews from memory, quick at any size."""
-    scope, channels = snapshot.scope, restrictions(snapshot.db)
+    scope, channels = snapshot.scope, restrictions(db)
     pks = np.flatnonzero(scope.visible)
     pks = pks[np.argsort(scope.columns.project[pks], kind="stable")]
     keys, starts = np.unique(scope.columns.project[pks], return_index=True)
@@ -43,9 +42,9 @@ def source_statuses(db: Database, signed_in_gerrit: str | None) -> list[SourceSt
     return sources.statuses(db, signed_in_gerrit) + drop_folder.statuses(db)
 
 
-def status(snapshot: Snapshot, signed_in_gerrit: str | None) -> Status:
+def status(db: Database, snapshot: Snapshot, signed_in_gerrit: str | None) -> Status:
     """Returns the counts, the sources and the state of the index."""
-    db, projects = snapshot.db, project_statuses(snapshot)
+    projects = project_statuses(db, snapshot)
     return Status(
         comments=sum(project.comments for project in projects),
         reviews=sum(project.reviews for project in projects),
@@ -60,13 +59,6 @@ def status(snapshot: Snapshot, signed_in_gerrit: str | None) -> Status:
     )
 
 
-def content_version(db: Database) -> int:
-    """Returns a number that grows with each change to a comment, a vector or a mark."""
-    return marks.version(db) + int(
-        db.value("SELECT total(seq) FROM sqlite_sequence WHERE name IN ('cards', 'sketches')")
-    )
-
-
 def left_out_of_export(db: Database) -> list[str]:
     """Names what the file holds beside comments, which an export does not carry."""
     checks = {
@@ -78,8 +70,3 @@ def left_out_of_export(db: Database) -> list[str]:
                                UNION SELECT 1 FROM followed_groups""",
     }
     return [label for label, query in checks.items() if db.value(query)]
-
-
-def integrity_check(db: Database) -> str:
-    """Runs SQLite's integrity check, and returns "ok" or the first damage that it finds."""
-    return str(db.value("PRAGMA quick_check(1)"))

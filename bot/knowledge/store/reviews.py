@@ -72,7 +72,7 @@ class ReviewRows:
             elif row.field_versions == row.versions_as_read:
                 continue
             self._db.execute(
-                f"UPDATE reviews SET {assignments}, stamps = ? WHERE pk = ?",
+                f"UPDATE reviews SET {assignments}, field_versions = ? WHERE pk = ?",
                 *fields.values(),
                 _pack_versions(row.field_versions),
                 row.pk,
@@ -90,7 +90,7 @@ class ReviewRows:
                 self._db.execute("INSERT INTO reviews (key, project_pk) VALUES (?, ?)", *place)
             stored = self._db.execute(query, *place).fetchone()
             fields = {name: stored[name] for name in REVIEW_FIELDS}
-            versions = _unpack_versions(stored["stamps"])
+            versions = _unpack_versions(stored["field_versions"])
             self._rows[project, key] = _Row(
                 stored["pk"], fields, versions, dict(fields), dict(versions)
             )
