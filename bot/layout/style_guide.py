@@ -1,22 +1,20 @@
 """Writes recurring advice as a Markdown page. Nothing that anybody wrote becomes markup."""
 
-import re
+from dataclasses import replace
 from datetime import date
 from itertools import groupby
 
+from bot.layout.addresses import is_start_of, titled_link
 from bot.layout.labels import SEPARATOR, person_name, single_line
-from bot.layout.quotation import markdown_link
+from bot.layout.markdown import paragraph
 from bot.layout.recurrence import Recurrence, in_other_reviews, recurrence_of
 from bot.models import Answer, Citation, Excerpt
 from bot.text.formatting import counted, month, review_label
-from bot.text.spans import one_line
+from bot.text.spans import Span, one_line
 
 _MOST_LINKS = 5
 _LABEL_WIDTH = 30
 _OLD_AFTER_YEARS = 3
-# An underscore between letters or digits is never emphasis, so identifiers stay readable.
-_MARKUP = re.compile(r"[\\*\[\]<>&|~$]|#(?!\w)|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_OPENING = re.compile(r"\A(\d*)([-+=.)])")
 
 
 def style_guide(answer: Answer, today: date) -> str:
@@ -63,42 +61,27 @@ def _counts(recurrence: Recurrence) -> str:
 
 
 def _link(cited: Citation) -> str:
-    return markdown_link(review_label(cited.review, None, _LABEL_WIDTH), cited.url)
+    return _line(titled_link(review_label(cited.review, None, _LABEL_WIDTH), cited.url))
 
 
 def _quotation(markdown: str) -> str:
     """Returns a remark on one line. Its code stays code, and its links show their addresses."""
-    pieces: list[tuple[bool, str]] = []  # Whether each is code, and its text.
+    shown: list[Span] = []
     for url, spans in groupby(one_line(markdown), lambda span: span.url):
-        label = [(span.is_code, span.text) for span in spans]
+        label = [Span(span.text, is_code=span.is_code) for span in spans]
         if not url:
-            pieces += label
-        elif url.startswith(label[0][1].rstrip("…")):
-            pieces.append((True, url))
+            shown += label
+        elif is_start_of("".join(span.text for span in label), url):
+            shown.append(Span(url, is_code=True))
         else:
-            pieces += [*label, (False, " ("), (True, url), (False, ")")]
-    written = ""
-    for is_code, run in groupby(pieces, lambda piece: piece[0]):
-        text = single_line("".join(text for _, text in run))
-        written += _code(text) if is_code else _escaped(text)
-    return _as_paragraph(written)
-
-
-def _code(text: str) -> str:
-    if "`" in text or not text.strip():
-        return _escaped(text)
-    return f"`{text}`"
+            shown += [*label, Span(" ("), Span(url, is_code=True), Span(")")]
+    return _line(shown)
 
 
 def _text(text: str) -> str:
-    return _as_paragraph(_escaped(single_line(text)))
+    return _line([Span(text)])
 
 
-def _escaped(text: str) -> str:
-    # A backtick after a backslash could still close a span of code. An entity cannot.
-    return _MARKUP.sub(r"\\\g<0>", text).replace("`", "&#96;")
-
-
-def _as_paragraph(line: str) -> str:
-    """Keeps a line from opening a list, a rule or a block of code."""
-    return _BLOCK_OPENING.sub(r"\1\\\2", line.strip())
+def _line(spans: list[Span]) -> str:
+    on_one_line = [replace(span, text=single_line(span.text)) for span in spans]
+    return paragraph(on_one_line, may_notify=False)

@@ -7,6 +7,7 @@ for one empty or overlong text, so every text is clipped here, and whatever is e
 from typing import Any
 
 from bot import links
+from bot.layout.addresses import honest_links, titled_link
 from bot.layout.elements import Code, Element, InlineQuote, Label, Line, Links, Part, Quote, Role
 from bot.layout.labels import clipped, single_line
 from bot.text.spans import Span, printable
@@ -115,7 +116,7 @@ def _quote(quote: Quote) -> list[Json]:
         if block.code:
             containers.append(_container("preformatted", [text(block.code)]))
         else:
-            containers.append(_container("quote", [_span(span) for span in block.spans]))
+            containers.append(_container("quote", _words(block.spans)))
     return containers
 
 
@@ -135,35 +136,37 @@ def _line(line: Line) -> list[Json]:
 def _part(part: Part, role: Role) -> list[Json]:
     match part:
         case Label():
-            return [_label(part, role)]
+            return _label(part, role)
         case InlineQuote():
-            return [text("“"), *map(_span, part.spans), text("”")]
+            return [text("“"), *_words(part.spans), text("”")]
         case Links():
             nodes = []
             separator = part.separator
             for label in part.labels:
-                nodes += [text(separator), _label(label, role)]
+                nodes += [text(separator), *_label(label, role)]
                 separator = ", "
             return nodes
 
 
-def _label(label: Label, role: Role) -> Json:
+def _label(label: Label, role: Role) -> list[Json]:
     words = label.text if label.short_text is None else label.short_text
-    return text(
-        single_line(words),
-        label.url,
-        bold=label.is_bold or role in _BOLD_ROLES,
-        italic=label.is_italic or role is Role.NOTICE,
-        code=label.is_code,
-    )
+    styles = {
+        "bold": label.is_bold or role in _BOLD_ROLES,
+        "italic": label.is_italic or role is Role.NOTICE,
+        "code": label.is_code,
+    }
+    return [text(s.text, s.url, **styles) for s in titled_link(single_line(words), label.url)]
 
 
-def _span(span: Span) -> Json:
-    return text(
-        span.text,
-        span.url,
-        bold=span.is_highlighted,
-        italic=span.is_italic,
-        strike=span.is_struck,
-        code=span.is_code,
-    )
+def _words(spans: list[Span]) -> list[Json]:
+    return [
+        text(
+            span.text,
+            span.url,
+            bold=span.is_highlighted,
+            italic=span.is_italic,
+            strike=span.is_struck,
+            code=span.is_code,
+        )
+        for span in honest_links(spans)
+    ]

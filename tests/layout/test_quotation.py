@@ -5,7 +5,7 @@ import re
 
 from markdown_it import MarkdownIt
 
-from bot.layout.quotation import markdown_quotation
+from bot.layout.markdown import markdown_quotation
 from tests.layout import made_up
 from tests.layout.made_up import SITE
 

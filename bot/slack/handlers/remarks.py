@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bot.errors import FileReplacedError, PrecedentError, UsageError
-from bot.layout.quotation import markdown_quotation
+from bot.layout.markdown import markdown_quotation
 from bot.models import Answer, Excerpt
 from bot.precedent import Precedent
 from bot.slack import blocks, buttons

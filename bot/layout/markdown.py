@@ -1,0 +1,111 @@
+"""Writes people's words as Markdown in which they stay text.
+
+The words are parsed and written anew, so that nothing in them can act where they are pasted: no
+HTML, image, suggested change, mention, reference to an issue, or link that a forge makes up.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+from urllib.parse import quote
+
+from bot import links
+from bot.layout import labels
+from bot.layout.addresses import honest_links, titled_link
+from bot.models import Excerpt
+from bot.text.formatting import review_label
+from bot.text.spans import Block, Span, blocks_of, printable
+
+# An underscore within a word is no markup, and "!" is only before a link.
+_MARKUP = re.compile(r"[\\`*\[\]<>&~|$]|#(?!\w)|(?<![^\W_])_|_(?![^\W_])|!\Z")
+_BLOCK_MARKER = re.compile(r"^( *\d*)([+=-]|(?<=\d)[.)])", re.MULTILINE)
+# Forges look for these after they have read the Markdown, so a backslash would not stop them.
+_MENTION = re.compile(r"@(?=\S)")
+_REFERENCE = re.compile(r"[#!](?=\d)")
+_ADDRESS = re.compile(r"://|www\.|\S@[^@]*\.", re.IGNORECASE)
+_ZERO_WIDTH_SPACE = r"\g<0>&#8203;"
+
+
+def markdown_quotation(excerpt: Excerpt) -> str:
+    """Returns a block quote of a remark for a review, which ends with its author, date and link."""
+    who = ", ".join([labels.speaker(excerpt), *labels.byline_notes(excerpt)])
+    review = labels.single_line(review_label(excerpt.review, excerpt.review_title))
+    attribution = [
+        Span(labels.single_line(f"— {who}, in ")),
+        *titled_link(review, excerpt.url),
+        Span(labels.single_line(labels.trailing([labels.standing(excerpt)]))),
+    ]
+    return _quoted([*map(_block, blocks_of(excerpt.text)), paragraph(attribution)])
+
+
+def paragraph(spans: Iterable[Span], *, may_notify: bool = True) -> str:
+    """Returns spans as one paragraph, whose only links are those of the spans.
+
+    `may_notify` says that it goes where a mention notifies, so that each must be broken.
+    """
+    runs = _joined(_addresses_as_code(_joined(spans)))
+    written = "".join(_run(run, may_notify) for run in runs)
+    lines = [line.strip() for line in written.split("\n")]
+    return "  \n".join(_BLOCK_MARKER.sub(r"\1\\\2", line) for line in lines if line)
+
+
+def _quoted(paragraphs: Iterable[str]) -> str:
+    lines = "\n\n".join(paragraphs).split("\n")
+    return "\n".join(f"> {line}" if line else ">" for line in lines)
+
+
+def _block(block: Block) -> str:
+    if block.code:
+        fence = _backticks_around(block.code, at_least=3)
+        return f"{fence}\n{block.code}\n{fence}"
+    return paragraph(honest_links(block.spans))
+
+
+def _joined(spans: Iterable[Span]) -> Iterator[Span]:
+    """Joins neighbours of one style, since a mention or an address may be made of several."""
+
+    def style_of(span: Span) -> Span:
+        url = span.url if span.url and links.is_linkable(span.url) else None
+        return Span("", url, is_code=span.is_code and not url, is_struck=span.is_struck)
+
+    for style, run in groupby((span for span in spans if span.text), style_of):
+        yield replace(style, text=printable("".join(span.text for span in run)))
+
+
+def _addresses_as_code(spans: Iterable[Span]) -> Iterator[Span]:
+    """Sets each word that a forge would make a link of as code, which it leaves alone."""
+    for span in spans:
+        if span.url or span.is_code:
+            yield span
+            continue
+        for word in re.split(r"([ \t\n]+)", span.text):
+            address = word.rstrip(".,;:!?)")
+            if not _ADDRESS.search(address):
+                address = word if _ADDRESS.search(word) else ""
+            yield replace(span, text=address, is_code=True)
+            yield replace(span, text=word[len(address) :])
+
+
+def _run(span: Span, may_notify: bool) -> str:
+    if span.is_code:
+        ticks = _backticks_around(span.text, at_least=1)
+        padding = " " if "`" in span.text else ""
+        written = f"{ticks}{padding}{span.text}{padding}{ticks}"
+    else:
+        written = _MARKUP.sub(r"\\\g<0>", span.text)
+        if may_notify and not span.url:
+            written = _REFERENCE.sub(_ZERO_WIDTH_SPACE, written)
+        if may_notify:
+            written = _MENTION.sub(_ZERO_WIDTH_SPACE, written)
+    if span.url:
+        address = quote(printable(span.url), safe="%/:?#@!$&'*+,;=~")
+        # Markdown reads entities in an address too, which could change its host.
+        address = re.sub(r"&(?=#?\w+;)", "&amp;", address)
+        written = f"[{labels.single_line(written)}]({address})"
+    return f"<del>{written}</del>" if span.is_struck else written
+
+
+def _backticks_around(code: str, at_least: int) -> str:
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    return "`" * max(at_least, longest + 1)
