@@ -1,19 +1,37 @@
-"""Lays out each kind of answer."""
+"""Lays out each kind of answer, and the help."""
 
 from collections.abc import Sequence
 
 from bot.layout import excerpt as excerpts
-from bot.layout import frame, labels
-from bot.layout.check import check_layout
-from bot.layout.elements import Label, Layout, Line, Role, Section, citation_of, text_line
-from bot.layout.help import example_lines
+from bot.layout import labels
+from bot.layout.elements import (
+    Code,
+    Element,
+    Label,
+    Layout,
+    Line,
+    Quote,
+    Role,
+    Section,
+    citation_of,
+    text_line,
+)
 from bot.layout.short import in_lines, in_two_lines, short_layout
-from bot.models import Answer, Change, Excerpt, Person
-from bot.text.formatting import review_label
+from bot.layout.shorten import LINE_WIDTH
+from bot.models import Answer, Change, Excerpt, Match, Person
+from bot.text.formatting import counted, projects_in_words, review_label
+from bot.text.spans import blocks_of, tidy_code
 
 _CHANGE_WIDTH = 90
 _THREAD_CODE_LINES = 12
 _SHARED_REMARK_LINES = 16
+# For an asker who can find nothing yet, so they name nothing.
+_PATTERNS = (
+    "what did reviewers say about SUBJECT?",
+    "who knows about SUBJECT?",
+    "what do reviewers keep saying?",
+)
+_NARROWING = "Narrow any question with from:NAME, in FOLDER, or since YEAR."
 
 
 def answer_layout(
@@ -34,15 +52,15 @@ def answer_layout(
     if not in_full:
         return short_layout(answer)
     return Layout(
-        title=frame.title(answer),
+        title=labels.title(answer),
         header=[
-            text_line(frame.subject(answer), Role.HEADING),
+            text_line(labels.subject(answer), Role.HEADING),
             text_line(answer.summary, Role.CAPTION),
-            *frame.notices(answer),
+            *labels.notices(answer),
         ],
         body=[_excerpt_section(excerpt, answer, explains) for excerpt in answer.excerpts],
         related=_related(answer),
-        footer=frame.last_sync(answer),
+        footer=labels.last_sync(answer),
     )
 
 
@@ -60,10 +78,10 @@ def thread_layout(thread: Answer, focus: Excerpt) -> Layout:
             source,
             *excerpts.code(_thread_code(thread), _THREAD_CODE_LINES),
             text_line(thread.summary, Role.CAPTION),
-            *frame.notices(thread),
+            *labels.notices(thread),
         ],
         body=turns,
-        footer=frame.last_sync(thread),
+        footer=labels.last_sync(thread),
     )
 
 
@@ -79,23 +97,49 @@ def brief_layout(answer: Answer) -> Layout:
     sections = [
         Section(in_two_lines(each, answer), citation=citation_of(each)) for each in answer.excerpts
     ]
-    header = frame.notices(answer.model_copy(update={"notice": None}))
+    header = labels.notices(answer.model_copy(update={"notice": None}))
     return Layout(title="Remarks from past reviews", header=header, body=sections)
 
 
+def check_layout(answer: Answer) -> Layout:
+    """Lays out the answer to a check, whether or not it found anything."""
+    heading = Label("Before you ask for review", is_bold=True)
+    facts = Label(labels.trailing([answer.subject, projects_in_words(answer.projects)]))
+    header: list[Element] = [Line([heading, facts])]
+    if not answer.excerpts:
+        header.append(text_line(answer.summary))
+    return Layout(
+        title=f"{counted(len(answer.excerpts), 'remark')} from earlier reviews",
+        header=header + labels.notices(answer),
+        body=[_check_section(excerpt, answer) for excerpt in answer.excerpts],
+        related=_reviewers(answer.people),
+        footer=labels.last_sync(answer),
+    )
+
+
+def help_layout(how_to_ask: str, footnote: str = "", examples: Sequence[str] = ()) -> Layout:
+    """Lays out the help. `how_to_ask` leads into the examples, and `footnote` follows them."""
+    opening = f"I quote what reviewers said in past code reviews. {how_to_ask}"
+    footer: list[Element] = []
+    if footnote:
+        footer.append(text_line(footnote, Role.FOOTNOTE))
+    header = [text_line(opening), *_example_lines(examples)]
+    return Layout(title="How to ask Precedent", header=header, footer=footer)
+
+
 def _chat(answer: Answer, examples: Sequence[str]) -> Layout:
-    header = [text_line(answer.summary), *frame.notices(answer)]
+    header = [text_line(answer.summary), *labels.notices(answer)]
     if answer.subject == "help":
-        return Layout(title="How to ask Precedent", header=header + example_lines(examples))
+        return Layout(title="How to ask Precedent", header=header + _example_lines(examples))
     return Layout(title="A reply from Precedent", header=header)
 
 
 def _nothing_found(answer: Answer) -> Layout:
     return Layout(
         title="I found nothing",
-        header=[text_line(answer.summary), *frame.notices(answer)],
+        header=[text_line(answer.summary), *labels.notices(answer)],
         related=_related(answer),
-        footer=frame.last_sync(answer),
+        footer=labels.last_sync(answer),
     )
 
 
@@ -112,7 +156,7 @@ def _thread_code(thread: Answer) -> str | None:
 
 
 def _excerpt_section(excerpt: Excerpt, answer: Answer, explains: bool) -> Section:
-    person = frame.person_of(excerpt, answer)
+    person = labels.person_of(excerpt, answer)
     if person:
         elements = excerpts.under_person(excerpt, person, answer)
     else:
@@ -142,3 +186,40 @@ def _person_line(person: Person) -> Line:
     name = Label(labels.person_name(person.author), person.url)
     activity = Label(labels.trailing([labels.activity(person)]))
     return Line([name, activity], is_indented=True)
+
+
+def _check_section(excerpt: Excerpt, answer: Answer) -> Section:
+    elements: list[Element] = []
+    if excerpt.match:
+        elements += _place(excerpt.match)
+    source = [*excerpts.byline(excerpt), Label(labels.SEPARATOR), excerpts.review_link(excerpt)]
+    notes = [labels.outcome(excerpt.review_state)]
+    if len(answer.projects) > 1:
+        notes.append(excerpt.project)
+    source += [Label(labels.trailing(notes)), *excerpts.standing(excerpt)]
+    elements.append(Quote(blocks_of(excerpt.text)))
+    elements += excerpts.replies(excerpt, LINE_WIDTH)
+    elements.append(Line(source, is_indented=True))
+    return Section(elements, citation=excerpt, is_set_apart=True)
+
+
+def _place(match: Match) -> list[Element]:
+    name = Label(labels.location(match.path, match.line) or f"Line {match.line}", is_bold=True)
+    return [Line([name, Label(labels.trailing([match.reason]))]), Code([tidy_code(match.code, 1)])]
+
+
+def _reviewers(people: list[Person]) -> list[Section]:
+    if not people:
+        return []
+    names = []
+    for person in people:
+        names.append(f"{labels.person_name(person.author)} ({counted(person.reviews, 'review')})")
+    return [Section([text_line(f"Reviewers of these files: {', '.join(names)}")])]
+
+
+def _example_lines(examples: Sequence[str]) -> list[Element]:
+    """Lists questions to try, and says how to narrow them."""
+    lines: list[Element] = []
+    for question in examples or _PATTERNS:
+        lines.append(Line([Label("• "), Label(question, is_code=True)]))
+    return [*lines, text_line(_NARROWING)]

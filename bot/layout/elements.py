@@ -95,7 +95,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Layout:
-    """Holds all that one reply shows, from top to bottom.
+    """All that one reply shows, from top to bottom.
 
     A drawer that is short of room leaves out sections of the body, and nothing else.
     """

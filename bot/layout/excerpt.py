@@ -1,7 +1,12 @@
-"""Lays out one excerpt: in full, under a person's name, or as a turn in a thread."""
+"""Lays out one excerpt with its code, replies and repeats: in full, or as a turn in a thread."""
 
+import re
+from datetime import date
+
+from pydantic import BaseModel, Field
+
+from bot.identity import person_key
 from bot.layout import labels
-from bot.layout.code import commented_code
 from bot.layout.elements import (
     Code,
     Element,
@@ -14,17 +19,23 @@ from bot.layout.elements import (
     Role,
     text_line,
 )
-from bot.layout.shorten import shortened
+from bot.layout.shorten import LINE_WIDTH, shortened
 from bot.links import link_key
 from bot.models import Answer, Citation, Excerpt, Person, Reply
 from bot.text.formatting import month, review_label
-from bot.text.spans import blocks_of, one_line, tidy_code
+from bot.text.spans import Span, blocks_of, one_line, printable, tidy_code
+from bot.text.terms import token_terms
+from bot.text.word_lists import STOP_TERMS
 
 _MOST_REPEATS_LINKED = 4
 _REPEAT_LABEL_WIDTH = 30
 _SHORT_REVIEW_WIDTH = 70
 _SHORT_NOTES_WIDTH = 90
 _NARROWEST_REPLY = 40
+_NAME = re.compile(r"(\w{3,80})")
+_WORD_CHARACTER = re.compile(r"\w")
+_MOST_CODE_LINES = 4
+_CODE_WIDTH = LINE_WIDTH - 15  # Code is set in wider letters.
 
 
 def in_full(excerpt: Excerpt, answer: Answer, *, explains: bool = False) -> list[Element]:
@@ -137,12 +148,67 @@ def repeats(excerpt: Excerpt) -> list[Element]:
         return []
     parts: list[Part] = [Label(labels.repeats(excerpt))]
     links = []
-    for repeat in _one_repeat_per_other_review(excerpt)[:_MOST_REPEATS_LINKED]:
+    for repeat in in_other_reviews(excerpt)[:_MOST_REPEATS_LINKED]:
         name = repeat.review or repeat.author or "link"
         links.append(Label(labels.clipped(name, _REPEAT_LABEL_WIDTH), repeat.url))
     if links:
         parts.append(Links(": ", links))
     return [Line(parts, is_indented=True)]
+
+
+def commented_code(excerpt: Excerpt) -> list[Element]:
+    """Shows the commented lines, without the bare brackets before and after them."""
+    lines = printable(excerpt.code or "").split("\n")
+    with_words = [number for number, line in enumerate(lines) if _WORD_CHARACTER.search(line)]
+    if not with_words:
+        return []
+    kept = "\n".join(lines[with_words[0] : with_words[-1] + 1])
+    return [Code(tidy_code(kept, _MOST_CODE_LINES).split("\n"))]
+
+
+def line_that_matters(excerpt: Excerpt) -> list[Element]:
+    """Shows the line that has the most names which the remark uses, or else the last with words."""
+    lines = printable(excerpt.code or "").split("\n")
+    with_words = [line for line in lines if _WORD_CHARACTER.search(line)]
+    if not with_words:
+        return []
+    discussed = _names(excerpt.text)
+    best = max(reversed(with_words), key=lambda line: len(_names(line) & discussed))
+    pieces = _NAME.split(tidy_code(best, 1))
+    spans = [Span(piece, is_highlighted=piece.lower() in discussed) for piece in pieces]
+    return [Code(["".join(span.text for span in shortened(spans, _CODE_WIDTH))])]
+
+
+class Recurrence(BaseModel):
+    """The counts of a remark together with its repeats."""
+
+    reviews: int = Field(description="In how many reviews it was said.")
+    people: int = Field(description="How many named people said it.")
+    first: date | None = Field(description="When it was first said.")
+    last: date | None = Field(description="When it was last said.")
+    links: list[str] = Field(description="Some repeats, each in another review.")
+
+
+def recurrence_of(excerpt: Excerpt, most_links: int) -> Recurrence:
+    """Counts an excerpt and its repeats."""
+    said = [excerpt, *excerpt.repeats]
+    days = [each.created_at.date() for each in said if each.created_at]
+    return Recurrence(
+        reviews=excerpt.other_reviews + 1,
+        people=len({person_key(each.author) for each in said if each.author}),
+        first=min(days, default=None),
+        last=max(days, default=None),
+        links=[each.url for each in in_other_reviews(excerpt)[:most_links]],
+    )
+
+
+def in_other_reviews(excerpt: Excerpt) -> list[Citation]:
+    """Returns one of an excerpt's repeats for each review but its own."""
+    by_review: dict[str, Citation] = {}
+    for repeat in excerpt.repeats:
+        by_review.setdefault(link_key(repeat.url), repeat)
+    by_review.pop(link_key(excerpt.url), None)
+    return list(by_review.values())
 
 
 def _remark(excerpt: Excerpt, answer: Answer) -> list[Element]:
@@ -162,14 +228,6 @@ def _reply_line(lead_in: Label, reply: Reply, width: int | None, role: Role = Ro
     return Line([lead_in, InlineQuote(spans)], role, is_indented=True)
 
 
-def _one_repeat_per_other_review(excerpt: Excerpt) -> list[Citation]:
-    by_review: dict[str, Citation] = {}
-    for repeat in excerpt.repeats:
-        by_review.setdefault(link_key(repeat.url), repeat)
-    by_review.pop(link_key(excerpt.url), None)
-    return list(by_review.values())
-
-
 def _signals(excerpt: Excerpt) -> list[Element]:
     if not excerpt.signals:
         return []
@@ -183,3 +241,7 @@ def _source_line(excerpt: Excerpt, answer: Answer, *, is_dated: bool = False) ->
         parts.append(Label(labels.trailing([month(excerpt.created_at)])))
     parts.append(review_notes(excerpt, answer))
     return Line(parts, Role.BACKGROUND, is_indented=True)
+
+
+def _names(text: str) -> set[str]:
+    return {name.lower() for name in _NAME.findall(text) if token_terms(name) not in STOP_TERMS}

@@ -1,20 +1,23 @@
-"""Words the names, dates and counts that stand around an excerpt."""
+"""Words the names, dates and counts that stand around an excerpt, and an answer's notices."""
 
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 
-from bot.models import Change, Excerpt, Person, Reply
-from bot.text.formatting import counted, month, years
+from bot.layout.elements import Element, Label, Line, Role, text_line
+from bot.layout.shorten import LINE_WIDTH
+from bot.models import Answer, Change, Excerpt, Person, Reply
+from bot.text.formatting import ago, counted, month, years
 from bot.text.spans import printable
 
 SEPARATOR = " · "
 WHO_REVIEWS = "Who reviews it now:"
-
 _OUTCOMES = {"merged": "merged", "closed": "closed unmerged", "open": "open"}
 _LINE_BREAK_OR_TAB = re.compile("[\n\t\u2028\u2029]")
 _SLACK_USER_ID = re.compile(r"(?:<@)?([UW](?=[A-Z]*\d)[A-Z\d]+)>?")
 _LONGEST_NAME = 40
+UNSURE = "I am not sure that this answers your question."
+_SHORT_NOTICE_WIDTH = 3 * LINE_WIDTH
 
 
 def clipped(text: str, length: int) -> str:
@@ -68,14 +71,6 @@ def standing(excerpt: Excerpt) -> str:
     if excerpt.marked_at:
         label += f" in {month(excerpt.marked_at)}"
     return label
-
-
-def _maintainer(marked_by: str | None) -> str:
-    # A mention would notify them each time that the rule is shown.
-    user_id = _SLACK_USER_ID.fullmatch(marked_by or "")
-    if user_id:
-        return person_name(f"Slack user {user_id[1]}")
-    return person_name(marked_by or "a maintainer")
 
 
 def is_same_month(day: date, other: date | None) -> bool:
@@ -138,3 +133,50 @@ def activity(person: Person) -> str:
     if person.last_seen:
         return f"{reviews}, last seen {month(person.last_seen)}"
     return reviews
+
+
+def title(answer: Answer) -> str:
+    """Describes an answer for a notification."""
+    return f"{counted(len(answer.excerpts), 'excerpt')} from past reviews"
+
+
+def subject(answer: Answer) -> str:
+    """Returns what was searched for, without the backticks that it was typed with."""
+    return answer.subject.replace("`", "")
+
+
+def notices(answer: Answer) -> list[Element]:
+    """Says whether the answer is unsure, and gives its notice."""
+    sentences = []
+    if answer.excerpts and not answer.confident:
+        sentences.append(UNSURE)
+    if answer.notice:
+        sentences.append(answer.notice)
+    if not sentences:
+        return []
+    text = " ".join(sentences)
+    if not answer.excerpts:
+        return [text_line(text, Role.NOTICE)]
+    return [Line([Label(text, short_text=clipped(text, _SHORT_NOTICE_WIDTH))], Role.NOTICE)]
+
+
+def last_sync(answer: Answer) -> list[Element]:
+    """Says how fresh the answer is, if its projects are followed."""
+    if not answer.synced_at:
+        return []
+    return [text_line(f"Synced {ago(answer.synced_at)}", Role.FOOTNOTE)]
+
+
+def person_of(excerpt: Excerpt, answer: Answer) -> Person | None:
+    """Returns the reviewer whom an answer to "who knows" recommends with this excerpt."""
+    if answer.kind != "who":
+        return None
+    return next((person for person in answer.people if person.author == excerpt.author), None)
+
+
+def _maintainer(marked_by: str | None) -> str:
+    # A mention would notify them each time that the rule is shown.
+    user_id = _SLACK_USER_ID.fullmatch(marked_by or "")
+    if user_id:
+        return person_name(f"Slack user {user_id[1]}")
+    return person_name(marked_by or "a maintainer")

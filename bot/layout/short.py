@@ -1,8 +1,7 @@
 """Lays out an answer to be read in ten seconds: one remark in full, and the others in two lines."""
 
 from bot.layout import excerpt as excerpts
-from bot.layout import frame, labels
-from bot.layout.code import line_that_matters
+from bot.layout import labels
 from bot.layout.elements import (
     Element,
     Label,
@@ -14,6 +13,7 @@ from bot.layout.elements import (
     Section,
     citation_of,
 )
+from bot.layout.excerpt import line_that_matters
 from bot.layout.shorten import LINE_WIDTH, height, shortened
 from bot.models import Answer, Excerpt, Person
 from bot.text.formatting import counted, month, review_label
@@ -32,9 +32,9 @@ _NAME_WIDTH = 40
 
 def short_layout(answer: Answer) -> Layout:
     """Lays out an answer that has excerpts. The first gets the lines that the rest leaves."""
-    header = [_heading(answer), *frame.notices(answer)]
+    header = [_heading(answer), *labels.notices(answer)]
     related = _related(answer)
-    footer = frame.last_sync(answer)
+    footer = labels.last_sync(answer)
     sections = [
         Section(in_two_lines(each, answer), citation=citation_of(each)) for each in answer.excerpts
     ]
@@ -46,12 +46,12 @@ def short_layout(answer: Answer) -> Layout:
         sections[0] = Section(in_lines(first, answer, room), citation=citation_of(first))
     if related:
         sections.append(Section(related))
-    return Layout(frame.title(answer), header, sections, footer=footer)
+    return Layout(labels.title(answer), header, sections, footer=footer)
 
 
 def in_two_lines(excerpt: Excerpt, answer: Answer) -> list[Element]:
     """Shows who made a remark, when and where, and a line of it."""
-    person = frame.person_of(excerpt, answer)
+    person = labels.person_of(excerpt, answer)
     if person:
         return [_person_byline(excerpt, person), _quote(excerpt, answer, 1)]
     notes = [_project(excerpt, answer)]
@@ -102,7 +102,7 @@ def _quote(excerpt: Excerpt, answer: Answer, lines: int) -> Quote:
 
 
 def _heading(answer: Answer) -> Line:
-    subject = labels.clipped(frame.subject(answer), _HEADING_WIDTH)
+    subject = labels.clipped(labels.subject(answer), _HEADING_WIDTH)
     summary = answer.summary
     if subject:
         summary = labels.trailing([summary])

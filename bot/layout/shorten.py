@@ -1,4 +1,4 @@
-"""Shortens a person's words to one unbroken stretch of them, and measures elements in lines."""
+"""Shortens a person's words to one unbroken passage of them, and measures elements in lines."""
 
 import math
 import re
@@ -13,7 +13,7 @@ LINE_WIDTH = 100  # About as many characters as Slack shows on a line of a deskt
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.?!…] +")
 _ELLIPSIS = Span("…")
 
-_Stretch = tuple[int, int]  # Where some text starts and ends.
+_Range = tuple[int, int]  # Where some text starts and ends.
 
 
 def shortened(spans: list[Span], width: int) -> list[Span]:
@@ -21,7 +21,7 @@ def shortened(spans: list[Span], width: int) -> list[Span]:
     text = _plain(spans)
     if len(text) <= width:
         return spans
-    start, end = _best_stretch(text, _highlights(spans), width - 2)
+    start, end = _best_range(text, _highlights(spans), width - 2)
     kept = _slice(spans, start, end)
     if start:
         kept.insert(0, _ELLIPSIS)
@@ -38,7 +38,7 @@ def height(elements: list[Element]) -> int:
     return sum(max(1, math.ceil(len(line) / LINE_WIDTH)) for line in lines)
 
 
-def _best_stretch(text: str, highlights: list[_Stretch], width: int) -> _Stretch:
+def _best_range(text: str, highlights: list[_Range], width: int) -> _Range:
     # A sentence that has lost its "Don't" says the opposite, so whole openings win a tie.
     sentences = [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
     starts = [0, *(sentences[bisect(sentences, first) - 1] for first, _ in highlights)]
@@ -46,12 +46,12 @@ def _best_stretch(text: str, highlights: list[_Stretch], width: int) -> _Stretch
         earliest = max(0, min(first - width // 2, len(text) - width))
         starts.append(text.find(" ", earliest, first) + 1 or first)
 
-    def words_in_sight(stretch: _Stretch) -> int:
-        start, end = stretch
+    def words_in_sight(shown: _Range) -> int:
+        start, end = shown
         return len({text[a:b].lower() for a, b in highlights if start <= a and b <= end})
 
-    stretches = [(start, _end_of_word(text, start, width)) for start in starts]
-    return max(stretches, key=words_in_sight)
+    ranges = [(start, _end_of_word(text, start, width)) for start in starts]
+    return max(ranges, key=words_in_sight)
 
 
 def _end_of_word(text: str, start: int, width: int) -> int:
@@ -63,7 +63,7 @@ def _end_of_word(text: str, start: int, width: int) -> int:
     return space
 
 
-def _highlights(spans: list[Span]) -> list[_Stretch]:
+def _highlights(spans: list[Span]) -> list[_Range]:
     found = []
     position = 0
     for span in spans:

@@ -5,9 +5,9 @@ from datetime import date
 from itertools import groupby
 
 from bot.layout.addresses import is_start_of, titled_link
+from bot.layout.excerpt import Recurrence, in_other_reviews, recurrence_of
 from bot.layout.labels import SEPARATOR, person_name, single_line
 from bot.layout.markdown import paragraph
-from bot.layout.recurrence import Recurrence, in_other_reviews, recurrence_of
 from bot.models import Answer, Citation, Excerpt
 from bot.text.formatting import counted, month, review_label
 from bot.text.spans import Span, one_line

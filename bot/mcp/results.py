@@ -4,8 +4,8 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
+from bot.layout.excerpt import Recurrence, recurrence_of
 from bot.layout.labels import clipped, location, outcome, person_name
-from bot.layout.recurrence import Recurrence, recurrence_of
 from bot.models import Answer, Excerpt, Match, Reply
 from bot.text.formatting import review_label
 

@@ -3,9 +3,8 @@
 import html
 from collections.abc import Sequence
 
-from bot.layout.answer import answer_layout, brief_layout, remark_layout, thread_layout
+from bot.layout.answer import answer_layout, brief_layout, help_layout, remark_layout, thread_layout
 from bot.layout.elements import Element, Layout, Section, text_line
-from bot.layout.help import help_layout
 from bot.models import Answer, Citation, Excerpt
 from bot.slack import buttons, rich_text
 from bot.slack.delivery import Blocks, Message

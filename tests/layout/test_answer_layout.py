@@ -4,11 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.layout.answer import answer_layout, brief_layout, remark_layout
-from bot.layout.check import check_layout
+from bot.layout.answer import answer_layout, brief_layout, check_layout, help_layout, remark_layout
 from bot.layout.elements import Code, InlineQuote, Label, Line, Quote, Role
-from bot.layout.frame import UNSURE
-from bot.layout.help import help_layout
+from bot.layout.labels import UNSURE
 from tests.layout import made_up
 
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from bot.layout.answer import answer_layout
-from bot.layout.code import line_that_matters
+from bot.layout.excerpt import line_that_matters
 from bot.layout.shorten import LINE_WIDTH, shortened
 from bot.slack import rich_text
 from bot.text.spans import one_line

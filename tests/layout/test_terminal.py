@@ -1,7 +1,7 @@
 """How the terminal draws a layout, and progress."""
 
 from bot.cli import terminal
-from bot.layout.help import help_layout
+from bot.layout.answer import help_layout
 from tests.layout import made_up
 from tests.layout.made_up import SITE
 
