@@ -53,7 +53,7 @@ def loading_once(load, default_name):
 def shared_models():
     """Gives every knowledge base in this process the same two real models."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(models, "OnnxEmbedder", loading_once(models.OnnxEmbedder, DEFAULT_MODEL))
+        patch.setattr(models, "Embedder", loading_once(models.Embedder, DEFAULT_MODEL))
         patch.setattr(models, "OnnxReranker", loading_once(models.OnnxReranker, DEFAULT_RERANKER))
         yield
 

@@ -8,7 +8,7 @@ from bot.answers.ranking.weights import Weights, read_weights
 from bot.knowledge.read.snapshot import Snapshot
 from bot.ml.arrays import Mask
 from bot.ml.embedder import Embedder
-from bot.ml.llm import Picker
+from bot.ml.llm import ChatModel
 from bot.ml.reranker import Reranker
 from bot.models import Viewer
 
@@ -22,7 +22,7 @@ class Context(Snapshot):
     reranker: Reranker | None = None
     weights: Weights = field(default_factory=read_weights)
     phrases: Sequence[str] = ()  # The caller's own further phrases to search for.
-    picker: Picker | None = None
+    picker: ChatModel | None = None
     picker_viewer: Viewer = field(default_factory=Viewer)
     picked: Sequence[int] | None = None  # What the picker chose for an earlier page.
 

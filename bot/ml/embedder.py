@@ -3,42 +3,28 @@
 import hashlib
 from collections.abc import Sequence
 from itertools import chain
-from typing import Protocol
 
 import numpy as np
 
 from bot.ml.arrays import Floats
 from bot.ml.download import ONNX_FILES, find_file, loading
-from bot.ml.runtime import Session, on_each_core
-from bot.ml.tokenizer import Tokenizer
-from bot.settings import DEFAULT_MODEL
+from bot.ml.profile import embedder_profile
+from bot.ml.runtime import Session, Tokenizer, on_each_core
 
-_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
-_MAX_TOKENS = 128
 _BATCH_TOKENS = 384  # A larger batch no longer fits the processor's cache.
 
 
-class Embedder(Protocol):
-    """Embeds texts. Vectors can be compared only if their embedders have one fingerprint."""
-
-    name: str
-    fingerprint: str
-
-    def encode(self, texts: Sequence[str]) -> Floats:
-        """Returns a unit vector for each text, as the rows of a matrix."""
-
-
-class OnnxEmbedder:
-    """Embeds texts with a mean-pooled transformer in ONNX form."""
+class Embedder:
+    """A transformer in ONNX form. Only vectors made under one `fingerprint` can be compared."""
 
     def __init__(self, name: str) -> None:
         """Loads a model from the hub or a folder, or raises ModelUnavailableError."""
         self.name = name
-        revision = _REVISIONS.get(name)
+        self._profile = profile = embedder_profile(name)
         with loading(name):
-            weights = find_file(name, ONNX_FILES, revision)
-            vocabulary = find_file(name, ["tokenizer.json"], revision)
-            self._tokenizer = Tokenizer(vocabulary, _MAX_TOKENS)
+            weights = find_file(name, ONNX_FILES, profile.revision)
+            vocabulary = find_file(name, ["tokenizer.json"], profile.revision)
+            self._tokenizer = Tokenizer(vocabulary, profile.max_tokens)
             self._session = Session(weights)
             with weights.open("rb") as file:
                 self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
@@ -46,7 +32,17 @@ class OnnxEmbedder:
             self._dimensions = self._embed_batch(self._tokenizer.encode([""])).shape[1]
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        """Returns a unit vector for each text, as the rows of a matrix."""
+        """Returns a unit vector for each text, as the rows of a matrix.
+
+        An 8-bit model scales a batch as a whole, so the texts sway each other's vectors a little.
+        """
+        return self._embed([self._profile.passage_prefix + text for text in texts])
+
+    def encode_queries(self, texts: Sequence[str]) -> Floats:
+        """Does what `encode` does, for texts that are searched for."""
+        return self._embed([self._profile.query_prefix + text for text in texts])
+
+    def _embed(self, texts: Sequence[str]) -> Floats:
         distinct = list(dict.fromkeys(texts))
         ids = dict(zip(distinct, self._tokenizer.encode(distinct), strict=True))
         # Texts of like length share a batch, so that little of it is padding.
@@ -65,6 +61,8 @@ class OnnxEmbedder:
             ids[row, : len(tokens)] = tokens
             mask[row, : len(tokens)] = 1
         states = self._session.run(ids, mask, np.zeros_like(ids))
+        if self._profile.pooling == "cls":
+            return unit(states[:, 0])
         sums = mask[:, None, :].astype(np.float32) @ states
         return unit(sums[:, 0])
 

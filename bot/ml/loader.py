@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.2
 
 
 class LazyModel(Generic[T]):
-    """Holds a model that is loaded on first use. Any thread may ask for it.
+    """A model that is loaded on first use. Any thread may ask for it.
 
     `problem` says why the last attempt failed, and is None otherwise.
     """

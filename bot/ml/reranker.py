@@ -10,13 +10,11 @@ from bot.errors import PrecedentError
 from bot.ml.arrays import Floats
 from bot.ml.conversion import open_converted
 from bot.ml.download import ONNX_FILES, find_file, loading
-from bot.ml.runtime import Session, on_each_core
-from bot.ml.tokenizer import Tokenizer
+from bot.ml.profile import RerankerProfile, reranker_profile
+from bot.ml.runtime import Session, Tokenizer, on_each_core
 from bot.settings import DEFAULT_RERANKER
 
-_REVISIONS = {DEFAULT_RERANKER: "233902d25c440f23af6f7d6e94d2946bac0bee0a"}
 _SAFETENSORS = "model.safetensors"
-_MAX_TOKENS = 192
 
 
 class Reranker(Protocol):
@@ -34,10 +32,11 @@ class OnnxReranker:
     def __init__(self, name: str = DEFAULT_RERANKER) -> None:
         """Loads a model from the hub or a folder, or raises ModelUnavailableError."""
         self.name = name
+        profile = reranker_profile(name)
         with loading(name):
-            self._session = _open_session(name)
-            vocabulary = find_file(name, ["tokenizer.json"], _REVISIONS.get(name))
-            self._tokenizer = Tokenizer(vocabulary, _MAX_TOKENS)
+            self._session = _open_session(name, profile)
+            vocabulary = find_file(name, ["tokenizer.json"], profile.revision)
+            self._tokenizer = Tokenizer(vocabulary, profile.max_tokens)
             # A model of another kind fails here, and not in the middle of a question.
             self._score_pair("", "")
 
@@ -59,13 +58,9 @@ class OnnxReranker:
         return float(output.item())
 
 
-def _open_session(name: str) -> Session:
-    revision = _REVISIONS.get(name)
-    choices = [*ONNX_FILES, _SAFETENSORS]
-    if name == DEFAULT_RERANKER:
-        # Mirrors differ in their ONNX files. A graph of our own scores alike everywhere.
-        choices = [_SAFETENSORS]
-    weights = find_file(name, choices, revision)
+def _open_session(name: str, profile: RerankerProfile) -> Session:
+    choices = [*ONNX_FILES, _SAFETENSORS] if profile.takes_onnx else [_SAFETENSORS]
+    weights = find_file(name, choices, profile.revision)
     if weights.name == _SAFETENSORS:
-        return open_converted(weights, find_file(name, ["config.json"], revision))
+        return open_converted(weights, find_file(name, ["config.json"], profile.revision))
     return Session(weights)

@@ -1,4 +1,4 @@
-"""Runs ONNX models on the CPU. Only this module imports the runtime, with its telemetry off."""
+"""Runs transformers on the CPU. Only this module imports the runtime, with its telemetry off."""
 
 import atexit
 import os
@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8
+_MAX_CHARACTERS = 1500
 
 
 class _ExitGuard:
@@ -54,7 +55,7 @@ atexit.register(_guard.close)
 
 
 class Session:
-    """Holds one loaded transformer. Threads may run it side by side."""
+    """One loaded transformer. Threads may run it side by side."""
 
     def __init__(self, model: Path | bytes, *, is_optimized: bool = False) -> None:
         """Loads a graph. The runtime rewrites it for speed, unless it `is_optimized` already."""
@@ -95,3 +96,31 @@ def _import_runtime() -> ModuleType:
 
     runtime: ModuleType = onnxruntime
     return runtime
+
+
+class Tokenizer:
+    """Cuts text into a model's tokens. It drops the tokens past a limit, and never pads."""
+
+    def __init__(self, file: Path, max_tokens: int) -> None:
+        # Imported here: commands that need no model should not wait for it.
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(str(file))
+        tokenizer.truncation = tokenizers.Truncation(max_tokens)
+        tokenizer.padding = None
+        self._tokenizer = tokenizer.compile()
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """Returns the token ids of each text."""
+        encodings = self._tokenizer.encode_batch([_clip(text) for text in texts])
+        return [list(encoding.ids) for encoding in encodings]
+
+    def encode_pair(self, first: str, second: str) -> tuple[list[int], list[int]]:
+        """Returns the token ids of two joined texts, and for each token which text it is from."""
+        encoding = self._tokenizer.encode((_clip(first), _clip(second)))
+        return list(encoding.ids), list(encoding.type_ids)
+
+
+def _clip(text: str) -> str:
+    """Shortens the text, and replaces lone surrogates, which the tokenizer refuses."""
+    return text[:_MAX_CHARACTERS].encode(errors="replace").decode()

@@ -7,7 +7,7 @@ from functools import partial
 from bot.errors import PrecedentError
 from bot.logs import describe_failure
 from bot.ml.download import ModelUnavailableError
-from bot.ml.embedder import OnnxEmbedder
+from bot.ml.embedder import Embedder
 from bot.ml.reranker import OnnxReranker
 from bot.precedent import Precedent
 from bot.service.llm_check import check_language_model
@@ -100,7 +100,7 @@ def _check_model(settings: Settings, precedent: Precedent | None) -> str:
     if not settings.uses_model:
         return "switched off, so search is by words alone"
     try:
-        embedder = OnnxEmbedder(settings.precedent_model)
+        embedder = Embedder(settings.precedent_model)
     except ModelUnavailableError as error:
         raise PrecedentError(
             f"{error}. Check the network, or set PRECEDENT_MODEL to a folder or none."

@@ -40,7 +40,7 @@ def check_language_model(settings: Settings, clock: Callable[[], float] = time.m
     started = clock()
     try:
         session = model.start()
-        phrases = session.phrases(QUESTION)
+        phrases = session.wordings(QUESTION)
         picks = session.picks(QUESTION, REMARKS)
         seconds = clock() - started
         needless_picks = model.start().picks(UNANSWERED_QUESTION, REMARKS)

@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 
 from bot import Precedent
 from bot.knowledge.file.schema import FORMAT_VERSION
-from bot.ml.embedder import _REVISIONS
+from bot.ml.profile import EMBEDDERS
 from bot.settings import DEFAULT_MODEL, Settings
 from tests.support import COMMAND, SAMPLE, database, exported, fill, record, until, write_records
 
@@ -145,7 +145,7 @@ def test_without_the_model_words_serve_and_a_later_run_adds_meaning(run, monkeyp
 def test_a_change_of_model_is_noticed_and_reindex_mends_it(model, kb, run, monkeypatch):
     fill(kb, record("No need for braces around one statement"))
     for file in ("onnx/model_quantized.onnx", "tokenizer.json"):
-        cached = hf_hub_download(DEFAULT_MODEL, file, revision=_REVISIONS[DEFAULT_MODEL])
+        cached = hf_hub_download(DEFAULT_MODEL, file, revision=EMBEDDERS[DEFAULT_MODEL].revision)
         shutil.copyfile(cached, Path(file).name)
     with Path("model_quantized.onnx").open("ab") as weights:
         weights.write(b"\x32\x01x")  # A doc string: the same network, but another file.

@@ -5,7 +5,7 @@ import pytest
 
 from bot import Precedent, Progress
 from bot.knowledge.index import rebuild
-from bot.ml.embedder import OnnxEmbedder
+from bot.ml.embedder import Embedder
 from tests.support import database, fill, record, texts
 
 RELEASED = Path(__file__).parent / "formats/1.db"
@@ -25,7 +25,7 @@ class Steps(Progress):
 @pytest.mark.slow
 def test_a_released_file_answers_at_once_and_the_next_writer_reindexes_it(model, monkeypatch):
     shutil.copyfile(RELEASED, "precedent.db")
-    embedded, encode = [], OnnxEmbedder.encode
+    embedded, encode = [], Embedder.encode
     steps = Steps()
     with Precedent(progress=steps) as kb:
         assert "Decimal" in kb.ask("currency amounts as floating point").excerpts[0].text
@@ -33,7 +33,7 @@ def test_a_released_file_answers_at_once_and_the_next_writer_reindexes_it(model,
         before = dict(map(tuple, database(kb).execute("SELECT * FROM vectors")))
         bodies = dict(map(tuple, database(kb).execute("SELECT pk, body FROM comments")))
         monkeypatch.setattr(
-            OnnxEmbedder,
+            Embedder,
             "encode",
             lambda self, texts: embedded.extend(texts) or encode(self, texts),
         )

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from bot import Precedent
-from bot.ml.embedder import OnnxEmbedder
+from bot.ml.embedder import Embedder
 from tests.support import SAMPLE, database, exported, fill, record, texts, write_records
 
 EVERY_FIELD = {
@@ -115,9 +115,9 @@ def test_an_open_reader_sees_new_comments(model, kb):
 
 @pytest.mark.slow
 def test_an_unchanged_comment_is_never_embedded_twice(model, kb, monkeypatch):
-    embedded, encode = [], OnnxEmbedder.encode
+    embedded, encode = [], Embedder.encode
     monkeypatch.setattr(
-        OnnxEmbedder, "encode", lambda self, texts: embedded.extend(texts) or encode(self, texts)
+        Embedder, "encode", lambda self, texts: embedded.extend(texts) or encode(self, texts)
     )
     remark = record("Close the file before returning")
     for copy in (

@@ -14,8 +14,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from bot.ml.remark_features import UNKNOWN, context_features, mask_unknown, ngrams, tokenize
-from bot.ml.remark_kind import BIAS, WEIGHTS_FILE, KindModel, KindProbabilities
+from bot.ml.remark_kind import (
+    BIAS,
+    UNKNOWN,
+    WEIGHTS_FILE,
+    KindModel,
+    KindProbabilities,
+    context_features,
+    mask_unknown,
+    ngrams,
+    tokenize,
+)
 from bot.text.segments import split_segments
 from tests.support import SHARED
 

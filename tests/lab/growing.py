@@ -10,7 +10,7 @@ from contextlib import closing
 import numpy as np
 
 from bot.knowledge.index import vectors
-from bot.ml.embedder import OnnxEmbedder, unit
+from bot.ml.embedder import Embedder, unit
 from bot.settings import DEFAULT_MODEL
 from tests.lab.questions import HISTORIES, files_of
 
@@ -87,7 +87,7 @@ def real_vectors(files):
 
 def give_perturbed_vectors(db, known):
     """Stands in for an hour of embedding: each copy gets its original's vector, with noise."""
-    noise, embedder = np.random.default_rng(0), OnnxEmbedder(DEFAULT_MODEL)
+    noise, embedder = np.random.default_rng(0), Embedder(DEFAULT_MODEL)
     query = """SELECT pk, id, url FROM embedding_queue CROSS JOIN comments ON pk = comment_pk
                ORDER BY comment_pk LIMIT 5000"""
     while rows := db.execute(query).fetchall():

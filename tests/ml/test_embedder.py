@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from bot.ml.download import ONNX_FILES, ModelUnavailableError, find_file
-from bot.ml.embedder import _REVISIONS, OnnxEmbedder, unit
+from bot.ml.embedder import Embedder, unit
+from bot.ml.profile import EMBEDDERS, EmbedderProfile
 from bot.settings import DEFAULT_MODEL
 
 TEXTS = ["This buffer is never freed, so it leaks.", "memory leak", "Sort the imports."]
@@ -14,13 +15,13 @@ TEXTS = ["This buffer is never freed, so it leaks.", "memory leak", "Sort the im
 
 @pytest.fixture(scope="module")
 def embedder():
-    return OnnxEmbedder(DEFAULT_MODEL)
+    return Embedder(DEFAULT_MODEL)
 
 
 @pytest.fixture
 def folder(tmp_path):
     for choices in (ONNX_FILES, ["tokenizer.json"]):
-        file = find_file(DEFAULT_MODEL, choices, _REVISIONS[DEFAULT_MODEL])
+        file = find_file(DEFAULT_MODEL, choices, EMBEDDERS[DEFAULT_MODEL].revision)
         (tmp_path / file.name).symlink_to(file)
     return tmp_path
 
@@ -48,19 +49,32 @@ def test_many_texts_keep_their_order_across_batches_and_repeats(embedder):
 
 @pytest.mark.slow
 def test_a_folder_of_the_two_files_suits_released_knowledge_bases(embedder, folder):
-    local = OnnxEmbedder(str(folder))
+    local = Embedder(str(folder))
     assert local.fingerprint == embedder.fingerprint == "afdb6f1a0e45b715"
     assert np.array_equal(local.encode(TEXTS), embedder.encode(TEXTS))
 
 
+@pytest.mark.slow
+def test_a_profile_gives_a_model_its_prefixes_and_its_pooling(embedder, folder, monkeypatch):
+    prefixed = EmbedderProfile(query_prefix="query: ", passage_prefix="passage: ")
+    monkeypatch.setitem(EMBEDDERS, str(folder), prefixed)
+    own = Embedder(str(folder))
+    assert np.array_equal(own.encode(["leak"]), embedder.encode(["passage: leak"]))
+    assert np.array_equal(own.encode_queries(["leak"]), embedder.encode(["query: leak"]))
+    monkeypatch.setitem(EMBEDDERS, str(folder), EmbedderProfile(pooling="cls"))
+    remark, subject, other = Embedder(str(folder)).encode(TEXTS)
+    assert remark @ subject > other @ subject
+    assert remark @ embedder.encode(TEXTS)[0] < 0.9
+
+
 def test_a_wrong_folder_is_explained(tmp_path):
     with pytest.raises(ModelUnavailableError, match="no such folder"):
-        OnnxEmbedder(str(tmp_path / "absent"))
+        Embedder(str(tmp_path / "absent"))
     with pytest.raises(ModelUnavailableError, match=r"no model_quantized\.onnx or model\.onnx"):
-        OnnxEmbedder(str(tmp_path))
+        Embedder(str(tmp_path))
     (tmp_path / "model.onnx").write_text("not a model")
     with pytest.raises(ModelUnavailableError, match=r"no tokenizer\.json"):
-        OnnxEmbedder(str(tmp_path))
+        Embedder(str(tmp_path))
 
 
 WATCH_IMPORTS = """
@@ -74,9 +88,9 @@ class Watcher:
             os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 sys.meta_path.insert(0, Watcher())
-from bot.ml.embedder import OnnxEmbedder
+from bot.ml.embedder import Embedder
 print("loaded early:", {"onnxruntime", "tokenizers", "huggingface_hub"} & set(sys.modules))
-OnnxEmbedder(sys.argv[1])
+Embedder(sys.argv[1])
 """
 
 

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bot.ml.llm import ChatModel, LanguageModelError, replies
+from bot.errors import LanguageModelError
+from bot.ml.llm import ChatModel, prompts
 from bot.service import doctor, llm_check
 from bot.settings import Settings
 from tests.support import until
@@ -32,7 +33,7 @@ def session(server, **settings):
 def test_both_requests_name_their_shape_and_carry_the_key(server):
     server.phrases, server.picks = ["context manager"], [7, 3]
     asking = session(server)
-    assert asking.phrases("tidy up?") == ["context manager"]
+    assert asking.wordings("tidy up?") == ["context manager"]
     assert asking.picks("tidy up?", CANDIDATES) == [6, 2]
     phrases, picks = server.requests
     assert phrases.message == {"question": "tidy up?"}
@@ -55,7 +56,7 @@ def test_a_change_has_its_own_prompt_and_no_candidates_need_no_call(server):
 
 @pytest.mark.parametrize("ending", ["/", "/chat/completions", "?api-version=1"])
 def test_the_address_may_be_written_in_several_ways(server, ending):
-    assert session(server, precedent_llm_url=server.url + ending).phrases("?") == ["a phrase"]
+    assert session(server, precedent_llm_url=server.url + ending).wordings("?") == ["a phrase"]
 
 
 def test_what_is_sent_is_bounded(server):
@@ -87,7 +88,7 @@ def test_picks_that_are_all_invalid_do_not_mean_that_nothing_helps(server):
 
 def test_phrases_are_few_short_and_on_one_line(server):
     server.phrases = [" a\n b\x00", "a b", "", "...", 7, "x" * 999, "c", "d"]
-    assert session(server).phrases("?") == ["a b", "x" * 80, "c"]
+    assert session(server).wordings("?") == ["a b", "x" * 80, "c"]
 
 
 @pytest.mark.parametrize(
@@ -107,10 +108,10 @@ def test_any_reply_gives_valid_picks_or_the_one_error():
     for _ in range(500):
         _, body = completion("".join(chance.choices(pieces, k=chance.randint(0, 5))))
         try:
-            outcomes.update(replies.picks_in(replies.listed(json.dumps(body).encode(), "picks"), 2))
+            outcomes.update(prompts.picks_in(prompts.listed(json.dumps(body).encode(), "picks"), 2))
         except LanguageModelError as error:
             outcomes.add(str(error))
-    assert outcomes == {0, 1, replies.OUT_OF_SHAPE}
+    assert outcomes == {0, 1, prompts.OUT_OF_SHAPE}
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -131,7 +132,7 @@ def test_the_calls_share_one_deadline(server):
     server.fault = lambda request: "silence" if request.name == "phrases" else None
     asking = session(server, precedent_llm_seconds=0.2)
     with pytest.raises(LanguageModelError, match="in time"):
-        asking.phrases("?")
+        asking.wordings("?")
     with pytest.raises(LanguageModelError, match="in time"):
         asking.picks("?", CANDIDATES)
     assert "picks" not in [request.name for request in server.requests]
@@ -149,7 +150,7 @@ def test_a_wrong_setting_is_the_same_kind_of_error():
 def test_a_server_that_refuses_the_format_is_asked_without_it_from_then_on(server, status):
     server.refuses_format = status
     model = ChatModel(server.settings())
-    assert model.start().phrases("?") == ["a phrase"]
+    assert model.start().wordings("?") == ["a phrase"]
     assert model.start().picks("?", CANDIDATES) == [0]
     assert ["response_format" in each.body for each in server.requests] == [True, False, False]
 
@@ -158,9 +159,9 @@ def test_another_bad_request_does_not_cost_the_format(server):
     model = ChatModel(server.settings())
     server.fault = "bad request"
     with pytest.raises(LanguageModelError, match="status 400"):
-        model.start().phrases("?")
+        model.start().wordings("?")
     server.fault = None
-    model.start().phrases("?")
+    model.start().wordings("?")
     assert "response_format" in server.requests[-1].body
 
 
@@ -172,7 +173,7 @@ def test_it_rests_after_repeated_failures_and_then_recovers(server):
         server.fault = lambda request: "prose" if request.name == "picks" else None
         for _ in range(times):
             asking = model.start()
-            asking.phrases("?")
+            asking.wordings("?")
             with pytest.raises(LanguageModelError, match="not in the form"):
                 asking.picks("?", CANDIDATES)
         server.fault = None
@@ -191,9 +192,9 @@ def test_one_slow_call_holds_up_no_other(server):
     server.fault = lambda request: "silence" if request.message["question"] == "slow" else None
     model = ChatModel(server.settings(precedent_llm_seconds=60))
     with ThreadPoolExecutor() as pool:
-        slow = pool.submit(model.start().phrases, "slow")
+        slow = pool.submit(model.start().wordings, "slow")
         until(lambda: server.requests)
-        assert model.start().phrases("quick") == ["a phrase"]
+        assert model.start().wordings("quick") == ["a phrase"]
         assert not slow.done()
         server.stopped.set()
 

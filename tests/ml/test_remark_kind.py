@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.ml.remark_features import tokenize, tokenize_prose
-from bot.ml.remark_kind import classify_text, default_model
+from bot.ml.remark_kind import classify_text, default_model, tokenize, tokenize_prose
 from bot.text.segments import split_segments
 from tests.support import needs_shared
 

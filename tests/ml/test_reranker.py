@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from bot.ml import embedder
 from bot.ml.download import ONNX_FILES, ModelUnavailableError, find_file
-from bot.ml.reranker import _REVISIONS, DEFAULT_RERANKER, OnnxReranker
-from bot.ml.tokenizer import Tokenizer
+from bot.ml.profile import EMBEDDERS, RERANKERS
+from bot.ml.reranker import DEFAULT_RERANKER, OnnxReranker
+from bot.ml.runtime import Tokenizer
 from bot.settings import DEFAULT_MODEL
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,7 @@ PASSAGES = [
 
 
 def default_file(name):
-    return find_file(DEFAULT_RERANKER, [name], _REVISIONS[DEFAULT_RERANKER])
+    return find_file(DEFAULT_RERANKER, [name], RERANKERS[DEFAULT_RERANKER].revision)
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +140,7 @@ def test_a_model_of_another_kind_is_explained(folder):
 
 def test_a_sentence_model_is_refused(folder):
     (folder / "model.onnx").symlink_to(
-        find_file(DEFAULT_MODEL, ONNX_FILES, embedder._REVISIONS[DEFAULT_MODEL])
+        find_file(DEFAULT_MODEL, ONNX_FILES, EMBEDDERS[DEFAULT_MODEL].revision)
     )
     with pytest.raises(ModelUnavailableError, match="not a cross-encoder"):
         OnnxReranker(str(folder))

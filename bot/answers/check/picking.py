@@ -4,14 +4,14 @@ from bot.answers.check.candidate import CheckCandidate
 from bot.answers.check.scoring import above_bar
 from bot.answers.context import Context
 from bot.answers.excerpts.passages import select_passage
-from bot.ml.llm import MOST_CANDIDATES, Picker
+from bot.ml.llm import MOST_CANDIDATES, ChatModel
 
 _QUESTION = "Which of these earlier remarks bear on the new lines?"
 _CODE_CHARACTERS = 500
 
 
 def pick(
-    picker: Picker, candidates: list[CheckCandidate], context: Context
+    picker: ChatModel, candidates: list[CheckCandidate], context: Context
 ) -> list[CheckCandidate]:
     """Returns the candidates to show, best first. Raises LanguageModelError.
 

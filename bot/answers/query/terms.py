@@ -143,10 +143,10 @@ def _embed(query: Query, embedder: Embedder) -> None:
     typed = " ".join(sentence.typed for sentence in query.sentences)
     texts = [re.sub('["`]', "", text) for text in dict.fromkeys([query.text, typed])]
     if len(query.terms) == 1:
-        query.vector = query.terms[0].vector = unit(embedder.encode(texts).sum(axis=0))
+        query.vector = query.terms[0].vector = unit(embedder.encode_queries(texts).sum(axis=0))
         return
     words = [term.text for term in query.terms]
-    of_texts, of_words = on_each_core(embedder.encode, [texts, words])
+    of_texts, of_words = on_each_core(embedder.encode_queries, [texts, words])
     query.vector = unit(of_texts.sum(axis=0))
     for term, vector in zip(query.terms, of_words, strict=True):
         term.vector = vector

@@ -13,20 +13,20 @@ from bot.answers.ranking.grouping import Group, group_repeats, make_same_point
 from bot.answers.ranking.marks import apply_marks
 from bot.answers.ranking.pipeline import Ranking
 from bot.ml.arrays import Mask
-from bot.ml.llm import MOST_CANDIDATES, Picker
+from bot.ml.llm import MOST_CANDIDATES, ChatModel
 from bot.models import Question
 
 _CODE_CHARACTERS = 100
 
 
 def pick(
-    picker: Picker, question: Question, rankings: list[Ranking], allowed: Mask, context: Context
+    picker: ChatModel, question: Question, rankings: list[Ranking], allowed: Mask, context: Context
 ) -> list[int]:
     """Returns the keys of the remarks to show, best first. Raises LanguageModelError."""
     sendable = allowed & context.sendable
     session = picker.start()
     # The question as typed: a corrected spelling may come from a restricted project.
-    phrases = session.phrases(question.topic)
+    phrases = session.wordings(question.topic)
     widened = rank_phrases(phrases, question.phrases, sendable, context)
     fused = fuse([ranking.candidates for ranking in rankings + widened])
     offered = [each for each in fused if sendable[each.comment.pk]][: FUSION.grouped]

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from bot.ml.embedder import Embedder, OnnxEmbedder
-from bot.ml.llm import ChatModel, Picker
+from bot.ml.embedder import Embedder
+from bot.ml.llm import ChatModel
 from bot.ml.loader import LazyModel
 from bot.ml.reranker import OnnxReranker, Reranker
 from bot.settings import Settings
@@ -24,11 +24,11 @@ class Models:
 
     def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
         self._is_on = settings.uses_model
-        self._embedder = LazyModel[Embedder](partial(OnnxEmbedder, settings.precedent_model), warn)
+        self._embedder = LazyModel[Embedder](partial(Embedder, settings.precedent_model), warn)
         self._reranker: LazyModel[Reranker] | None = None
         if settings.uses_reranker:
             self._reranker = LazyModel(partial(OnnxReranker, settings.precedent_reranker), warn)
-        self.picker: Picker = ChatModel(settings)
+        self.picker = ChatModel(settings)
 
     def start_loading(self) -> None:
         """Has both models load in the background, unless they are loaded."""

@@ -1,4 +1,4 @@
-"""Asks a model behind a chat-completions API for phrases and picks."""
+"""Asks a model behind a chat-completions API for other wordings of a question, and for picks."""
 
 import json
 import re
@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from bot.errors import LanguageModelError, PrecedentError
-from bot.ml.llm import prompts, replies
-from bot.ml.llm.endpoint import Endpoint, Reply
-from bot.ml.llm.picker import Session, Task
+from bot.ml.llm import prompts
+from bot.ml.llm.endpoint import Endpoint, HttpReply
+from bot.ml.llm.prompts import Task
 from bot.settings import Settings
 
 MOST_CANDIDATES = 24
@@ -22,8 +22,8 @@ _FAILURES_BEFORE_REST = 3
 _REST_SECONDS = 60
 # Without `maxItems`, a small model lists numbers until the time is up.
 _LIST_SCHEMAS = {
-    "phrases": {"type": "array", "items": {"type": "string"}, "maxItems": replies.MOST_PHRASES},
-    "picks": {"type": "array", "items": {"type": "integer"}, "maxItems": replies.MOST_PICKS},
+    "phrases": {"type": "array", "items": {"type": "string"}, "maxItems": prompts.MOST_WORDINGS},
+    "picks": {"type": "array", "items": {"type": "integer"}, "maxItems": prompts.MOST_PICKS},
 }
 _NAMES_THE_FORMAT = re.compile(rb"response_format|json_schema")
 _STATUS_MESSAGES = {
@@ -35,7 +35,7 @@ _STATUS_MESSAGES = {
 
 
 class ChatModel:
-    """Is the Picker that the PRECEDENT_LLM_ settings name. Keep one for the whole process."""
+    """The language model that the PRECEDENT_LLM_ settings name. Threads share one."""
 
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.monotonic) -> None:
         """Reads no setting and opens no connection yet. `clock` times the rest after failures."""
@@ -43,7 +43,7 @@ class ChatModel:
         self._breaker = _CircuitBreaker(clock)
         self._refuses_format = threading.Event()
 
-    def start(self) -> Session:
+    def start(self) -> "ChatSession":
         """Starts the clock for one question, or raises LanguageModelError while resting."""
         self._breaker.check()
         settings = self._settings
@@ -56,7 +56,7 @@ class ChatModel:
             raise LanguageModelError("No language model is set up; see PRECEDENT_LLM_URL.")
         endpoint = Endpoint(url, key.get_secret_value() if key else "")
         deadline = time.monotonic() + seconds
-        return _ChatSession(endpoint, name, deadline, self._breaker, self._refuses_format)
+        return ChatSession(endpoint, name, deadline, self._breaker, self._refuses_format)
 
 
 class _CircuitBreaker:
@@ -88,8 +88,8 @@ class _CircuitBreaker:
             self._failures = 0
 
 
-class _ChatSession:
-    """Makes the calls for one question."""
+class ChatSession:
+    """Makes the calls for one question, within one deadline. Each may raise LanguageModelError."""
 
     def __init__(
         self,
@@ -105,14 +105,19 @@ class _ChatSession:
         self._breaker = breaker
         self._refuses_format = refuses_format
 
-    def phrases(self, question: str) -> list[str]:
+    def wordings(self, question: str) -> list[str]:
+        """Returns other wordings to search for. They must never be shown, stored or logged."""
         with self._breaker.counting_failure():
             message = {"question": question[:_LONGEST_QUESTION]}
-            return replies.phrases_in(self._ask("phrases", prompts.PHRASES, message))
+            return prompts.wordings_in(self._ask("phrases", prompts.WORDINGS, message))
 
     def picks(
         self, question: str, candidates: Sequence[str], *, task: Task = "question"
     ) -> list[int]:
+        """Returns the positions, from 0, of up to five candidates that help, the best first.
+
+        For a change, each candidate has the new lines that were matched and the earlier remark.
+        """
         numbered = []
         for number, text in enumerate(candidates[:MOST_CANDIDATES], start=1):
             numbered.append({"n": number, "text": text[: _LONGEST_CANDIDATE[task]]})
@@ -121,8 +126,8 @@ class _ChatSession:
         message = {"question": question[:_LONGEST_QUESTION], "candidates": numbered}
         with self._breaker.counting_failure():
             values = self._ask("picks", prompts.PICKS[task], message)
-            picks = replies.picks_in(values, len(numbered))
-        # Not after phrases: a model that manages those and never the picks must also rest.
+            picks = prompts.picks_in(values, len(numbered))
+        # Not after wordings: a model that manages those and never the picks must also rest.
         self._breaker.reset()
         return picks
 
@@ -140,9 +145,9 @@ class _ChatSession:
         if reply.status != HTTPStatus.OK:
             failed = f"The language model's server answered with status {reply.status}."
             raise LanguageModelError(_STATUS_MESSAGES.get(reply.status, failed))
-        return replies.listed(reply.body, name)
+        return prompts.listed(reply.body, name)
 
-    def _post(self, request: dict[str, object], name: str) -> Reply:
+    def _post(self, request: dict[str, object], name: str) -> HttpReply:
         if not self._refuses_format.is_set():
             with_format = request | {"response_format": _response_format(name)}
             reply = self._endpoint.post(with_format, self._deadline)
@@ -164,7 +169,7 @@ def _response_format(name: str) -> dict[str, object]:
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
 
 
-def _may_refuse_format(reply: Reply) -> bool:
+def _may_refuse_format(reply: HttpReply) -> bool:
     if reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
         return True
     is_server_error = reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR

@@ -16,8 +16,8 @@ _PATH = "/chat/completions"
 _LARGEST_REPLY = 500_000  # Bytes. A reasoning model's thoughts are part of it.
 
 
-class Reply(NamedTuple):
-    """Holds what the server answered."""
+class HttpReply(NamedTuple):
+    """What the server answered."""
 
     status: int
     body: bytes
@@ -25,16 +25,16 @@ class Reply(NamedTuple):
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Holds an API's base address, and the key that goes to it and nowhere else."""
+    """An API's base address, and the key that goes to it and nowhere else."""
 
     url: str
     key: str = field(repr=False)
 
-    def post(self, request: Mapping[str, object], deadline: float) -> Reply:
+    def post(self, request: Mapping[str, object], deadline: float) -> HttpReply:
         """Returns the reply, or raises LanguageModelError by `deadline`, a monotonic time."""
         if time.monotonic() >= deadline:
             raise LanguageModelError(TOO_SLOW)
-        outcomes: SimpleQueue[Reply | LanguageModelError] = SimpleQueue()
+        outcomes: SimpleQueue[HttpReply | LanguageModelError] = SimpleQueue()
 
         def send() -> None:
             try:
@@ -52,11 +52,11 @@ class Endpoint:
             raise outcome
         return outcome
 
-    def _exchange(self, request: Mapping[str, object], deadline: float) -> Reply:
+    def _exchange(self, request: Mapping[str, object], deadline: float) -> HttpReply:
         from bot.network import http_client  # Here, since httpx2 is slow to import.
 
-        base, mark, query = self.url.partition("?")
-        url = base.rstrip("/").removesuffix(_PATH) + _PATH + mark + query
+        base, separator, query = self.url.partition("?")
+        url = base.rstrip("/").removesuffix(_PATH) + _PATH + separator + query
         # Uncompressed, so that the limit on the reply also bounds memory.
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if self.key:
@@ -75,7 +75,7 @@ class Endpoint:
                         raise LanguageModelError("The language model's reply was too long.")
                     if time.monotonic() > deadline:
                         raise LanguageModelError(TOO_SLOW)
-        return Reply(response.status_code, bytes(body))
+        return HttpReply(response.status_code, bytes(body))
 
 
 def _describe(error: Exception) -> str:

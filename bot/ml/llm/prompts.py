@@ -1,8 +1,21 @@
-"""Holds what the language model is told. Each prompt also gives the shape of its reply."""
+"""What the language model is told, and what is read of its reply. All else is thrown away."""
 
-from bot.ml.llm.picker import Task
+from typing import Literal
 
-PHRASES = """\
+from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
+
+from bot.errors import LanguageModelError
+from bot.text.spans import printable
+
+Task = Literal["question", "change"]
+
+OUT_OF_SHAPE = "The language model's reply was not in the form asked for."
+MOST_WORDINGS, MOST_PICKS = 3, 5
+
+_LONGEST_WORDING = 80
+
+WORDINGS = """\
 You help search a team's past code review comments. The user's message is JSON with an engineer's \
 "question". The question itself is already being searched for. Write three more search phrases, to \
 find the comments that answer it in other words.
@@ -70,3 +83,58 @@ PICKS: dict[Task, str] = {
     "question": f"{_PICKS_FOR_QUESTION}\n\n{_PICKS_REPLY}",
     "change": f"{_PICKS_FOR_CHANGE}\n\n{_PICKS_REPLY}",
 }
+
+
+class _CompletionMessage(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _CompletionChoice(BaseModel):
+    message: _CompletionMessage
+    finish_reason: str | None = None
+
+
+class _Completion(BaseModel):
+    choices: list[_CompletionChoice] = Field(min_length=1)
+
+
+def listed(body: bytes, name: str) -> list[object]:
+    """Returns the list under `name` in the JSON that a chat completion's message holds."""
+    # An error's own message would quote the reply, so none is chained.
+    try:
+        choice = _Completion.model_validate_json(body).choices[0]
+    except ValidationError:
+        raise LanguageModelError(OUT_OF_SHAPE) from None
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        raise LanguageModelError("The language model declined the request.")
+
+    # Some servers leave out the opening tag of the reasoning, and a cut reply lacks the closing.
+    text = (choice.message.content or "").rpartition("</think>")[2].partition("<think>")[0]
+    try:
+        values = from_json(text[text.find("{") : text.rfind("}") + 1]).get(name)
+    except ValueError:
+        raise LanguageModelError(OUT_OF_SHAPE) from None
+    if not isinstance(values, list):
+        raise LanguageModelError(OUT_OF_SHAPE)
+    return values
+
+
+def wordings_in(values: list[object]) -> list[str]:
+    """Returns the first few different wordings, each on one line and of bounded length."""
+    texts = [" ".join(printable(value).split()) for value in values if isinstance(value, str)]
+    if values and not texts:
+        raise LanguageModelError(OUT_OF_SHAPE)
+    # A small model may copy the dots from the prompt's form.
+    different = dict.fromkeys(text[:_LONGEST_WORDING].strip() for text in texts if text.strip("."))
+    return list(different)[:MOST_WORDINGS]
+
+
+def picks_in(values: list[object], count: int) -> list[int]:
+    """Returns the first few different positions, from 0, among `count` candidates."""
+    # Compared as text, so that "3" counts and true does not.
+    positions = {str(position + 1): position for position in range(count)}
+    picks = [positions[number] for number in map(str, values) if number in positions]
+    if values and not picks:
+        raise LanguageModelError(OUT_OF_SHAPE)
+    return list(dict.fromkeys(picks))[:MOST_PICKS]
