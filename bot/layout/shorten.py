@@ -1,16 +1,16 @@
 """Shortens a person's words to one unbroken passage of them, and measures elements in lines."""
 
 import math
-import re
 from bisect import bisect
 from dataclasses import replace
+from itertools import accumulate
 
 from bot.layout.elements import Code, Element, InlineQuote, Label, Line, Links, Part, Quote
+from bot.text.sentences import split_sentences
 from bot.text.spans import Span
 
 LINE_WIDTH = 100  # About as many characters as Slack shows on a line of a desktop's window.
 
-_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.?!…] +")
 _ELLIPSIS = Span("…")
 
 _Range = tuple[int, int]  # Where some text starts and ends.
@@ -40,7 +40,7 @@ def height(elements: list[Element]) -> int:
 
 def _best_range(text: str, highlights: list[_Range], width: int) -> _Range:
     # A sentence that has lost its "Don't" says the opposite, so whole openings win a tie.
-    sentences = [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
+    sentences = [0, *accumulate(map(len, split_sentences(text)[:-1]))]
     starts = [0, *(sentences[bisect(sentences, first) - 1] for first, _ in highlights)]
     for first, _ in highlights:
         earliest = max(0, min(first - width // 2, len(text) - width))

@@ -2,19 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 
 from bot.answers.excerpts.passages import select_passage
 from bot.answers.ranking.config import RECURRING
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
 from bot.text.segments import plain, split_segments
+from bot.text.sentences import split_sentences
 from bot.text.terms import Terms, terms, words_of
 
-# Code and abbreviations are matched first, so that their full stops end nothing.
-_SENTENCE_END = re.compile(
-    r"`[^`\n]*`|\b(?:e\.g|i\.e|etc|vs|cf)\.|(?P<end>(?<!\d)[.?!]+[)\"']*\s+|\n(?= *[-*] ))"
-)
 _NAMES_CODE = re.compile(r"`|\w_\w|https?://")
 _READ_CHARACTERS = 2000
 # English words that tie a sentence to its own change, and words that state a habit or a norm.
@@ -42,7 +38,7 @@ def rules_in(body: str) -> list[Rule]:
     for segment in split_segments(body[:_READ_CHARACTERS]):
         if segment.kind != "prose":
             continue
-        sentences = _split(segment.text)
+        sentences = split_sentences(segment.text)
         for number, sentence in enumerate(sentences):
             if len(sentence) > RECURRING.longest_rule:
                 continue
@@ -67,12 +63,6 @@ def _without_verdict(sentence: str) -> str:
     if rest and classify_text(opening).noise >= SURE_NOISE:
         return rest
     return sentence
-
-
-def _split(paragraph: str) -> list[str]:
-    """Splits a paragraph into sentences that, joined, are the paragraph again."""
-    ends = [found.end() for found in _SENTENCE_END.finditer(paragraph) if found["end"]]
-    return [paragraph[start:end] for start, end in pairwise([0, *ends, len(paragraph)])]
 
 
 def _passage(sentences: list[str], number: int) -> str:

@@ -9,13 +9,13 @@ from bot.answers.excerpts.passages import USUAL_SIZE
 from bot.answers.ranking.config import CHECK
 from bot.ml.remark_kind import classify_text
 from bot.text.segments import split_segments
+from bot.text.sentences import split_sentences
 
 # What is written as code: in backticks, dotted, called, tagged, or in an identifier's spelling.
 _WRITTEN_AS_CODE = re.compile(
     r"`[^`\n]+`|\b\w\w+(?:\.\w\w+)+|\b\w+\(|@\w+|\b\w*(?:[^\W_]_|[a-z][A-Z])\w+"
 )
 _LINK = re.compile(r"https?://\S+")
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
 _MOST_PLACES_COMPARED = 10
 _OPENING = 600
 
@@ -59,7 +59,7 @@ def naming_constructs(
 def _opening_sentences(body: str) -> list[str]:
     """Returns the sentences that say what a remark is about, without its examples of code."""
     prose = " ".join(segment.text for segment in split_segments(body) if segment.kind == "prose")
-    return _SENTENCE_END.split(_LINK.sub("", prose[:USUAL_SIZE]))
+    return split_sentences(_LINK.sub("", prose[:USUAL_SIZE]))
 
 
 def _named_in(text: str) -> set[str]:

@@ -1,6 +1,5 @@
 """Selects the part of a comment to show. The result is always raw slices of the body."""
 
-import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,14 +11,10 @@ from bot.ml.embedder import Embedder
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
 from bot.text.segments import Segment, plain, split_segments
+from bot.text.sentences import split_sentences
 from bot.text.terms import TOKEN, terms
 
 USUAL_SIZE, LONGEST = 360, 600
-_SENTENCE_END = re.compile(
-    r"`[^`\n]*`|\[[^\[\]\n]*\]\(|\b(?:e\.g|i\.e|etc|vs|cf)\."  # These hold no end.
-    r"|(?P<end>(?<!^\d)[.?!][)\"'*]*(?=\s+[^a-z\s])|\n(?=[ \t]*(?:[-*+]|\d+\.) ))",
-    re.MULTILINE,
-)
 _MOST_PIECES_COMPARED = 200
 _EMBEDDED_CHARACTERS = 300
 _JOINT_SIZE = 3
@@ -69,14 +64,13 @@ def _split(segments: list[Segment]) -> list[_Piece]:
 
 
 def _sentences(segment: Segment) -> list[_Piece]:
-    ends = [found.end() for found in _SENTENCE_END.finditer(segment.text) if found["end"]]
-    sentences = []
-    for start, end in pairwise([0, *ends, len(segment.text)]):
-        text = segment.text[start:end]
+    sentences, start = [], segment.start
+    for text in split_sentences(segment.text, only_if_sure=True):
         is_link = "http" in text and "<img" not in text and "![" not in text
         if is_link or plain(text):
-            at = segment.start + start + len(text) - len(text.lstrip())
+            at = start + len(text) - len(text.lstrip())
             sentences.append(_Piece(at, at + len(text.strip()), text.strip(), is_prose=True))
+        start += len(text)
     return sentences
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from bot.answers.query.cleaning import CODE
 from bot.answers.query.subject import SPEAKING, is_stop_word
 from bot.models import Question
+from bot.text.sentences import split_sentences
 from bot.text.word_lists import word_set
 
 ONLY = r"(?:(?:but |and )?(?:only|just) )?"
@@ -23,7 +24,6 @@ _PASTED = re.compile(
     r"|#\d+ 0x|\b\d\d:\d\d:\d\d\s|\b(?:ERROR|FATAL|FAILED)\b|^(?:.*(?:\);|[{}])|@@ .*)$",
     re.MULTILINE,
 )
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s|\n")
 _ASKS_OF_THE_PAST = re.compile(r"(?:what |who )?(?:did|didn't|has|hasn't|have|was|were)\b")
 _OWN_CASE = word_set("i i'm i've my our we we're")
 _ASKS_FOR_ADVICE = word_set("can i i'm i've my ok okay should we're")
@@ -74,9 +74,9 @@ class Draft:
         """
         if len(self.text) > _LONGEST_WITH_FILTERS:
             return False
-        before = _SENTENCE_END.split(self.text[: found.start()])
-        after = _SENTENCE_END.split(self.text[found.end() - 1 :])
-        sentence = (before[-1] + found[0][:-1] + after[0]).lower()
+        before = _sentences_and_lines(self.text[: found.start()])
+        after = _sentences_and_lines(self.text[found.end() - 1 :])
+        sentence = (before[-1] + found[0][:-1] + after[0]).rstrip().lower()
         words = words_in(sentence)
         is_only_sentence = len(before) == len(after) == 1
         if not words_in(before[-1] + after[0][1:]):
@@ -95,6 +95,10 @@ class Draft:
     def _placeholder(self, span: str) -> str:
         self._held.append(self.restore(span))
         return chr(_FIRST_HELD + len(self._held) - 1)
+
+
+def _sentences_and_lines(text: str) -> list[str]:
+    return [sentence for line in text.split("\n") for sentence in split_sentences(line)]
 
 
 def paste_span(text: str) -> tuple[int, int]:

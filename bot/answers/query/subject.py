@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.answers.query.cleaning import CODE
+from bot.text.sentences import split_sentences
 from bot.text.word_lists import STOP_WORDS, word_set
 
 ANYBODY = word_set("""
@@ -29,10 +29,6 @@ _ARTICLES = word_set("a an the")
 _PREPOSITIONS = word_set("about against around concerning for of on re regarding to with")
 _PRONOUNS = word_set("it it's so that that's them these they this those one")
 _DUMMY_IT = re.compile(r"\bit (?=\w+ (?:to|if|that|for)\b)", re.IGNORECASE)  # "Is it ok to".
-_SENTENCE = re.compile(
-    rf"(?:{CODE.pattern}|\b(?:e\.g|i\.e|etc|vs)\.|[^.?!]|[.?!](?!\s|\Z)|(?<=[\s?])\?)+[.?!]*",
-    re.DOTALL | re.IGNORECASE,
-)
 _SECOND_QUESTION = re.compile(
     r",? and(?: also)? (?=(?:how|what|why|when|where|which) \w+ \w|(?:should|do|can) (?:i|we) )",
     re.IGNORECASE,
@@ -88,7 +84,7 @@ def is_stop_word(word: str) -> bool:
 
 def _sentences(text: str) -> list[Sentence]:
     sentences = []
-    for found in _SENTENCE.findall(text):
+    for found in split_sentences(text):
         typed = found.strip()
         if not typed:
             continue
