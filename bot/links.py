@@ -1,49 +1,51 @@
 """Reads from a link which review and repository it belongs to."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from bot.identity import fold
+from bot.sources.forges import KINDS
+from bot.sources.forges.kind import Kind, ReviewLink
 
 _SITE = r"https?://(?P<host>[^/\s?#]+)"
-_END = r"(?=$|[/?#])"
-_SHAPES = [
-    (re.compile(_SITE + shape + _END, re.IGNORECASE), sign)
-    for shape, sign in [
-        (r"/(?P<repository>[^/\s]+/[^/\s]+)/pull/(?P<number>\d+)", "#"),
-        (r"/(?P<repository>[^\s?#]+?)(?:/-)?/merge_requests/(?P<number>\d+)", "!"),
-        (r"(?:/[^/\s]+)??/c/(?P<repository>[^\s?#]+?)/\+/(?P<number>\d+)", "#"),
-        (r"(?:/[^/\s]+)?/D(?P<number>\d+)", "D"),
-    ]
-]
 _LINKABLE = re.compile(r"(?:https?://[^\s/]|mailto:|mid:)[^\s\x00-\x1f\x7f-\x9f]+\Z", re.IGNORECASE)
-_REVIEW_SUFFIX = re.compile(r"/(?:pull|(?:-/)?merge_requests)/\d+\Z")
-_GERRIT_KEY = re.compile(r"(?P<site>[^/]+(?:/[^/]+)??)/c/(?P<repository>.+)/\+/\d+")
-_FILE = re.compile(
-    _SITE + r"/(?P<repository>[^\s?#]+?)/(?:(?:-/)?(?:blob|blame|tree)|\+)/[^/\s]+/"
-    r"(?P<path>[^\s?#]+)[^\s#]*(?:#L?(?P<line>\d{1,9}))?"
-)
-_COMMENT_ANCHOR = re.compile(r"(?:#(?:discussion_)?|/comment/)([\w-]+)/?\Z")
 _LONGEST_LINK = 2000
 
 
-class ReviewLink(NamedTuple):
-    """A review's own link, its name (such as `#512`) and its repository's path."""
+def _any_of(patterns: Iterable[str | None]) -> str:
+    return f"(?:{'|'.join(filter(None, patterns))})"
 
-    url: str
-    name: str
-    repository: str | None
+
+_FILE = re.compile(
+    rf"{_SITE}/(?P<repository>[^\s?#]+?)/{_any_of(kind.file_view for kind in KINDS)}/[^/\s]+/"
+    r"(?P<path>[^\s?#]+)[^\s#]*(?:#L?(?P<line>\d{1,9}))?"
+)
+_ANCHOR = re.compile(_any_of([*(kind.anchor for kind in KINDS), r"#([\w-]+)"]) + r"/?\Z")
+_OWN_ANCHOR = re.compile(_any_of(kind.own_anchor for kind in KINDS) + r"\Z")
+_SIGNS = list(dict.fromkeys(shape.sign for kind in KINDS for shape in kind.reviews))
 
 
 def review_in(url: str) -> ReviewLink | None:
-    """Returns the review that a GitHub, GitLab, Gerrit or Phabricator link leads into."""
-    for shape, sign in _SHAPES:
-        found = shape.match(url[:_LONGEST_LINK])
-        if found:
-            return ReviewLink(found[0], sign + found["number"], found.groupdict().get("repository"))
+    """Returns the review that a link leads into."""
+    for kind in KINDS:
+        for shape in kind.reviews:
+            review = shape.read(url[:_LONGEST_LINK])
+            if review and not (shape.is_vague and _is_on_another_forge(url, kind)):
+                return review
     return None
+
+
+def review_with_key(key: str) -> ReviewLink | None:
+    """Returns the review that has this link key, in no particular letter case."""
+    return review_in(f"https://{key}") or review_in(f"https://{key.upper()}")
+
+
+def _is_on_another_forge(url: str, kind: Kind) -> bool:
+    hosts = tuple(f".{each.public_host}" for each in KINDS if each.public_host and each is not kind)
+    return f".{host_of(url)}".endswith(hosts)
 
 
 class FileLink(NamedTuple):
@@ -55,7 +57,7 @@ class FileLink(NamedTuple):
 
 
 def file_in(url: str) -> FileLink | None:
-    """Returns the file or folder that a GitHub, GitLab or Gitiles link shows."""
+    """Returns the file or folder that a link shows."""
     found = _FILE.match(url[:_LONGEST_LINK])
     if not found or review_in(url):
         return None
@@ -72,8 +74,14 @@ def split_line(place: str) -> tuple[str, int | None]:
 
 def comment_anchor(url: str) -> str | None:
     """Returns the end of a link that names a comment, which is alike on all of a review's tabs."""
-    found = _COMMENT_ANCHOR.search(url[:_LONGEST_LINK])
-    return found[1] if found else None
+    found = _ANCHOR.search(url[:_LONGEST_LINK])
+    return found[found.lastindex or 0] if found else None
+
+
+def own_anchor(url: str) -> str | None:
+    """Returns the end of a link, if that leads to one comment alone within its review."""
+    found = _OWN_ANCHOR.search(url)
+    return found[found.lastindex or 0] if found else None
 
 
 def host_of(url: str) -> str | None:
@@ -93,12 +101,9 @@ def link_key(url: str) -> str:
 
 def repository_keys(key: str) -> list[str]:
     """Returns the link keys of the repositories that a link key may lie under, longest first."""
-    gerrit = _GERRIT_KEY.fullmatch(key)
-    if gerrit:
-        return [f"{gerrit['site']}/{gerrit['repository']}"]
-    repository = _REVIEW_SUFFIX.sub("", key)
-    if repository != key:
-        return [repository]
+    review = review_in(f"https://{key}")
+    if review and review.repository_url:
+        return [link_key(review.repository_url)]
     parts = re.split(r"[?#]", key[:_LONGEST_LINK])[0].split("/")
     return ["/".join(parts[:end]) for end in range(len(parts), 1, -1)]
 
@@ -114,7 +119,7 @@ def review_names(name: str) -> tuple[str | None, list[str]]:
     if sign:
         return project or None, [sign + number]
     if name.isdigit():
-        return None, [name, f"#{name}", f"!{name}", f"D{name}"]
+        return None, [name, *(sign + name for sign in _SIGNS)]
     return None, [name]
 
 

@@ -101,7 +101,7 @@ def _review_rules(db: Database, rules: list[_Rule], name: str, project: str | No
             return False
         if rule.value in link_keys:
             return True
-        link = links.review_in(f"https://{rule.value}")
+        link = links.review_with_key(rule.value)
         if link and link.name.casefold() in names:
             owners = (link.repository, repositories.project_of(rule.value))
             return not link.repository or any(links.names_project(o, project) for o in owners)

@@ -9,6 +9,7 @@ from bot.identity import person_key
 from bot.knowledge.index.fields import AnalyzedFields, ChangeFields
 from bot.knowledge.index.templates import Template, template_of
 from bot.ml.remark_kind import KindProbabilities, default_model
+from bot.sources import forges
 from bot.text.segments import Segment, prose_of, split_segments, unfenced
 from bot.text.terms import bare_terms, identifier_parts, terms, words_of
 
@@ -29,8 +30,6 @@ _DITTO = re.compile(
     r"( (thing|comment|issue|nit|question|applies|for this( one)?|here|too|also|again|and|as well"
     r"|as|above|below|before))*\Z"
 )
-# The forges' own reviewing programs, whose handles do not end in "[bot]".
-_FORGE_BOTS = re.compile(r"copilot(?:-[\w-]+)?|gitlab ?duo|gitlab-[\w-]*bot|.*\[bot\]", re.I)
 _MIXED_CASE = re.compile(r"\b[A-Z]*+[a-z]++[A-Z][A-Za-z]*")
 _ENOUGH_WORDS_TO_EMBED = 4
 _CONTEXT_CHARACTERS = 600
@@ -106,7 +105,7 @@ def kind_of(comment: AnalyzedFields, segments: list[Segment]) -> KindProbabiliti
 def _category(
     comment: AnalyzedFields, words: list[str], kind: KindProbabilities, segments: list[Segment]
 ) -> Category:
-    if comment.is_bot or _FORGE_BOTS.fullmatch(comment.author or ""):
+    if comment.is_bot or forges.is_bot(comment.author or ""):
         return Category.BOT
     if len(words) < 8 and _DITTO.match(" ".join(words)):
         return Category.DITTO

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
+from bot import links
 from bot.identity import normalized_body, person_key
 from bot.knowledge.file.rows import COMMENT_FIELDS
 from bot.models import Comment
 
-# Other anchors are shared: every inline comment of a mailed review may carry the review's.
-_OWN_ANCHOR = re.compile(
-    r"(#(?:discussion_r|issuecomment-|note_)\d+)\Z|/\+/\d+(/comment/[\w-]+)/?\Z"
-)
 _HUNK_SPAN = re.compile(r"@@ -(\d{1,9}),(\d{1,9}) \+\1,\2 @@\n")
 _DISTINCTIVE_LENGTH = 40
 _SAME_MOMENT_SECONDS = 600
@@ -56,10 +53,7 @@ class Copy:
     @cached_property
     def own_link(self) -> str | None:
         """Returns the end of the link, if that leads to this comment alone within its review."""
-        anchor = _OWN_ANCHOR.search(self.comment.url)
-        if self.comment.quoted or not anchor:
-            return None
-        return anchor[1] or anchor[2]
+        return None if self.comment.quoted else links.own_anchor(self.comment.url)
 
     @cached_property
     def last_line(self) -> int | None:
@@ -181,7 +175,7 @@ def merged(stored: Comment, arriving: Comment, *, wins_a_tie: bool = False) -> C
     }
     if known.get("code") and other.line and not winner.has_source_id:
         known["line"] = other.line  # The copy with the code knows where a range begins.
-    lacks_link = not winner.has_source_id and not _OWN_ANCHOR.search(winner.url)
+    lacks_link = not winner.has_source_id and not links.own_anchor(winner.url)
     if other.url.startswith(winner.url + "#") or (lacks_link and Copy(other).own_link):
         known["url"] = other.url
     return winner.model_copy(update=known)

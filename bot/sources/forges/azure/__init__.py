@@ -1,0 +1,27 @@
+"""Azure DevOps, as a service and as a server. Its links are understood."""
+
+from bot.sources.forges.kind import SEGMENT, Kind, ReviewShape
+
+# The host, the path down to the organisation or collection, and that one's usual address.
+_ORGANISATIONS = [
+    (r"(?P<owner>[\w-]+)\.visualstudio\.com", "(?:/DefaultCollection)?+", "https://dev.azure.com"),
+    (SEGMENT, rf"(?P<root>/tfs)?+/(?P<owner>{SEGMENT})", "{site}{root}"),
+]
+# A link may leave out a project that has its repository's name.
+_PROJECTS = [(rf"/(?P<project>{SEGMENT})", "{project}"), ("", "{name}")]
+
+KIND = Kind(
+    reviews=[
+        ReviewShape(
+            rf"{owner}{in_project}/_git/(?P<name>{SEGMENT})/pullrequest/(?P<number>\d+)",
+            host=host,
+            sign="!",
+            url=f"{root}/{{owner}}/{project}/_git/{{name}}/pullrequest/{{number}}",
+            repository=f"{{owner}}/{project}/{{name}}",
+            repository_url=f"{root}/{{owner}}/{project}/_git/{{name}}",
+        )
+        for host, owner, root in _ORGANISATIONS
+        for in_project, project in _PROJECTS
+    ],
+    public_host="dev.azure.com",
+)

@@ -1,0 +1,71 @@
+"""Describes a kind of forge without loading the code that talks to it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+SEGMENT = r"[^/\s?#]+"  # One part of a link's path.
+
+
+class ReviewLink(NamedTuple):
+    """A review's own link and its name (such as `#512`), with its repository's path and link."""
+
+    url: str
+    name: str
+    number: int
+    repository: str | None
+    repository_url: str | None
+
+
+@dataclass(frozen=True)
+class ReviewShape:
+    """One form of the links into a review.
+
+    `path` and `host` are patterns, and the path ends with the group `number`. The templates are
+    filled with their groups, and with `site`, which is the scheme and the host.
+    """
+
+    path: str
+    host: str = SEGMENT
+    sign: str = "#"
+    url: str | None = None  # The review's usual link, if this is another spelling of it.
+    repository: str | None = "{repository}"
+    repository_url: str = "{site}/{repository}"
+    # Other forges have pages that look alike, so it does not hold on their public hosts.
+    is_vague: bool = False
+
+    def read(self, link: str) -> ReviewLink | None:
+        """Returns the review that a link of this form leads into."""
+        found = self._pattern.match(link)
+        if not found:
+            return None
+        parts = found.groupdict("") | {"site": found["scheme"] + found["host"]}
+        return ReviewLink(
+            url=self.url.format_map(parts) if self.url else found[0],
+            name=self.sign + found["number"],
+            number=int(found["number"]),
+            repository=self.repository and self.repository.format_map(parts),
+            repository_url=self.repository and self.repository_url.format_map(parts),
+        )
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        site = rf"(?P<scheme>https?://)(?:[^/\s?#]*@)?+(?P<host>{self.host})"
+        return re.compile(rf"{site}{self.path}(?=$|[/?#])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What the rest of the program needs to know of a forge. Each pattern is optional."""
+
+    reviews: list[ReviewShape]
+    public_host: str | None = None
+    # What stands between a repository and a branch in the link of a file.
+    file_view: str | None = None
+    # The end of a comment's link, with a group for what is alike on all of a review's tabs.
+    anchor: str | None = None
+    # The end of a link that leads to one comment alone, with a group for what sets it apart.
+    own_anchor: str | None = None
+    # The handles that are always a program's.
+    bots: str | None = None
