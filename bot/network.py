@@ -1,4 +1,7 @@
-"""Makes outgoing connections use the machine's certificates and its proxy variables."""
+"""Opens HTTP clients, and explains their failures without showing a password.
+
+httpx2 reads the proxy and certificate variables itself. Slack's library has to be told.
+"""
 
 import ipaddress
 import os
@@ -9,7 +12,6 @@ from pathlib import Path
 from urllib.request import getproxies
 
 import httpx2
-import truststore
 
 from bot.errors import PrecedentError
 from bot.redaction import without_credentials
@@ -22,7 +24,7 @@ _HOST_AND_PORT = re.compile(r"(\[.*\]|[^:]*):(\d+)")
 
 @dataclass(frozen=True)
 class Proxy:
-    """Holds a proxy's address and the variable that named it. Printing it shows no password."""
+    """A proxy's address and the variable that named it. Printing it shows no password."""
 
     variable: str
     url: str = field(repr=False)
@@ -31,46 +33,39 @@ class Proxy:
         return f"the proxy {without_credentials(self.url)} ({self.variable})"
 
 
+def http_client(client_type: type[httpx2.Client] = httpx2.Client) -> httpx2.Client:
+    """Returns a client, or raises PrecedentError that names a variable which cannot be used."""
+    for scheme in ("http", "https", "all"):
+        _proxy(scheme)  # The library's own error would quote the address.
+    return client_type(
+        verify=ssl_context(), headers={"User-Agent": "precedent"}, timeout=_TIMEOUT_SECONDS
+    )
+
+
 def ssl_context() -> ssl.SSLContext:
-    """Returns a context that trusts the system's store, SSL_CERT_FILE and SSL_CERT_DIR."""
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    file = os.environ.get("SSL_CERT_FILE")
-    if file:
-        try:
-            context.load_verify_locations(cafile=file)
-        except ssl.SSLError:
-            raise PrecedentError(f"Check SSL_CERT_FILE: {file} holds no PEM certificate.") from None
-        except OSError as error:
-            raise PrecedentError(f"Check SSL_CERT_FILE: {file}: {error.strerror}.") from None
-    folders = os.environ.get("SSL_CERT_DIR")
-    if folders:
-        if not any(Path(folder).is_dir() for folder in folders.split(os.pathsep)):
-            raise PrecedentError(f"Check SSL_CERT_DIR: {folders} is not a folder.")
-        context.load_verify_locations(capath=folders)
-    return context
+    """Returns a context that trusts SSL_CERT_FILE, or SSL_CERT_DIR, or the system's store."""
+    file, folders = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    if folders and not any(Path(folder).is_dir() for folder in folders.split(os.pathsep)):
+        raise PrecedentError(f"Check SSL_CERT_DIR: {folders} is not a folder.")
+    try:
+        return httpx2.create_ssl_context()
+    except ssl.SSLError:
+        raise PrecedentError(f"Check SSL_CERT_FILE: {file} holds no PEM certificate.") from None
+    except OSError as error:
+        raise PrecedentError(f"Check SSL_CERT_FILE: {file}: {error.strerror}.") from None
 
 
 def proxy_for(url: str) -> Proxy | None:
     """Returns the proxy that the environment names for this address, unless NO_PROXY exempts it."""
-    target = httpx2.URL(url)
-    proxies = getproxies()
-    exemptions = proxies.get("no", "").lower().replace(",", " ").split()
-    if any(_exempts(entry, target) for entry in exemptions):
+    if is_exempt(url):
         return None
-    for scheme in (target.scheme, "all"):
-        address = proxies.get(scheme, "").strip()
-        if address:
-            return _checked_proxy(f"{scheme.upper()}_PROXY", address)
-    return None
+    return _proxy(httpx2.URL(url).scheme) or _proxy("all")
 
 
-def http_client(url: str) -> httpx2.Client:
-    """Returns a client for this address, or raises PrecedentError naming a wrong variable."""
-    transport = ProxyRouter()
-    transport.route(url)
-    return httpx2.Client(
-        transport=transport, headers={"User-Agent": "precedent"}, timeout=_TIMEOUT_SECONDS
-    )
+def is_exempt(url: str) -> bool:
+    """Tells whether NO_PROXY covers this address."""
+    entries = getproxies().get("no", "").lower().replace(",", " ").split()
+    return any(_exempts(entry, httpx2.URL(url)) for entry in entries)
 
 
 def is_certificate_error(error: BaseException) -> bool:
@@ -98,45 +93,10 @@ def describe_failure(url: str, error: BaseException) -> str:
     return f"Cannot reach {route}: {cause}"
 
 
-class ProxyRouter(httpx2.BaseTransport):
-    """Chooses the proxy for each request. Errors then name its variable, and no password."""
-
-    def __init__(self) -> None:
-        self._context = ssl_context()
-        self._transports: dict[Proxy | None, httpx2.HTTPTransport] = {}
-
-    def route(self, url: str) -> httpx2.HTTPTransport:
-        """Returns the transport for an address."""
-        proxy = proxy_for(url)
-        if proxy not in self._transports:
-            self._transports[proxy] = self._open(proxy)
-        return self._transports[proxy]
-
-    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        """Sends a request by its route."""
-        return self.route(str(request.url)).handle_request(request)
-
-    def close(self) -> None:
-        """Closes every route."""
-        for transport in self._transports.values():
-            transport.close()
-
-    def _open(self, proxy: Proxy | None) -> httpx2.HTTPTransport:
-        if proxy is None:
-            return httpx2.HTTPTransport(verify=self._context)
-        via = httpx2.Proxy(proxy.url)
-        if via.url.scheme == "https":
-            via.ssl_context = self._context
-        try:
-            return httpx2.HTTPTransport(verify=self._context, proxy=via)
-        except ImportError:
-            raise PrecedentError(
-                f"{proxy.variable} names a SOCKS proxy, which needs `pip install socksio`. "
-                "Or list the server in NO_PROXY."
-            ) from None
-
-
-def _checked_proxy(variable: str, address: str) -> Proxy:
+def _proxy(scheme: str) -> Proxy | None:
+    variable, address = f"{scheme.upper()}_PROXY", getproxies().get(scheme)
+    if not address:
+        return None
     if "://" not in address:
         address = f"http://{address}"
     # The message quotes nothing: in a malformed address the password cannot be told apart.

@@ -80,8 +80,8 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
         progress: Progress | None = None,
     ) -> None:
         """Opens the file at `path`, by default PRECEDENT_DB. `create` makes it if it is absent."""
-        self.settings = settings or load_settings()
         self.progress = progress or Progress()
+        self.settings = load_settings(path, settings, self.progress.warn)
         self.path = Path(path or self.settings.precedent_db)
         # How long a question waits for a model that is loading. None waits until it has loaded.
         self.model_wait_seconds: float | None = None

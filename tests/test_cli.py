@@ -103,7 +103,7 @@ def test_the_example_lists_every_setting_at_its_default(monkeypatch):
     for name in Settings.model_fields:
         monkeypatch.delenv(name.upper(), raising=False)
     Path(".env").write_text(re.sub(r"(?m)^# (?=[A-Z_]+=)", "", example))
-    assert load_settings() == Settings(_env_file=None)
+    assert load_settings().model_dump() == Settings.model_construct().model_dump()
 
 
 def test_env_as_people_save_it():

@@ -158,7 +158,7 @@ def test_over_http_only_the_token_is_served(team):
 
 
 def test_the_command_names_what_keeps_it_from_starting(team, run, monkeypatch):
-    monkeypatch.setattr("bot.cli.serve.start_logging", lambda: None)
+    monkeypatch.setattr("bot.logs.start_logging", lambda: None)
     assert "PRECEDENT_MCP_TOKEN" in run("mcp", "--http", 0).err
     monkeypatch.setenv("PRECEDENT_MCP_TOKEN", "  ")
     assert "PRECEDENT_MCP_TOKEN" in run("mcp", "--http", 0).err

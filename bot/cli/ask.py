@@ -12,7 +12,7 @@ import typer
 import bot
 from bot import limits, links
 from bot.cli.console import say
-from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened, write_json
+from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened, settings_for, write_json
 from bot.errors import UsageError
 from bot.text.diffs import decode_diff
 
@@ -136,17 +136,19 @@ def recurring(
 
 def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db = None) -> None:
     """Answer from made-up sample mail. Needs no token, and leaves your knowledge base alone."""
+    from bot.cli.terminal import progress
+
     package = Path(bot.__file__).parent
     sample = (
         package / "sample" if (package / "sample").is_dir() else package.parent / "seeds/sample"
     )
     text = " ".join(question or [_DEMO_QUESTION])
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        opened(Path(folder, "demo.db"), create=True) as precedent,
-    ):
-        precedent.ingest(sample)
-        answer = precedent.ask(text, 3, llm=False)
+    settings = settings_for(db)
+    with tempfile.TemporaryDirectory() as folder, progress() as shown:
+        settings.precedent_db = Path(folder, "demo.db")
+        with bot.Precedent(create=True, settings=settings, progress=shown) as precedent:
+            precedent.ingest(sample)
+            answer = precedent.ask(text, 3, llm=False)
     say(f'$ precedent ask "{text}"\n', style="dim")
     show(answer, as_json=False)
     say(_GOING_ON)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import bot
+from bot.cli.console import say
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -25,16 +26,21 @@ Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most excerpts 
 Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project that is meant.")]
 
 
+def settings_for(db: Path | None) -> "bot.Settings":
+    """Reads a knowledge base's settings, with warnings on standard error."""
+    from bot.settings import load_settings
+
+    return load_settings(db, warn=lambda message: say(message, style="yellow", is_error=True))
+
+
 @contextmanager
 def opened(db: Path | None, *, create: bool = False) -> Iterator["bot.Precedent"]:
     """Opens the knowledge base, with progress and warnings on standard error."""
     from bot.cli import terminal
-    from bot.settings import load_settings
 
-    chosen = load_settings(db)
     with (
         terminal.progress() as progress,
-        bot.Precedent(settings=chosen, create=create, progress=progress) as precedent,
+        bot.Precedent(db, create=create, progress=progress) as precedent,
     ):
         yield precedent
 

@@ -9,7 +9,7 @@ import typer
 
 from bot import links
 from bot.cli.console import say
-from bot.cli.options import Db, opened
+from bot.cli.options import Db, opened, settings_for
 from bot.errors import PrecedentError, UsageError
 from bot.slack import manifest as app_manifest
 
@@ -20,12 +20,12 @@ _MODEL_WAIT_SECONDS = 10
 
 def serve(db: Db = None) -> None:
     """Run the Slack bot, and keep its sources current."""
-    from bot.logs import start_logging
+    from bot.logs import log, start_logging
     from bot.service import serve as service
     from bot.settings import load_settings
 
     start_logging()
-    service.serve(load_settings(db))
+    service.serve(load_settings(db, warn=log.warning))
 
 
 def manifest(
@@ -37,6 +37,7 @@ def manifest(
     """Print the Slack app's manifest, and the link that creates the app from it."""
     if url and not links.host_of(url):
         raise UsageError("--url takes a web address, such as https://precedent.example.org")
+    settings_for(db)  # For its warnings.
     described = app_manifest.manifest(url)
     say(json.dumps(described, indent=2))
     if url:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 import httpx2
 import huggingface_hub
@@ -26,7 +27,10 @@ def download(name: str, choices: Sequence[str], revision: str | None) -> Path:
         except RemoteEntryNotFoundError:
             continue
         except RepositoryNotFoundError:
-            raise PrecedentError("the hub has no such model, or it needs HF_TOKEN") from None
+            raise PrecedentError(
+                "the hub has no such model, or it needs HF_TOKEN, "
+                "set in the same place as any HF_ENDPOINT and proxy"
+            ) from None
     raise FileNotFoundError(f"it has no {' or '.join(choices)}")
 
 
@@ -37,22 +41,24 @@ def _install_client() -> None:
 
 
 def _make_client() -> httpx2.Client:
-    return httpx2.Client(transport=_HubTransport(), follow_redirects=True)
+    client = network.http_client(_HubClient)
+    client.follow_redirects = True
+    return client
 
 
-class _HubTransport(network.ProxyRouter):
+class _HubClient(httpx2.Client):
     """Fails at the first sign of trouble.
 
     The hub's client would retry its own kinds of error for minutes, but not a PrecedentError.
     """
 
-    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+    def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         try:
-            response = super().handle_request(request)
+            response = super().send(request, **options)
         except httpx2.TransportError as error:
-            raise PrecedentError(network.describe_failure(str(request.url), error)) from None
+            raise PrecedentError(network.describe_failure(str(error.request.url), error)) from None
         is_blocked = response.status_code == HTTPStatus.FORBIDDEN
         if response.is_server_error or response.status_code in _BUSY or is_blocked:
             response.close()
-            raise PrecedentError(f"{request.url.host} answered {response.status_code}")
+            raise PrecedentError(f"{response.url.host} answered {response.status_code}")
         return response

@@ -36,6 +36,8 @@ def checks(settings: Settings) -> Iterator[Check]:
     """Runs every check, and yields each result as it comes. One failure stops no other check."""
     for name, problem in settings.problems().items():
         yield Check(name, False, problem)
+    for warning in [*settings.warnings, *settings.withheld().values()]:
+        yield Check("Settings", True, f"WARNING: {warning}")
 
     installation = None
     try:

@@ -1,43 +1,32 @@
 """Decides when each background job of `serve` is due, and starts a worker process for it."""
 
-import os
+import pickle
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
-from bot.jobs import seeds
-from bot.knowledge.file.database import Database
-from bot.knowledge.following import sources
-from bot.knowledge.index import rebuild, vectors
+from bot.errors import FileReplacedError
 from bot.logs import log, log_failure
-from bot.settings import Settings
+from bot.precedent import Precedent
 
 _SEEDS_SECONDS = 5
 _EMBED_SECONDS = 1
 _RETRY_SECONDS = 300
 
-# What a worker prints is handed to the job's next worker in this variable.
-HANDOVER = "PRECEDENT_HANDOVER"
-
 
 @dataclass
 class _Job:
-    """Holds one kind of background work, and the state of its worker."""
+    """One kind of background work, and the state of its worker."""
 
-    name: str
+    name: Literal["seeds", "sync", "embed"]
     interval: float
-    # Returns what there is to do, or nothing. After a failure the same work waits for a while,
-    # but other work, such as a new file, does not.
-    find_work: Callable[[], object]
-    hands_over: bool = False
     worker: subprocess.Popen[bytes] | None = None
     work: object = None
     has_failed: bool = False
     next_look: float = 0.0
     next_retry: float = 0.0
-    handover: str = field(default="", repr=False)
 
 
 class Scheduler:
@@ -47,12 +36,11 @@ class Scheduler:
     embedding or a first sync hold up nothing else.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._db = Database(settings.precedent_db)
-        self._seeds = _Job("seeds", _SEEDS_SECONDS, self._unread_seeds)
-        self._embed = _Job("embed", _EMBED_SECONDS, self._index_is_behind)
-        sync = _Job("sync", 60 * settings.precedent_sync_minutes, self._followed, hands_over=True)
+    def __init__(self, precedent: Precedent) -> None:
+        self._precedent = precedent
+        self._seeds = _Job("seeds", _SEEDS_SECONDS)
+        self._embed = _Job("embed", _EMBED_SECONDS)
+        sync = _Job("sync", 60 * precedent.settings.precedent_sync_minutes)
         self._jobs = [self._seeds, sync, self._embed]
 
     def tick(self) -> None:
@@ -60,8 +48,9 @@ class Scheduler:
         for job in self._jobs:
             try:
                 self._advance(job)
+            except FileReplacedError:
+                raise
             except Exception as error:
-                self._db.check_file()
                 if not job.has_failed:
                     log_failure(f"Cannot start the {job.name} job", error)
                 job.has_failed = True
@@ -71,7 +60,8 @@ class Scheduler:
         """Tells whether files of the drop folder are on their way to being found by meaning."""
         if self._seeds.worker:
             return True
-        return bool(self._seeds.work) and not self._embed.has_failed and self._index_is_behind()
+        is_embedding = bool(self._seeds.work) and not self._embed.has_failed
+        return is_embedding and bool(self._precedent.pending_work("embed"))
 
     def failed_jobs(self) -> list[str]:
         """Returns the names of the jobs whose last run failed."""
@@ -83,7 +73,6 @@ class Scheduler:
             if job.worker:
                 job.worker.kill()
                 job.worker.communicate()
-        self._db.close()
 
     def _advance(self, job: _Job) -> None:
         now = time.monotonic()
@@ -94,26 +83,29 @@ class Scheduler:
         if now < job.next_look:
             return
         job.next_look = now + job.interval
-        work = job.find_work()
+        work = self._precedent.pending_work(job.name)
         if not work:
             job.has_failed = False
             return
+        # Work that has failed waits for a while. Other work, such as a new file, does not.
         if job.has_failed and work == job.work and now < job.next_retry:
             return
         job.work = work
+        self._start(job)
+
+    def _start(self, job: _Job) -> None:
         # -P: a folder named "bot" where the operator stands is not this package.
-        command = [sys.executable, "-P", "-m", "bot.service.worker", job.name, str(self._db.path)]
-        job.worker = subprocess.Popen(
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE if job.hands_over else None,
-            env=os.environ | {HANDOVER: job.handover},
-        )
+        command = [sys.executable, "-P", "-m", "bot.service.worker"]
+        # The sync worker stays, and so keeps a GitHub App's tokens. After a failure it runs once,
+        # so that its exit tells whether the failure is over.
+        stays = job.name == "sync" and not job.has_failed
+        order = job.name, self._precedent.settings, job.interval if stays else None
+        job.worker = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
+        assert job.worker.stdin
+        pickle.dump(order, job.worker.stdin)
 
     def _note_end(self, job: _Job, worker: subprocess.Popen[bytes]) -> None:
-        printed, _ = worker.communicate()
-        if printed and worker.returncode == 0:
-            job.handover = printed.decode()
+        worker.communicate()
         if worker.returncode < 0:  # A worker logs its other failures itself.
             log.error("The %s job was ended by signal %d.", job.name, -worker.returncode)
         job.worker = None
@@ -121,20 +113,3 @@ class Scheduler:
         job.next_look = time.monotonic() + job.interval
         job.next_retry = time.monotonic() + _RETRY_SECONDS
         self._embed.next_look = 0.0  # Any job may have stored remarks.
-
-    def _unread_seeds(self) -> object:
-        folder = self._settings.precedent_seeds
-        found = seeds.list_seeds(folder)
-        if seeds.are_read(self._db, found):
-            return None
-        return folder, found  # Never empty: the last file's removal is work too.
-
-    def _followed(self) -> list[str]:
-        with self._db.reading():
-            return sources.followed(self._db)
-
-    def _index_is_behind(self) -> bool:
-        with self._db.reading():
-            if rebuild.is_outdated(self._db):
-                return True
-            return self._settings.uses_model and vectors.queue_length(self._db) > 0

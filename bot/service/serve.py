@@ -37,7 +37,7 @@ def serve(settings: Settings) -> None:
         precedent.model_wait_seconds = _LONGEST_MODEL_WAIT
         precedent.ask("warm up", llm=False)
         precedent.model_wait_seconds = 0  # Until a slow download ends, words have to do.
-        with closing(Scheduler(settings)) as scheduler:
+        with closing(Scheduler(precedent)) as scheduler:
             is_idle = _Service(precedent, scheduler).run(installation, probe)
     except FileReplacedError:
         path = settings.precedent_db
@@ -57,6 +57,8 @@ def _check_settings(settings: Settings) -> None:
         raise PrecedentError(". ".join(problems.values()))
     if port_problem and not settings.slack_app_token:
         raise PrecedentError(port_problem)
+    for reason in settings.withheld().values():
+        log.warning("%s", reason)
     if port_problem:
         log.warning("%s. Socket Mode does not use it.", port_problem)
 

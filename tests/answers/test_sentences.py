@@ -50,7 +50,7 @@ TRACE = (
 @pytest.fixture(scope="module", params=SETUPS)
 def team(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("team")
-    settings = Settings(_env_file=None, **{"precedent_model": DEFAULT_MODEL} | request.param)
+    settings = Settings(**{"precedent_model": DEFAULT_MODEL} | request.param)
     with Precedent(folder / "kb.db", create=True, settings=settings) as precedent:
         precedent.ingest(write_records(folder / "a.jsonl", map(record, REMARKS.values())))
         yield precedent

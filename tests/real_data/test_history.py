@@ -36,7 +36,7 @@ def history_name():
 @pytest.fixture(scope="module")
 def history(pytestconfig, tmp_path_factory):
     """The knowledge base. Embedding it takes a minute, so a copy stays in pytest's cache."""
-    settings = Settings(_env_file=None, precedent_model=DEFAULT_MODEL)
+    settings = Settings(precedent_model=DEFAULT_MODEL)
     path = tmp_path_factory.mktemp("history") / "kb.db"
     cached = pytestconfig.cache.mkdir("history") / history_name()
     if cached.exists():

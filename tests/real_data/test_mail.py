@@ -15,7 +15,7 @@ pytestmark = [needs_shared, pytest.mark.slow]
 
 @pytest.fixture(scope="module")
 def five_mails(tmp_path_factory):
-    settings = Settings(_env_file=None, precedent_model=DEFAULT_MODEL)
+    settings = Settings(precedent_model=DEFAULT_MODEL)
     with Precedent(tmp_path_factory.mktemp("mail") / "kb.db", create=True, settings=settings) as kb:
         assert kb.ingest(CORPUS / "llvm-mail").unreadable == 0
         yield kb

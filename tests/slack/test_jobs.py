@@ -1,6 +1,7 @@
 """The background jobs of `serve`."""
 
 import os
+import pickle
 import subprocess
 import sys
 from contextlib import closing
@@ -10,7 +11,7 @@ import pytest
 
 from bot.jobs import seeds
 from bot.service import scheduler
-from bot.service.worker import sync_followed, take_seeds
+from bot.service.worker import sync_followed
 from bot.sources.forges.github import forge as github
 from tests.support import database, record, texts, until, write_records
 from tests.support.forges import GitHub, server
@@ -21,7 +22,7 @@ def test_status_names_a_bad_seed_and_sums_up_a_folder_of_many(kb):
     for number in range(12):
         write_records(f"seeds/many/{number}", [record("Fine")])
     Path("seeds/bad").write_text("no mail")
-    take_seeds(kb)
+    kb.read_seeds()
     sources = [(s.address, s.comments, bool(s.last_error)) for s in kb.status().sources]
     assert sources == [("seeds/bad", 0, True), ("seeds/many", 12, False)]
 
@@ -31,7 +32,7 @@ def test_a_file_whose_name_is_not_utf8_is_read_once(kb):
     write_records(os.fsdecode(b"seeds/caf\xe9.jsonl"), [record("Brew it later.")])
     Path(os.fsdecode(b"seeds/d\xe9j\xe0")).write_text("no mail")
     write_records("seeds/z.jsonl", [record("Zip it first.")])
-    assert take_seeds(kb)
+    assert kb.read_seeds()
     assert kb.status().comments == 2
     assert [bool(source.last_error) for source in kb.status().sources].count(True) == 1
     assert seeds.are_read(database(kb), seeds.list_seeds(Path("seeds")))
@@ -50,10 +51,10 @@ def test_a_crash_on_one_file_stops_no_other_and_is_tried_again(kb, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(seeds, "ingest", crash_on_the_first)
-        assert not take_seeds(kb)
+        assert not kb.read_seeds()
     assert texts(kb.ask("zip")) == ["Zip it first."]
     assert "RecursionError" in kb.status().sources[0].last_error
-    assert take_seeds(kb)
+    assert kb.read_seeds()
     assert [source.last_error for source in kb.status().sources] == [None, None]
 
 
@@ -89,7 +90,7 @@ def test_seeds_are_read_again_after_an_undo(kb, run, monkeypatch):
     monkeypatch.setattr(scheduler, "_SEEDS_SECONDS", 0)
     Path("seeds").mkdir()
     write_records("seeds/a.jsonl", [record("Brew it later.", author="dee")])
-    with closing(scheduler.Scheduler(kb.settings)) as jobs:
+    with closing(scheduler.Scheduler(kb)) as jobs:
 
         def has_read_it():
             jobs.tick()
@@ -106,8 +107,9 @@ def test_seeds_are_read_again_after_an_undo(kb, run, monkeypatch):
 def test_a_worker_ends_when_its_parent_is_gone(kb):
     Path("seeds").mkdir()
     write_records("seeds/a.jsonl", [record("Brew it later.")])
-    command = [sys.executable, "-m", "bot.service.worker", "seeds", "precedent.db"]
+    command = [sys.executable, "-m", "bot.service.worker"]
     with database(kb).writing():  # The worker waits for this lock, so it cannot end by finishing.
         worker = subprocess.Popen(command, stdin=subprocess.PIPE)
+        pickle.dump(("seeds", kb.settings, None), worker.stdin)
         worker.stdin.close()  # As the system does when `serve` is killed.
         assert worker.wait(60) == 1

@@ -10,8 +10,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from bot import Precedent
 from bot.service.scheduler import Scheduler
-from bot.settings import load_settings
 from bot.sources.forges.github import app
 from tests.support import until
 from tests.support.forges import NOT_FOUND, GitHubSite, server
@@ -91,7 +91,7 @@ def test_the_passes_of_serve_share_one_token(site, kb, monkeypatch, capfd):
     kb.sync("acme/*")
     monkeypatch.setenv("PRECEDENT_SYNC_MINUTES", "0.001")
     site.requests.clear()
-    with closing(Scheduler(load_settings())) as scheduler:
+    with Precedent() as precedent, closing(Scheduler(precedent)) as scheduler:
 
         def has_made_two_passes():
             scheduler.tick()

@@ -1,5 +1,4 @@
 import os
-import sys
 import time
 
 import httpx2
@@ -44,11 +43,12 @@ def test_no_proxy_takes_names_addresses_and_ranges(monkeypatch, no_proxy, url, i
 def test_a_proxy_is_used_and_named_without_its_password(monkeypatch):
     with server(lambda request: CUT) as proxy, server(lambda request: {}) as forge:
         monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("//", "//ana:s3cr@t@"))
-        with network.http_client(forge.url) as client:
+        with network.http_client() as client:
             with pytest.raises(httpx2.RequestError) as failed:
                 client.get(forge.url)
             message = network.describe_failure(forge.url, failed.value)
-            monkeypatch.setenv("NO_PROXY", "fd00::/8,[::1],127.0.0.0/8")
+        monkeypatch.setenv("NO_PROXY", "fd00::/8,[::1],127.0.0.0/8")
+        with network.http_client() as client:
             assert client.get(forge.url).status_code == 200
     assert (len(proxy.requests), len(forge.requests)) == (1, 1)
     assert f"through the proxy {proxy.url} (HTTP_PROXY)" in message
@@ -58,7 +58,6 @@ def test_a_proxy_is_used_and_named_without_its_password(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("ALL_PROXY", "socks5://ana:s3cret@127.0.0.1:9"),
         ("ALL_PROXY", "socks4://ana:s3cret@127.0.0.1:9"),
         ("HTTPS_PROXY", "http://ana:s3cret/x@127.0.0.1:9"),
         ("HTTPS_PROXY", "http://localhost:9/s3cret@127.0.0.1:9"),
@@ -68,21 +67,20 @@ def test_a_proxy_is_used_and_named_without_its_password(monkeypatch):
     ],
 )
 def test_a_variable_that_cannot_be_used_is_named(monkeypatch, name, value):
-    monkeypatch.setitem(sys.modules, "socksio", None)
     monkeypatch.setenv(name, value)
     with pytest.raises(PrecedentError, match=name) as failed:
-        network.http_client("https://127.0.0.1:9")
+        network.http_client()
     assert "s3cret" not in str(failed.value)
 
 
 @pytest.mark.slow
 def test_a_company_certificate_is_trusted_once_it_is_named(company_tls, monkeypatch):
     with server(lambda request: {}, tls=company_tls) as forge:
-        with network.http_client(forge.url) as client, pytest.raises(httpx2.RequestError) as failed:
+        with network.http_client() as client, pytest.raises(httpx2.RequestError) as failed:
             client.get(forge.url)
         assert "SSL_CERT_FILE" in network.describe_failure(forge.url, failed.value)
         monkeypatch.setenv("SSL_CERT_FILE", "company.pem")
-        with network.http_client(forge.url) as client:
+        with network.http_client() as client:
             assert client.get(forge.url).status_code == 200
 
 

@@ -63,7 +63,7 @@ class Endpoint:
             headers["Authorization"] = f"Bearer {self.key}"
         content = json.dumps(request, ensure_ascii=False).encode(errors="replace")
         body = bytearray()
-        with http_client(url) as client:
+        with http_client() as client:
             client.follow_redirects = False
             timeout = max(0.001, deadline - time.monotonic())
             with client.stream(

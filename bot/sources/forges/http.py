@@ -243,7 +243,7 @@ class Api:
 
     def _send(self, request: _Request) -> httpx2.Response:
         if self._client is None:
-            self._client = network.http_client(self.root)
+            self._client = network.http_client()
         self._spare_reserve()
         url = request.url
         headers = {}
