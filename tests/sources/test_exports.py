@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot import limits
-from bot.models import Comment
+from bot.models import Comment, Review
 from bot.sources.files import read_file
 from bot.sources.results import Unreadable
 from tests.support import exported, fill, record, write_records
@@ -178,6 +178,49 @@ def test_gh_without_a_link_for_the_pull_request(kb):
     assert "add url" in fill(kb, {"reviews": [gh_text("Where?")]}).first_problem
 
 
+def saying(repository):
+    """Each kind of export, with this description of its repository."""
+    remark, described = rest(1, "x"), pull(base={"repo": repository})
+    payload = {"comment": remark, "pull_request": described}
+    return [
+        described | {"comment_data": [remark]},
+        pull(repository=repository, comment_regular_data=[remark]),
+        {"action": "created", "sender": {}, "repository": repository, "comment": remark},
+        {"action": "created", "sender": {}} | payload,
+        event("PullRequestReviewComment", **payload),
+        {"type": "PullRequestReviewCommentEvent", "payload": json.dumps(payload)},
+        {"url": PULL, "baseRepository": repository, "reviews": [gh_text("x")]},
+    ]
+
+
+PRIVATE = [{"private": True}, {"private": False, "visibility": "internal"}, {"isPrivate": True}]
+REMARKED = event("PullRequestReviewComment", comment=rest(1, "x"))
+
+
+@pytest.mark.parametrize(
+    ("items", "privacy"),
+    [
+        *((saying(repository), "project") for repository in PRIVATE),
+        ([REMARKED | {"public": False}], "project"),
+        ([REMARKED | {"public": True}], None),
+        (saying({"private": False, "visibility": "public"}), None),
+        (saying("acme/api"), None),
+    ],
+)
+def test_every_record_repeats_its_exports_word_that_the_repository_is_private(items, privacy):
+    found = list(read_file(Path(save(lines(items), "export"))))
+    assert sum(isinstance(each, Comment) for each in found) == len(items)
+    assert {each.private for each in found if isinstance(each, Review)} == {privacy}
+
+
+@pytest.mark.parametrize("fields", [{"private": True}, {"status": "DRAFT"}])
+def test_only_the_link_of_a_private_change_is_read(fields):
+    found = read_file(Path(save(lines([query(["Secret"], **fields)]), "export")))
+    assert [each for each in found if isinstance(each, Review)] == [
+        Review(project="tools/build", review="#1", review_url=CHANGE, private="review")
+    ]
+
+
 def test_a_backup_folder_is_read_without_its_clone(kb):
     drafts = {"review_data": [rest(9, "", "pullrequestreview-")]}
     inline = [rest(1, "Kept"), rest(2, "Draft", pull_request_review_id=9)]
@@ -201,7 +244,7 @@ def test_gerrit_query_of_any_age(kb, path):
     log = ["Patch Set 1: Code-Review+2", "Set Ready For Review", "Abandoned\n\nToo slow."]
     inline = [("/COMMIT_MSG", 7, "Say why"), ("a.c", 0, "Rename the file")]
     change = query(log, inline, f"https://review.example.org/{path}")
-    kb.ingest(write_records("a", [change, query(["Secret"], private=True)]))
+    kb.ingest(write_records("a", [change, query(["Secret"], url=CHANGE + "0", private=True)]))
     assert stored(kb, "body", "path", "line", "review_url") == [
         ("Rename the file", "a.c", None, CHANGE),
         ("Say why", None, None, CHANGE),

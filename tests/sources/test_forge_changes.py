@@ -8,7 +8,7 @@ import pytest
 from bot.errors import PrecedentError
 from bot.models import Comment, Review
 from bot.settings import load_settings
-from bot.sources.forges.addresses import forge_for
+from bot.sources.forges.addresses import forge_for, group_for
 from tests.support.forges import CUT, NOT_FOUND, Gerrit, GitHub, GitLab, serving, stamp
 
 # A review's link after the site, its number, and two of its comments.
@@ -106,3 +106,49 @@ def test_github_reports_each_change_once_and_none_in_a_first_or_full_pass(site, 
     assert active(forge) == set()
     forge.start_at(forge.api.now)
     assert not any(page.active for page in forge.history_pages(lambda link: True, None))
+
+
+@pytest.fixture
+def signed_in(site, monkeypatch):
+    monkeypatch.setenv("GERRIT_USER", "ana")
+    monkeypatch.setenv("GERRIT_PASSWORD", "made-up")
+
+
+def privacy(site, is_group):
+    if is_group:
+        group = group_for(f"{site.url}/r/tools/*", load_settings())
+        with closing(group.api):
+            return [repository.is_private for repository in group.repositories()]
+    forge = forge_for(site.project, load_settings())
+    with closing(forge.api):
+        return [forge.describe().is_private]
+
+
+ON_GERRIT = pytest.mark.parametrize("site", [Gerrit], indirect=True)
+SIGN_IN = [(200, "<html>", {}), (302, "", {"Location": "http://127.0.0.1:9/login"}), (401, "", {})]
+
+
+@ON_GERRIT
+@pytest.mark.parametrize("is_group", [False, True])
+@pytest.mark.parametrize("reply", [NOT_FOUND, (403, "", {}), *SIGN_IN])
+def test_a_project_is_private_for_as_long_as_strangers_are_denied(site, signed_in, reply, is_group):
+    site.interfere = lambda request: not request.token and reply
+    assert privacy(site, is_group) == [True]
+    site.interfere = lambda request: None
+    assert privacy(site, is_group) == [False]
+
+
+@ON_GERRIT
+@pytest.mark.parametrize("is_group", [False, True])
+@pytest.mark.parametrize("reply", [CUT, (429, "", {}), (503, "", {}), (408, "", {})])
+def test_a_strangers_failed_request_says_nothing_of_privacy(site, signed_in, reply, is_group):
+    site.interfere = lambda request: not request.token and reply
+    with pytest.raises(PrecedentError):
+        privacy(site, is_group)
+
+
+@ON_GERRIT
+def test_no_change_is_invisible_while_strangers_are_denied_the_project(site, signed_in, forge):
+    site.interfere = lambda request: not request.token and (403, "", {})
+    with pytest.raises(PrecedentError):
+        forge.read_review(site.review, site.ids)

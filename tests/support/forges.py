@@ -395,6 +395,8 @@ class Gerrit:
             lines = [{"line_number": n, "context_line": f"line {n}"} for n in range(2, 8)]
             context = {} if self.is_old else {"context_lines": lines}
             reply = self.inline | {"src/a.c": [each | context for each in self.inline["src/a.c"]]}
+        elif asked.path.endswith("/projects/"):
+            reply = {"tools/build": {}}
         elif asked.path.endswith("/changes/1"):
             reply = {"project": "tools/build"}
         elif asked.path.endswith("/projects/1"):

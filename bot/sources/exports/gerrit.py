@@ -66,11 +66,13 @@ def read(record: JsonObject) -> list[ReadResult] | None:
     if not {"project", "branch", "subject"} <= record.keys() or "_number" in record:
         return None
     change = _Change.model_validate(record)
-    if change.private or change.status == "DRAFT":
-        return [Skipped("a private change")]
     review = to_review(
         change.url, change.project, change.subject, change.status, change.commit_message or ""
     )
+    if change.private or change.status == "DRAFT":
+        # Its link alone is kept, which closes what other sources have of it.
+        closed = Review(project=review.project, review_url=review.review_url, private="review")
+        return [closed, Skipped("a private change")]
     review.review_author = change.owner.handle if change.owner else None
     found: list[ReadResult] = [review]
     for text in change.comments:

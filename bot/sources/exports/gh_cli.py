@@ -70,6 +70,10 @@ class _PullRequest(_Text):
 
 def read(record: JsonObject) -> list[ReadResult] | None:
     """Returns what a pull request or one of its comments holds, or None if it is not gh's."""
+    return github.with_privacy(_read(record), record)
+
+
+def _read(record: JsonObject) -> list[ReadResult] | None:
     link = str(record.get("url", ""))
     if _COMMENT_LINK.search(link) and "createdAt" in record:
         return [_comment(_Text.model_validate(record), None)]

@@ -17,6 +17,11 @@ NO_COMMENTS = Skipped("a pull request without its comments")
 
 _PAGE = re.compile(r"https?://[^/]+/[^/]+/[^/]+/(?:pull|issues|commit)/\w+")
 _OTHER_EVENT = Skipped("an event that is no comment")
+# The fields that lead to the repository's description. A fork is as private as its origin.
+_TO_THE_REPOSITORY = (
+    *("pull_request", "issue", "base", "head", "repo", "repository"),
+    *("baseRepository", "headRepository"),
+)
 
 
 class _Backup(BaseModel):
@@ -35,6 +40,7 @@ class _Payload(BaseModel):
     issue: JsonObject | None = None
     comment: JsonObject | None = None
     review: JsonObject | None = None
+    repository: object = None
 
 
 class _Event(BaseModel):
@@ -51,8 +57,12 @@ class Reader:
 
     def read(self, record: JsonObject) -> list[ReadResult] | None:
         """Returns what an object holds, or None if it is not GitHub's."""
+        return with_privacy(self._read(record), record)
+
+    def _read(self, record: JsonObject) -> list[ReadResult] | None:
         if "payload" in record and str(record.get("type")).endswith("Event"):
-            return self._event(_Event.model_validate(record).payload)
+            payload = _Event.model_validate(record).payload
+            return with_privacy(self._event(payload), dict(payload))
         if "action" in record and "sender" in record:  # A webhook delivers the payload alone.
             return self._event(_Payload.model_validate(record))
         link = record.get("html_url")
@@ -105,6 +115,25 @@ class Reader:
         if review:
             return [review, _OTHER_EVENT]
         return [_OTHER_EVENT]
+
+
+def with_privacy(found: list[ReadResult] | None, record: JsonObject) -> list[ReadResult] | None:
+    """Passes on to what was found in a record its word that the repository is private."""
+    if found and _says_private(record):
+        for result in found:
+            if isinstance(result, Review):
+                result.private = "project"
+    return found
+
+
+def _says_private(record: JsonObject) -> bool:
+    """Reads the fields of the REST API, of events, and of the GraphQL API that gh uses."""
+    if record.get("private") or record.get("isPrivate") or record.get("public") in (False, "false"):
+        return True
+    if str(record.get("visibility")).lower() in ("private", "internal"):
+        return True
+    parts = map(record.get, _TO_THE_REPOSITORY)
+    return any(_says_private(part) for part in parts if isinstance(part, dict))
 
 
 def to_review(record: JsonObject) -> Review | None:

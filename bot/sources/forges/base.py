@@ -213,10 +213,14 @@ class Forge(ABC):
         except RequestError as error:
             if error.is_unauthorized:
                 raise
-            self.describe()  # If the whole repository fails, the sync ends with its cursor unmoved.
+            self._check_readable()  # If all of it fails, the sync ends with its cursor unmoved.
             page.unreadable[url] = str(error)
-            if error.is_not_found or error.status == 403:
+            if error.is_denial:
                 page.invisible.add(url)
+
+    def _check_readable(self) -> None:
+        """Raises RequestError unless the repository can be read in the way that its reviews are."""
+        self.describe()
 
     def _check_not_renamed(self, review_url: str) -> None:
         """Stops at a link under a new name, which what was forgotten would not yet cover."""

@@ -39,6 +39,7 @@ class RequestError(PrecedentError):
         super().__init__(message)
         self.status = status
         self.is_not_found = status in (404, 410)
+        self.is_denial = status in (403, 404, 410)  # A rate limit is never a RequestError.
         self.is_server_error = status >= 500
         self.is_unauthorized = status == 401
 

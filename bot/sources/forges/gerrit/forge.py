@@ -95,7 +95,7 @@ class Gerrit(Forge):
             reply = get(self.api, f"/changes/{self.name}", signed_in=signed_in)
             self.name = parse(self.api, reply, _ChangeInProject).project
             self.address = f"{self.site}/{self.name}"
-        is_private = signed_in and not self._is_open_to_strangers()
+        is_private = signed_in and refuses_strangers(self.api, self._project_path)
         key = repository_id(self.site, self.name.casefold())
         return Repository(key, self.address, self.name, is_private)
 
@@ -137,15 +137,9 @@ class Gerrit(Forge):
     def _link(self, change: Change) -> str:
         return f"{self.site}/c/{quote(self.name)}/+/{change.number}"
 
-    def _is_open_to_strangers(self) -> bool:
-        try:
-            return get(self.api, self._project_path, signed_in=False).content.startswith(
-                _JSON_PREFIX
-            )
-        except RequestError as error:
-            if error.is_server_error or not error.status:
-                raise
-            return False
+    def _check_readable(self) -> None:
+        reply = get(self.api, self._project_path, signed_in=self._signs_in)
+        parse(self.api, reply, dict[str, object])
 
     def _search(self, conditions: list[str], skip: int = 0) -> list[Change]:
         query: dict[str, str | int | list[str]] = {
@@ -269,6 +263,16 @@ def get(
     if signed_in:
         path = f"/a{path}"
     return api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
+
+
+def refuses_strangers(api: Api, path: str, query: Query | None = None) -> bool:
+    """Tells whether a stranger is denied this, or sent to sign in. Any other failure is raised."""
+    try:
+        return not get(api, path, query, signed_in=False).content.startswith(_JSON_PREFIX)
+    except RequestError as error:
+        if error.is_denial or error.is_unauthorized or 300 <= error.status < 400:
+            return True
+        raise
 
 
 def parse(api: Api, reply: httpx2.Response, shape: type[Shape]) -> Shape:

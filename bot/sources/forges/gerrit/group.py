@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from bot.models import UtcDatetime
 from bot.settings import Settings
 from bot.sources.forges.base import Repository, repository_id
-from bot.sources.forges.gerrit.forge import Gerrit, api_of, between, get, parse
+from bot.sources.forges.gerrit.forge import Gerrit, api_of, between, get, parse, refuses_strangers
 from bot.sources.forges.group import Activity, Group
 from bot.sources.forges.http import Query, RequestError, Shape
 
@@ -79,10 +79,10 @@ class GerritPrefix(Group):
     def _open_to_strangers(self) -> dict[str, _Project]:
         try:
             return self._projects(signed_in=False)
-        except RequestError as error:
-            if error.is_server_error:
-                raise
-            return {}
+        except RequestError:
+            if refuses_strangers(self.api, "/projects/", {"n": 1}):
+                return {}
+            raise
 
     def _projects(self, *, signed_in: bool) -> dict[str, _Project]:
         """Reads on until a page brings nothing new, since a server may cut any page short."""
