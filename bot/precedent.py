@@ -389,6 +389,8 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
         """
         from bot.jobs import seeds
 
+        if job == "embed" and self._knowledge.has_erasure_due():
+            return "erasure"
         with self._knowledge.reading() as db:
             if job == "sync":
                 return sources.followed(db)
@@ -403,7 +405,8 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
     def embed(self) -> bool:
         """Updates an index that an older release built, and embeds the remarks that need it.
 
-        Returns False if remarks are left without a vector, for want of a model.
+        Like every job that stores, it also erases the removed text whose turn has come. Returns
+        False if remarks are left without a vector, for want of a model.
         """
         with self._knowledge.session() as db:
             rebuild.update_index(db, self.progress)

@@ -194,6 +194,8 @@ def forget(
         if not planned.already_forgotten:
             say(f"This removes {planned.label}: {counted(planned.comments, 'comment')}.")
             say(f"{_OUT_OF_REACH} {_OTHER_HANDLES}" if author else _OUT_OF_REACH)
+            for copy in planned.old_copies:
+                say(f"It also deletes the old copy {copy}.")
             if not yes and not _is_confirmed():
                 raise PrecedentError("Nothing was removed. Answer y, or add --yes.")
         try:
@@ -201,6 +203,8 @@ def forget(
         except KeyboardInterrupt:
             precedent.progress.warn("Interrupted. Run the same command again to finish.")
             raise
+    for copy in removal.old_copies:
+        say(f"Deleted the old copy {copy}.")
     if removal.already_forgotten:
         say(f"{removal.label} was already removed. Its words are erased from the file.")
     else:

@@ -1,18 +1,24 @@
-"""Writes the knowledge base and its lasting state into one file, while others use them."""
+"""Makes copies of the knowledge base: backups, and the one that an upgrade leaves beside it."""
 
 import glob
 import os
-import sqlite3
-import tempfile
+import secrets
+import stat
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.errors import PrecedentError
-from bot.knowledge.file.database import Database
+from bot.knowledge import erasure
+from bot.knowledge.file.database import DamagedFileError, Database, DiskError
+from bot.knowledge.file.permissions import create_private
 from bot.knowledge.file.schema import APPLICATION_ID
-from bot.knowledge.state import schema
-from bot.knowledge.state.file import SAVED_STATE, StateFile
+from bot.knowledge.state.store import BACKED_UP_AT, SAVED_STATE, State
+
+OLD_COPY_DAYS = 30
+DATE_FORMAT = "%Y-%m-%d %H:%M UTC"
 
 # Places in a database's header: https://sqlite.org/fileformat.html#the_database_header
 _HEADER_BYTES = 100
@@ -21,30 +27,49 @@ _APPLICATION_ID = slice(68, 72)
 _WITHOUT_LOG = 1
 
 
-def back_up(db: Database, state: StateFile, target: Path) -> None:
-    """Writes a backup beside `target`, and puts it in that place once it is whole."""
+def back_up(db: Database, state: State, target: Path) -> None:
+    """Writes the knowledge base and its lasting state into one file, while others use them.
+
+    The file is written beside `target`, and takes that place once it is whole.
+    """
     try:
         _check_target(db, target)
-        with _replacing(db, target.resolve()) as partial:
-            db.copy_to(partial)
-            with state.reading() as tables:
-                saved = schema.dump(tables)
-            with closing(sqlite3.connect(partial)) as copy, copy:
-                copy.execute("PRAGMA journal_mode = OFF")
-                copy.execute("REPLACE INTO meta (key, value) VALUES (?, ?)", (SAVED_STATE, saved))
-    except (OSError, sqlite3.Error) as error:
+        with db.lock("backup") if db.is_writable() else nullcontext():
+            _write_backup(db, state, target.resolve())
+    except (OSError, DiskError) as error:
         raise PrecedentError(
-            f"Cannot back up {db.path} to {target}: {_cause(error)}. Nothing was replaced."
+            f"Cannot back up {db.path} to {target}: {cause(error)}. Nothing was replaced."
         ) from error
+
+
+def _write_backup(db: Database, state: State, target: Path) -> None:
+    prefix = f".{target.name}.partial-"
+    if db.is_writable():
+        _delete_all(target.parent, prefix)  # What a crash has left.
+    made_at = datetime.now(UTC).strftime(DATE_FORMAT)
+    with draft_copy(db, target.with_name(prefix + secrets.token_hex(4)), like=target) as draft:
+        with closing(Database(draft, "draft", progress=db.progress)) as copy:
+            with copy.writing():
+                copy.set_meta(BACKED_UP_AT, made_at)
+                try:
+                    copy.set_meta(SAVED_STATE, state.dump())
+                except DamagedFileError as error:
+                    db.warn(f"The backup has no defaults, handles or usage. {error}")
+            erasure.finish(copy)
+        with suppress(OSError):
+            last = target.stat()
+            if last.st_size and not last.st_mode & stat.S_IROTH:
+                draft.chmod(stat.S_IMODE(last.st_mode) | 0o600)  # Its owner has chosen this.
+        put_in_place(draft, target)
 
 
 def _check_target(db: Database, target: Path) -> None:
     if target.exists() and target.samefile(db.path):
         raise PrecedentError(f"{target} is the knowledge base itself. Name another file.")
-    if str(target.resolve()).startswith(f"{db.path.resolve()}-"):
+    if str(target.resolve()).startswith(f"{db.file}-"):
         raise PrecedentError(
-            f"Names that begin with {db.path.name}- are kept for the knowledge base's own files, "
-            "which a restore deletes. Name another file."
+            f"Names that begin with {db.path.name}- are kept for the knowledge base's own files. "
+            "Name another file."
         )
     if target.is_dir():
         raise PrecedentError(f"{target} is a folder. Name a file in it.")
@@ -66,30 +91,71 @@ def _is_replaceable(file: Path) -> bool:
 
 
 @contextmanager
-def _replacing(db: Database, target: Path) -> Iterator[Path]:
-    """Yields an empty file, which takes the target's place unless the block fails."""
-    prefix = f".{target.name}.partial-"
-    with ExitStack() as stack:
-        if db.is_writable():
-            stack.enter_context(db.lock("backup"))
-            for left_by_crash in target.parent.glob(f"{glob.escape(prefix)}*"):
-                left_by_crash.unlink()
-        descriptor, name = tempfile.mkstemp(prefix=prefix, dir=target.parent)
-        partial = Path(name)
-        stack.callback(partial.unlink, missing_ok=True)
-        with os.fdopen(descriptor, "rb+") as file:
-            yield partial
-            os.fsync(file.fileno())
-        like = target if target.exists() else db.path
-        partial.chmod(like.stat().st_mode & 0o666 | 0o600)
-        partial.replace(target)
+def draft_copy(db: Database, draft: Path, *, like: Path) -> Iterator[Path]:
+    """Copies the database to `draft`, with the owner of `like`. Deletes what the block leaves."""
+    _delete_all(draft.parent, draft.name)
+    try:
+        create_private(draft, like)
+        db.copy_to(draft)
+        yield draft
+    finally:
+        _delete_all(draft.parent, draft.name)
 
 
-def _cause(error: OSError | sqlite3.Error) -> str:
+def put_in_place(draft: Path, target: Path) -> None:
+    """Gives a whole file its name, so that a crash leaves either the old file or the new."""
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
+    draft.replace(target)
+
+
+def cause(error: OSError | DiskError) -> str:
+    """Says why a copy could not be written."""
+    if isinstance(error, DiskError):
+        return "the disk is full, or cannot be written"
     if isinstance(error, FileNotFoundError):
         return "there is no such folder"
-    if isinstance(error, OSError):
-        return (error.strerror or str(error)).lower()
-    if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-        return "the disk is full, or cannot be written"
-    return str(error)
+    return (error.strerror or str(error)).lower()
+
+
+def old_copy(database: Path, label: str) -> Path:
+    """Names a copy beside the knowledge base that `old_copies` will find."""
+    return Path(f"{database}-old-{label}")
+
+
+def old_copies(db: Database) -> list[Path]:
+    """Returns the copies that upgrades and restores have left, which may hold removed words."""
+    return _named(db.file.parent, old_copy(db.file, "").name)
+
+
+def expired_copies(db: Database) -> list[Path]:
+    """Returns the old copies whose time is up."""
+    oldest = time.time() - OLD_COPY_DAYS * 24 * 60 * 60
+    with suppress(FileNotFoundError):  # Another process is deleting them.
+        return [file for file in old_copies(db) if file.stat().st_mtime < oldest]
+    return []
+
+
+def expire_old_copies(db: Database) -> None:
+    """Deletes the old copies whose time is up, and says so."""
+    for file in expired_copies(db) if db.is_writable() else []:
+        delete_old_copies([file])
+        db.warn(f"Deleted the old copy {file}, after {OLD_COPY_DAYS} days.")
+
+
+def delete_old_copies(copies: list[Path]) -> None:
+    """Deletes these files, or raises PrecedentError."""
+    for file in copies:
+        try:
+            file.unlink(missing_ok=True)
+        except OSError as error:
+            raise PrecedentError(f"Cannot delete the old copy {file}: {cause(error)}.") from error
+
+
+def _named(folder: Path, prefix: str) -> list[Path]:
+    return sorted(folder.glob(f"{glob.escape(prefix)}*"))
+
+
+def _delete_all(folder: Path, prefix: str) -> None:
+    for file in _named(folder, prefix):
+        file.unlink(missing_ok=True)

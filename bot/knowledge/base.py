@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
-from bot.knowledge import erasure
+from bot.knowledge import backup, erasure
 from bot.knowledge.access import restrictions
 from bot.knowledge.access.visibility import visible
-from bot.knowledge.backup import back_up
 from bot.knowledge.file import marks, rows
 from bot.knowledge.file.database import Database
 from bot.knowledge.forgetting import forget, undo
@@ -16,7 +15,7 @@ from bot.knowledge.read import status
 from bot.knowledge.read.comments import content_version
 from bot.knowledge.read.lookup import find_comment, is_in_projects
 from bot.knowledge.read.snapshot import Readers, Snapshot
-from bot.knowledge.state.file import StateFile
+from bot.knowledge.state.store import State
 from bot.knowledge.upgrade import open_database
 from bot.logs import Progress
 from bot.models import Comment, ForgetTarget, Removal, Viewer
@@ -34,7 +33,7 @@ class KnowledgeBase:
         self._bots = bots
         self._write_lock = threading.RLock()
         self._readers = Readers(self._db)
-        self.state = StateFile(self._db)
+        self.state = State(self._db)
         if create:
             self.state.start()
 
@@ -98,12 +97,20 @@ class KnowledgeBase:
     def plan_forget(self, target: ForgetTarget) -> Removal:
         """Says what `forget` would remove."""
         with self._write_lock:
-            return forget.plan(self._db, target)
+            removal = forget.plan(self._db, target)
+        removal.old_copies = backup.old_copies(self._db)
+        return removal
 
     def forget(self, target: ForgetTarget) -> Removal:
         """Removes the target, and keeps it out."""
         with self._write_lock:
-            return forget.forget(self._db, self.state, target)
+            copies = backup.old_copies(self._db)
+            if copies:
+                forget.plan(self._db, target)  # A name that matches nothing deletes no copy.
+                backup.delete_old_copies(copies)
+            removal = forget.forget(self._db, self.state, target)
+        removal.old_copies = copies
+        return removal
 
     def undo_forget(self, target: ForgetTarget) -> None:
         """Lets a forgotten target in again."""
@@ -113,15 +120,22 @@ class KnowledgeBase:
     def back_up(self, file: Path) -> None:
         """Writes all that a restore needs into one file."""
         with closing(self._db.reopen()) as db:
-            back_up(db, self.state, file)
+            backup.back_up(db, self.state, file)
+
+    def has_erasure_due(self) -> bool:
+        """Says whether a `session` should be opened, if only to erase removed text."""
+        with self.reading() as db:
+            return db.is_writable() and bool(erasure.wants_a_run(db) or backup.expired_copies(db))
 
     @contextmanager
     def session(self) -> Iterator[Database]:
-        """Lends a job a connection of its own, having finished any interrupted erasure."""
+        """Lends a job a connection of its own, and erases before and after it what is due."""
         with closing(self._db.reopen()) as db:
-            if erasure.try_to_finish(db):
-                db.warn("Finished erasing what an interrupted run had removed.")
+            backup.expire_old_copies(db)
+            if erasure.is_overdue(db) and erasure.try_to_finish(db):
+                db.warn("Finished erasing what an earlier run had removed.")
             yield db
+            erasure.try_to_finish(db)
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
@@ -133,4 +147,5 @@ class KnowledgeBase:
     def writing(self) -> Iterator[Database]:
         """Opens a transaction on the connection that writes."""
         with self._write_lock, self._db.writing():
+            backup.expire_old_copies(self._db)
             yield self._db

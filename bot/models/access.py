@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
@@ -76,3 +77,6 @@ class Removal(BaseModel):
     label: str = Field(description="What is meant, in words.")
     comments: int = Field(description="How many comments go.")
     already_forgotten: bool = Field(default=False, description="Whether an earlier run removed it.")
+    old_copies: list[Path] = Field(
+        default=[], description="Copies that an upgrade or a restore left. They are deleted too."
+    )

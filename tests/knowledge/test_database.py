@@ -87,7 +87,7 @@ def test_others_write_while_forget_waits_for_a_reader(kb, prompt_warnings):
 
         database(kb).warn = meanwhile
         kb.forget(author="zed")
-    assert kb.audiences() == {"acme/api": "C01"}
+    assert kb.restrictions() == {"acme/api": ["C01"]}
     assert b"xylophon" not in b"".join(file.read_bytes() for file in Path().glob("precedent.db*"))
 
 
@@ -119,7 +119,7 @@ def test_a_backup_moved_over_an_open_file_is_noticed_and_unharmed(kb):
         with Precedent() as third:
             bodies = [comment["body"] for comment in exported(third)]
             assert bodies == ["From the backup", "Since the restore"]
-            assert third.db.value("PRAGMA integrity_check") == "ok"
+            assert database(third).value("PRAGMA integrity_check") == "ok"
 
 
 def test_a_write_to_a_file_that_is_deleted_meanwhile_fails(kb):

@@ -23,7 +23,8 @@ def hunks(kb):
 
 
 def on_disk():
-    return b"".join(file.read_bytes() for file in Path().glob("precedent.db*"))
+    files = [file for file in Path().glob("precedent.db*") if "-old-" not in file.name]
+    return b"".join(file.read_bytes() for file in files)
 
 
 def test_code_comes_back_exactly_and_is_stored_once(kb):

@@ -9,7 +9,7 @@ import pytest
 
 from bot import Precedent, PrecedentError
 from bot.knowledge import erasure
-from bot.knowledge.state import file, retention
+from bot.knowledge.state import store
 from tests.support import database, fill, record, until
 
 DAY = 24 * 60 * 60
@@ -19,7 +19,7 @@ DAY = 24 * 60 * 60
 def wait(monkeypatch):
     """Sets the state's clock to a Wednesday, and returns a function that moves it on."""
     clock = [datetime(2025, 3, 5, 12, tzinfo=UTC).timestamp()]
-    monkeypatch.setattr(retention, "now", lambda: clock[0])
+    monkeypatch.setattr(store, "now", lambda: clock[0])
     return lambda seconds: clock.insert(0, clock[0] + seconds)
 
 
@@ -47,7 +47,7 @@ def test_reading_makes_no_file(kb, run):
 
 
 def test_what_expires_is_erased_though_nobody_asks(kb, wait, monkeypatch):
-    monkeypatch.setattr(file, "_SWEEP_SECONDS", 0.02)
+    monkeypatch.setattr(store, "_SWEEP_SECONDS", 0.02)
     kb.remember("D1", "about the okapi")
     kb.pass_on("what of the narwhal?")
     wait(DAY - 1)
@@ -105,7 +105,7 @@ def test_threads_write_while_the_knowledge_base_is_locked(kb):
 
 
 def test_a_locked_file_costs_no_answer(kb, monkeypatch):
-    monkeypatch.setattr(file, "_BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(store, "_BUSY_SECONDS", 0.05)
     kb.set_handle("U1", "ana")
     with closing(sqlite3.connect("precedent.db-state")) as other:
         other.execute("BEGIN IMMEDIATE")

@@ -3,7 +3,7 @@
 import pytest
 
 from bot import Precedent
-from bot.knowledge.state import retention
+from bot.knowledge.state import store
 from tests.support import record, write_records
 from tests.support.slack import answering, links
 
@@ -160,8 +160,8 @@ def test_a_conversation_outlasts_a_restart_but_not_a_day(kb, monkeypatch):
     with answering() as slack:
         assert "Decimal" in slack.say("why?").text
         assert "no earlier answer" in slack.say("why?", "UBEN").text
-        tomorrow = retention.now() + 24 * 60 * 60
-        monkeypatch.setattr(retention, "now", lambda: tomorrow)
+        tomorrow = store.now() + 24 * 60 * 60
+        monkeypatch.setattr(store, "now", lambda: tomorrow)
         assert "no earlier answer" in slack.say("why?").text
 
 

@@ -1,28 +1,34 @@
-"""Opens the file, runs transactions, and puts SQLite's failures into plain words."""
+"""Opens an SQLite file, runs transactions, and puts SQLite's failures into plain words.
+
+SQLite before 3.51.3 can lose a commit that meets another connection's checkpoint
+(https://sqlite.org/wal.html#walresetbug). So automatic checkpoints are off, and every write and
+every checkpoint holds one lock. The checkpoint at closing needs none: SQLite runs it only under
+an exclusive lock of its own, which it gets only if no other connection has the file open.
+"""
 
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import sqlite_utils
 from sqlite_utils.db import Table
 
 from bot.errors import FileReplacedError, NoKnowledgeBaseError, PrecedentError
-from bot.knowledge.file.locks import TURN_SECONDS, JobLock, turns
-from bot.knowledge.file.schema import APPLICATION_ID, FORMAT_VERSION
+from bot.knowledge.file.locks import JobLock, WriteLock, turns
+from bot.knowledge.file.permissions import create_private
 from bot.knowledge.file.write_log import WriteLog
 from bot.logs import Progress
 
 # Writers hold the file for a fraction of a second; only rewriting it takes minutes.
-_PATIENCE_SECONDS = 1800
+PATIENCE_SECONDS = 1800
+# SQLite's own waits cannot be announced or interrupted, so they are short and are repeated.
+_BUSY_SECONDS = 0.05
 _STEPS_BETWEEN_SIGNAL_CHECKS = 1000
-# A page ends in a gap where the next row did not fit, so larger pages waste less.
-_PAGE_BYTES = 16_384
 _LOG_BYTES = 64_000_000
 
 # Takes one parameter, made by `json_list`, so a list of any length is one bound value.
@@ -38,6 +44,25 @@ _CAUSES = {
     sqlite3.SQLITE_BUSY: "Another program keeps {} locked.",
 }
 
+# "draft" is for a copy that nobody else opens. It keeps no log, so it stays one file.
+OpenMode = Literal["read", "write", "create", "draft"]
+
+
+class DamagedFileError(PrecedentError):
+    """SQLite cannot make sense of a file."""
+
+
+class DiskError(PrecedentError):
+    """The disk is full, or fails."""
+
+
+_ERRORS: dict[int, type[PrecedentError]] = {
+    sqlite3.SQLITE_NOTADB: DamagedFileError,
+    sqlite3.SQLITE_CORRUPT: DamagedFileError,
+    sqlite3.SQLITE_FULL: DiskError,
+    sqlite3.SQLITE_IOERR: DiskError,
+}
+
 
 def json_list(values: Iterable[object]) -> str:
     """Packs values into the one parameter that ANY_OF takes."""
@@ -45,25 +70,40 @@ def json_list(values: Iterable[object]) -> str:
 
 
 class Database:
-    """One connection to a knowledge base."""
+    """One connection to a knowledge base or to its state file, for one thread at a time."""
 
     def __init__(
-        self, path: Path, *, create: bool = False, progress: Progress | None = None
+        self,
+        path: Path,
+        mode: OpenMode = "write",
+        *,
+        progress: Progress | None = None,
+        patience: float = PATIENCE_SECONDS,
     ) -> None:
-        """Opens the file. `progress` hears of long waits, and of how far an upgrade is."""
+        """Opens the file. `progress` hears of waits, which fail after `patience` seconds."""
         self.path = path
-        self._progress = progress or Progress()
-        self.warn = self._progress.warn
+        self.file = path.resolve()
+        self.progress = progress or Progress()
+        self.warn = self.progress.warn
+        self._mode = mode
+        self._patience = patience
         self._link = path.absolute()
-        self._file = path.resolve()
-        self._log = WriteLog(self._file)
-        if not create and not path.exists():
+        self._log = WriteLog(self.file)
+        if mode == "create":
+            with suppress(OSError):  # Opening it then fails, and says so.
+                create_private(self.file, self.file)
+        elif not path.exists():
             raise NoKnowledgeBaseError(f"There is no knowledge base at {path}.")
         with self._explained():
-            self.connection = _connect(self._uri())
+            self.connection = sqlite3.connect(
+                self._uri(),
+                uri=True,
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
             try:
-                self._opened_file = self._file.stat()
-                self._prepare(create)
+                self._prepare()
             except BaseException:
                 self.close()
                 raise
@@ -72,11 +112,13 @@ class Database:
         """Closes the connection. If the file was replaced, SQLite leaves the new one alone."""
         self.connection.close()
         self._log.release()
+        if not self._log.exists() and self.is_writable():
+            self._write_lock.remove_files()
 
     def reopen(self) -> "Database":
         """Returns another connection to the same file."""
         self.check_file()
-        other = Database(self._link, progress=self._progress)
+        other = Database(self._link, progress=self.progress)
         other.path = self.path  # Messages name the file as the user did.
         other.warn = self.warn
         return other
@@ -91,27 +133,35 @@ class Database:
             raise FileReplacedError(f"{self.path} was deleted or replaced while it was open.")
 
     def is_writable(self) -> bool:
-        """Says whether this user may change the file and make others beside it."""
-        return os.access(self._file, os.W_OK) and os.access(self._file.parent, os.W_OK)
+        """Says whether this connection may change the file and make others beside it."""
+        places = (self.file, self.file.parent)
+        return self._mode != "read" and all(os.access(place, os.W_OK) for place in places)
+
+    @cached_property
+    def tables(self) -> sqlite_utils.Database:
+        """The file as sqlite-utils sees it. Its writes join the transaction that is open."""
+        return sqlite_utils.Database(
+            self.connection, execute_plugins=False, recursive_triggers=False
+        )
 
     def table(self, name: str) -> Table:
-        """Returns a sqlite-utils table. Its writes join the transaction that is open."""
+        """Returns one of `tables`."""
         return Table(self.tables, name)
 
     def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
-        """Runs one statement, and waits if another program has the file locked."""
+        """Runs one statement, and waits if it must. One that writes belongs inside `writing`."""
         try:
             return self.connection.execute(sql, parameters)
         except sqlite3.OperationalError as error:
             if not _is_busy(error):
                 raise
-        for _ in turns(self.warn, f"another program that is using {self.path}", _PATIENCE_SECONDS):
+        for _ in self._turns():
             try:
                 return self.connection.execute(sql, parameters)
             except sqlite3.OperationalError as error:
                 if not _is_busy(error):
                     raise
-        raise PrecedentError(_CAUSES[sqlite3.SQLITE_BUSY].format(self.path))
+        raise PrecedentError(self._cause(sqlite3.SQLITE_BUSY))
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         """Runs one statement for each row, inside `writing`."""
@@ -132,17 +182,24 @@ class Database:
         """Returns a number that changes whenever another connection writes."""
         return int(self.value("PRAGMA data_version"))
 
+    def size(self) -> int:
+        """Returns how many bytes the file takes once its log is emptied."""
+        return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
+
     def meta(self, key: str) -> Any:
         """Returns a fact about the file as a whole, or None."""
         return self.value("SELECT value FROM meta WHERE key = ?", key)
 
     def set_meta(self, key: str, value: object) -> None:
-        """Stores a fact about the file as a whole."""
-        self.execute("REPLACE INTO meta (key, value) VALUES (?, ?)", key, value)
+        """Stores a fact about the file as a whole. None removes it."""
+        if value is None:
+            self.execute("DELETE FROM meta WHERE key = ?", key)
+        else:
+            self.execute("REPLACE INTO meta (key, value) VALUES (?, ?)", key, value)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Opens a transaction in which everything read is of one moment."""
+        """Opens a transaction in which everything read is of one moment. It takes no lock."""
         self.check_file()
         with self._transaction("BEGIN"):
             self.value("PRAGMA schema_version")  # The first read is the one that may have to wait.
@@ -150,122 +207,116 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Queues for the write lock at once: a transaction that upgrades later cannot wait."""
-        self.check_file()
-        with self._explained():
-            self._use_log()
-        with self._transaction("BEGIN IMMEDIATE"):
-            yield
+        """Opens a transaction that may write, once it is this connection's turn."""
+        with self.write_lock():
+            self.use_log()
+            with self._transaction("BEGIN IMMEDIATE"):
+                yield
+                self.check_file()
+            if self._log.size() > _LOG_BYTES:
+                with suppress(sqlite3.OperationalError):  # The commit stands even on a full disk.
+                    self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    @contextmanager
+    def write_lock(self) -> Iterator[None]:
+        """Keeps other writers out, over several transactions if need be."""
+        self._check_writable()
+        with self._write_lock.held(self._turns(), self._cause(sqlite3.SQLITE_BUSY)):
             self.check_file()
+            yield
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Keeps all others out until the connection closes, and writers until the block ends.
+
+        Raises PrecedentError if another connection has the file open.
+        """
+        in_use = f"Another program has {self.path} open. Stop it, and try again."
+        self._check_writable()
+        with self._write_lock.held(iter([0.0]), in_use), self._explained():
+            self.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
+            try:
+                self.connection.executescript("BEGIN EXCLUSIVE; COMMIT")
+            except sqlite3.OperationalError as error:
+                if _is_busy(error):
+                    raise PrecedentError(in_use) from error
+                raise
+            yield
 
     def lock(self, job: str) -> JobLock:
         """Returns the lock that lets one process at a time do this job on the file."""
-        if not self.is_writable():
-            raise PrecedentError(_CAUSES[sqlite3.SQLITE_READONLY].format(self.path))
-        return JobLock(self._file, job, self.warn)
+        self._check_writable()
+        return JobLock(self.file, job, self.warn)
 
-    def compact(self, *, wait: bool = True) -> None:
-        """Rewrites the file, so that nothing deleted stays in its free pages or its log.
+    def use_log(self) -> None:
+        """Has the file keep a log, as a backup does not. Without one, readers block writers."""
+        if self._mode != "draft" and self.is_writable():
+            with self._explained():
+                self.execute("PRAGMA journal_mode = WAL").fetchall()
+                self.value("PRAGMA schema_version")  # The first read creates the log.
+            self._log.claim()
 
-        A reader of the old state keeps the log from being emptied. If `wait`, this waits for it.
-        """
-        self.check_file()
-        with self._explained():
-            with self._interruptible():
-                self.execute("VACUUM")
-            self._log.delete_set_aside()
-            patience = _PATIENCE_SECONDS if wait else 1
-            for _ in turns(self.warn, f"another program to finish reading {self.path}", patience):
-                if self._empty_log():
+    def compact(self, patience: float = PATIENCE_SECONDS) -> None:
+        """Rewrites the file, so that nothing deleted stays in its free pages or its log."""
+        with self.write_lock(), self._explained(), self._interruptible():
+            self.execute("VACUUM")
+        self._log.delete_set_aside()
+        self.empty_log(patience)
+
+    def empty_log(self, patience: float = PATIENCE_SECONDS) -> None:
+        """Moves the log into the file. Others may write while it waits for a reader to end."""
+        for _ in turns(self.warn, f"another program to finish reading {self.path}", patience):
+            with self.write_lock(), self._explained():
+                is_busy, frames, copied = self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+                is_copied = not is_busy and copied == frames
+                if is_copied and not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
                     return
         raise PrecedentError(f"Another program is still reading {self.path}.")
 
     def copy_to(self, file: Path) -> None:
-        """Writes one moment's content into an empty file. SQLite's errors are left as they are."""
+        """Writes one moment's content into an empty file."""
         self.check_file()
-        with self._interruptible():
+        with self._explained(), self._interruptible():
             self.execute("VACUUM INTO ?", str(file))
 
-    def _empty_log(self) -> bool:
-        # PASSIVE takes no write lock, so other writers go on while a reader is waited for.
-        is_busy, frames, copied = self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-        if is_busy or copied < frames:
-            return False
-        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    @contextmanager
-    def _interruptible(self) -> Iterator[None]:
-        # Python handles Ctrl-C only while its own code runs, so SQLite has to call some.
-        self.connection.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNAL_CHECKS)
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
-                raise KeyboardInterrupt from None
-            raise
-        finally:
-            self.connection.set_progress_handler(None, 0)
-
-    @cached_property
-    def tables(self) -> sqlite_utils.Database:
-        """The connection as sqlite-utils takes it."""
-        return sqlite_utils.Database(
-            self.connection, execute_plugins=False, recursive_triggers=False
-        )
-
     def _uri(self) -> str:
-        uri = self._file.as_uri()
-        if not self._file.is_file() or self.is_writable():
+        uri = self.file.as_uri()
+        if not self.file.is_file() or self.is_writable():
             self._log.set_aside_if_foreign(self.warn)
-            return uri
+            return f"{uri}?mode=rw"
         if self._log.exists() and not self._log.is_foreign():
             return f"{uri}?mode=ro"
         # Without a log beside it, a reader would have to create one, which it may not.
         return f"{uri}?immutable=1"
 
-    def _prepare(self, create: bool) -> None:
-        if sqlite3.sqlite_version_info < (3, 35):
-            raise PrecedentError(
-                f"This Python has SQLite {sqlite3.sqlite_version}, but 3.35 or later is needed."
-            )
-        version = self._checked_format(create)
+    def _prepare(self) -> None:
+        self.connection.row_factory = sqlite3.Row
+        self._opened_file = self.file.stat()
+        for pragma in (
+            "wal_autocheckpoint = 0",
+            f"journal_size_limit = {_LOG_BYTES}",
+            "synchronous = NORMAL",
+            "cache_size = -32000",
+        ):
+            self.execute(f"PRAGMA {pragma}").fetchall()
+        self.check_file()  # It may have waited for a restore.
         if self.is_writable():
             self._log.claim()
-            if version == 0:
-                self.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
-            if create:
-                self._use_log()
-        elif version < FORMAT_VERSION:
-            raise PrecedentError(f"{self.path} is read-only and of an older format.")
-        self.execute("PRAGMA synchronous = NORMAL")
-        self.execute("PRAGMA cache_size = -32000")
-        pages = _LOG_BYTES // self.value("PRAGMA page_size")
-        self.execute(f"PRAGMA wal_autocheckpoint = {pages}")
 
-    def _checked_format(self, create: bool) -> int:
-        with self.reading():
-            is_ours = self.value("PRAGMA application_id") == APPLICATION_ID
-            version = int(self.value("PRAGMA user_version"))
-            has_tables = self.value(
-                "SELECT 1 FROM sqlite_master WHERE tbl_name != '_sqlite_migrations'"
-            )
-        if not is_ours and has_tables:
-            raise PrecedentError(_CAUSES[sqlite3.SQLITE_NOTADB].format(self.path))
-        if not is_ours and not create:
-            raise NoKnowledgeBaseError(f"{self.path} is empty.")
-        if version > FORMAT_VERSION:
-            raise PrecedentError(
-                f"{self.path} is from a newer release of Precedent (format {version}). "
-                "Upgrade Precedent to open it."
-            )
-        return version
+    @cached_property
+    def _write_lock(self) -> WriteLock:
+        return WriteLock(self.file, self.warn)
 
-    def _use_log(self) -> None:
-        # A restored backup has lost this mode, and without it readers would block writers.
-        if self.is_writable():
-            self.execute("PRAGMA journal_mode = WAL").fetchall()
-            self.value("PRAGMA schema_version")  # The first read creates the log.
-            self._log.claim()
+    def _check_writable(self) -> None:
+        self.check_file()
+        if not self.is_writable():
+            raise PrecedentError(self._cause(sqlite3.SQLITE_READONLY))
+
+    def _turns(self) -> Iterator[float]:
+        return turns(self.warn, f"another program that is using {self.path}", self._patience)
+
+    def _cause(self, code: int) -> str:
+        return _CAUSES[code].format(self.path)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
@@ -281,22 +332,27 @@ class Database:
                 raise
 
     @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        # Python handles Ctrl-C only while its own code runs, so SQLite has to call some.
+        self.connection.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNAL_CHECKS)
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
+                raise KeyboardInterrupt from None
+            raise
+        finally:
+            self.connection.set_progress_handler(None, 0)
+
+    @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
-            cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
-            if cause is None:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code not in _CAUSES:
                 raise
-            raise PrecedentError(cause.format(self.path)) from error
-
-
-def _connect(uri: str) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        uri, uri=True, timeout=TURN_SECONDS, isolation_level=None, check_same_thread=False
-    )
-    connection.row_factory = sqlite3.Row
-    return connection
+            raise _ERRORS.get(code, PrecedentError)(self._cause(code)) from error
 
 
 def _is_busy(error: sqlite3.OperationalError) -> bool:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.knowledge.file.locks import JobLock, Warn
+from bot.knowledge.file.permissions import create_private
 
 _CLOCK_TOLERANCE_SECONDS = 2
 
@@ -26,11 +27,16 @@ class WriteLog:
         """Says whether there is a log."""
         return self._log.exists()
 
+    def size(self) -> int:
+        """Returns how many bytes the log takes."""
+        return self._log.stat().st_size if self.exists() else 0
+
     def claim(self) -> None:
         """Notes that the log belongs to the file that is at the path now."""
         owner = (_inode(self._database), _inode(self._log))
         if all(owner) and owner != self._noted_owner():
             with suppress(OSError):  # A full disk must not stop readers.
+                create_private(self._note, self._database)
                 self._note.write_text(f"{owner[0]} {owner[1]} {int(time.time())}")
 
     def release(self) -> None:
@@ -58,6 +64,11 @@ class WriteLog:
             f"{self._database.name} was replaced or deleted while in use. The old file's log was "
             f"not applied, and is kept as {self._set_aside.name}."
         )
+
+    def delete(self) -> None:
+        """Deletes the log of a file that is about to be deleted or replaced."""
+        for file in (self._log, Path(f"{self._database}-shm"), self._note, self._set_aside):
+            file.unlink(missing_ok=True)
 
     def delete_set_aside(self) -> None:
         """Deletes a replaced file's log, which may hold words that were since forgotten."""

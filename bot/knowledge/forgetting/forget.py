@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-
-import sqlite_utils
+from functools import partial
 
 from bot.errors import NotFoundError, PrecedentError
 from bot.identity import digest, fold, person_digest, person_key
@@ -16,8 +15,8 @@ from bot.knowledge.file.rows import comments_at
 from bot.knowledge.forgetting import undo
 from bot.knowledge.index.update import index_reviews
 from bot.knowledge.read import lookup
-from bot.knowledge.state import traces
-from bot.knowledge.state.file import StateFile
+from bot.knowledge.state.store import State
+from bot.knowledge.state.traces import Traces
 from bot.knowledge.store.exclusions import Exclusions, page_digest, review_identity
 from bot.knowledge.store.placement import remember_homes
 from bot.knowledge.store.writer import storing
@@ -50,7 +49,7 @@ def plan(db: Database, target: ForgetTarget) -> Removal:
         return _plan(db, target).removal()
 
 
-def forget(db: Database, state: StateFile, target: ForgetTarget) -> Removal:
+def forget(db: Database, state: State, target: ForgetTarget) -> Removal:
     """Removes the target, keeps it out from now on, and erases its traces from both files."""
     # One transaction, planned afresh: a sync may have added more since the operator looked.
     with storing(db) as batch:
@@ -194,28 +193,17 @@ def _comments_in(db: Database, review_pks: list[int]) -> list[int]:
     return db.column(f"SELECT pk FROM comments WHERE review_pk {ANY_OF}", json_list(review_pks))
 
 
-def _delete_traces(db: Database, state: StateFile, planned: _Plan) -> None:
+def _delete_traces(db: Database, state: State, planned: _Plan) -> None:
     """Clears the state and the marks of what is about to be removed."""
-    questions: set[str] = set()
-    maintainers = list(planned.people)
-
-    def read(tables: sqlite_utils.Database) -> None:
-        questions.update(row["question"] for row in tables.table("passed_on").rows)
-        maintainers.extend(traces.users_named(tables, planned.people))
 
     def is_said_elsewhere(word: str) -> bool:
         query = f"SELECT 1 FROM comments WHERE instr(lower(body), ?) AND pk NOT {ANY_OF} LIMIT 1"
         return bool(db.value(query, word, json_list(planned.comment_pks)))
 
-    # The slow search lies between two short transactions, so that the bot can go on writing.
-    state.for_each_copy(db, read)
-    found = traces.questions_naming(questions, planned.names)
-    found |= traces.questions_quoting(questions, _texts(db, planned), is_said_elsewhere)
-    state.for_each_copy(
-        db, lambda tables: traces.delete_traces(tables, planned.project, planned.people, found)
-    )
-    state.erase_conversations()  # Any of them may hold its words.
-    marks.forget_maintainer(db, maintainers)
+    projects = [planned.project] if planned.project else []
+    texts = partial(_texts, db, planned)
+    traces = Traces(projects, planned.people, planned.names, texts, is_said_elsewhere)
+    marks.forget_maintainer(db, [*planned.people, *state.delete_traces(traces)])
 
 
 def _texts(db: Database, planned: _Plan) -> Iterator[str]:

@@ -54,7 +54,7 @@ def status(db: Database, snapshot: Snapshot, signed_in_gerrit: str | None) -> St
         hidden=hidden_projects(db),
         model=db.meta("model"),
         awaiting_vectors=vectors.queue_length(db),
-        erasure_pending=bool(erasure.due(db)),
+        erasure_pending=erasure.is_overdue(db),
         index_outdated=rebuild.is_outdated(db),
     )
 

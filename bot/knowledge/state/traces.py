@@ -1,7 +1,8 @@
-"""Takes out of the state whatever names or may quote something that is being forgotten."""
+"""Finds in the state whatever names or may quote something that is being forgotten."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
 
 from sqlite_utils import Database
 
@@ -11,44 +12,43 @@ _WORD = re.compile(r"\w+")
 _QUOTATION_WORDS = 4
 
 
-def users_named(state: Database, people: Iterable[str]) -> list[str]:
-    """Returns the Slack users who gave one of these names as their handle."""
-    keys = set(map(person_key, people))
-    return [row["user"] for row in state.table("handles").rows if person_key(row["handle"]) in keys]
+@dataclass
+class Traces:
+    """Describes what is being forgotten, by all that the state might hold of it."""
 
+    projects: Collection[str]
+    people: Collection[str]
+    names: Collection[str]  # By which a question might name it.
+    texts: Callable[[], Iterable[str]]
+    is_said_elsewhere: Callable[[str], bool]  # Whether a comment that stays has this word.
 
-def questions_naming(questions: Collection[str], names: Iterable[str]) -> set[str]:
-    """Returns the questions that hold one of the names as whole words."""
-    phrases = {_spaced(name) for name in names if _words(name)}
-    return {each for each in questions if any(phrase in _spaced(each) for phrase in phrases)}
+    def among(self, questions: Collection[str]) -> set[str]:
+        """Returns the questions that hold a name, four words in a row, or a word of its own."""
+        if not questions:
+            return set()
+        names = {_spaced(name) for name in self.names if _words(name)}
+        naming = {each for each in questions if any(name in _spaced(each) for name in names)}
+        pieces = {question: set(_pieces(question)) for question in questions}
+        asked = set().union(*pieces.values())
+        shared = set()
+        for text in self.texts():
+            shared.update(asked.intersection(_pieces(text)))
+        quoted = {each for each in shared if len(each) > 1 or not self.is_said_elsewhere(each[0])}
+        return naming | {question for question in questions if pieces[question] & quoted}
 
-
-def questions_quoting(
-    questions: Collection[str], texts: Iterable[str], is_said_elsewhere: Callable[[str], bool]
-) -> set[str]:
-    """Returns the questions that share four words in a row with a text, or a word of its own."""
-    if not questions:
-        return set()
-    pieces = {question: set(_pieces(question)) for question in questions}
-    asked = set().union(*pieces.values())
-    shared = set()
-    for text in texts:
-        shared.update(asked.intersection(_pieces(text)))
-    telling = {piece for piece in shared if len(piece) > 1 or not is_said_elsewhere(piece[0])}
-    return {question for question in questions if pieces[question] & telling}
-
-
-def delete_traces(
-    state: Database, project: str | None, people: Iterable[str], questions: Iterable[str]
-) -> None:
-    """Deletes a project from all defaults, these people's handles, and these questions."""
-    for row in list(state.table("defaults").rows):
-        if project and fold(row["project"]) == fold(project):
-            state.table("defaults").delete((row["channel"], row["project"]))
-    for user in users_named(state, people):
-        state.table("handles").delete(user)
-    for question in questions:
-        state.table("passed_on").delete_where("question = ?", [question])
+    def delete(self, state: Database, questions: Iterable[str]) -> list[str]:
+        """Deletes the defaults, the handles and these questions. Returns the handles' users."""
+        projects, people = set(map(fold, self.projects)), set(map(person_key, self.people))
+        defaults, handles = state.table("defaults"), state.table("handles")
+        for row in list(defaults.rows):
+            if fold(row["project"]) in projects:
+                defaults.delete((row["channel"], row["project"]))
+        users = [row["user"] for row in handles.rows if person_key(row["handle"]) in people]
+        for user in users:
+            handles.delete(user)
+        for question in questions:
+            state.table("passed_on").delete_where("question = ?", [question])
+        return users
 
 
 def _words(text: str) -> list[str]:

@@ -1,19 +1,22 @@
 """Counts questions and votes by week, with no question's text and no asker's ID."""
 
 import secrets
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 from sqlite_utils import Database
 
 from bot.identity import digest
-from bot.knowledge.state import retention
 from bot.models import PassedOnQuestion, QuestionOutcome, Usage, WeekUsage
 
+_PASSED_ON_DAYS = 90
 
-def record_question(db: Database, asker: str, outcome: QuestionOutcome, seconds: float) -> None:
+
+def record_question(
+    db: Database, today: date, asker: str, outcome: QuestionOutcome, seconds: float
+) -> None:
     """Adds one to the week's questions with this outcome and about this duration."""
-    week = retention.this_week()
+    week = _week_of(today)
     rounded = round(float(f"{max(0.0, seconds):.2g}"), 2)
     db.execute(
         "INSERT INTO questions VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
@@ -28,27 +31,39 @@ def record_question(db: Database, asker: str, outcome: QuestionOutcome, seconds:
         db.execute(query, [week])
 
 
-def record_feedback(db: Database, helpful: bool, once: str) -> None:
+def record_feedback(db: Database, today: date, helpful: bool, once: str) -> None:
     """Stores a vote, in place of an earlier one with the same `once`."""
-    vote = {"hash": digest(once), "week": retention.this_week(), "helpful": helpful}
+    vote = {"hash": digest(once), "week": _week_of(today), "helpful": helpful}
     db.table("votes").insert(vote, replace=True)
 
 
-def pass_on(db: Database, question: str) -> None:
+def pass_on(db: Database, today: date, question: str) -> None:
     """Stores a question with its day, and nothing about its asker."""
     db.execute(
         """INSERT INTO passed_on (question, day, times) VALUES (?1, ?2, 1)
            ON CONFLICT DO UPDATE SET day = ?2, times = times + 1""",
-        [" ".join(question.split()), retention.today().isoformat()],
+        [" ".join(question.split()), today.isoformat()],
     )
 
 
-def usage(db: Database) -> Usage:
+def passed_on_questions(db: Database) -> list[str]:
+    """Returns the text of every question that is kept."""
+    return [row["question"] for row in db.table("passed_on").rows]
+
+
+def delete_expired(db: Database, today: date) -> None:
+    """Deletes old questions, and what told earlier weeks' askers apart."""
+    db.table("passed_on").delete_where("day < ?", [_oldest_passed_on(today)])
+    for name in ("salts", "asker_hashes"):
+        db.table(name).delete_where("week < ?", [_week_of(today)])
+
+
+def usage(db: Database, today: date) -> Usage:
     """Returns the figures of every week in which the bot was used, and their totals."""
     mondays = db.execute("SELECT week FROM questions UNION SELECT week FROM votes ORDER BY 1 DESC")
     weeks = [_week_usage(db, monday) for (monday,) in mondays.fetchall()]
     passed_on = db.table("passed_on").rows_where(
-        "day >= ?", [retention.oldest_passed_on()], order_by="day DESC, question"
+        "day >= ?", [_oldest_passed_on(today)], order_by="day DESC, question"
     )
     return Usage(
         questions=sum(week.questions for week in weeks),
@@ -79,3 +94,11 @@ def _week_usage(db: Database, week: str) -> WeekUsage:
         median_seconds=median,
         p95_seconds=slow,
     )
+
+
+def _week_of(day: date) -> str:
+    return (day - timedelta(days=day.weekday())).isoformat()
+
+
+def _oldest_passed_on(today: date) -> str:
+    return (today - timedelta(days=_PASSED_ON_DAYS)).isoformat()
