@@ -4,12 +4,14 @@ import re
 import socket
 import subprocess
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
+from bot import Precedent, Viewer, limits
 from bot.mcp.results import TEXT_BUDGET
 from bot.mcp.server import build_server
 from tests.support import COMMAND, ROOT, fill, record
@@ -20,6 +22,7 @@ RULE = "Please always set a deadline on outgoing requests, or a worker can hang 
 SECRET = "Please rotate the vault key before each release, never after."
 LINE = "    response = session.get(invoice_url, headers=billing_headers, stream=True)"
 DIFF = f"--- a/pay.py\n+++ b/pay.py\n@@ -7,1 +7,1 @@\n-{LINE}\n+    response = fetch(url)\n"
+OF_VAULT = Viewer(role="insider").within(["acme/vault"])
 TOKEN = "made-up-token-for-tests"
 
 
@@ -51,13 +54,18 @@ def remarks(server, tool, **arguments):
     return result.structured_content["remarks"]
 
 
+def padded(size):
+    """Returns the diff after a note of quotation marks, which JSON doubles."""
+    return '"' * (size - len(DIFF) - 1) + "\n" + DIFF
+
+
 def environment(**more):
     return os.environ | {"PYTHONPATH": str(ROOT)} | more
 
 
 def test_the_tools_are_typed_read_only_and_warn_of_instructions(team):
     async def listed():
-        async with Client(build_server(team)) as client:
+        async with Client(build_server(team, Viewer())) as client:
             return (await client.list_tools()).tools
 
     tools = asyncio.run(listed())
@@ -68,7 +76,7 @@ def test_the_tools_are_typed_read_only_and_warn_of_instructions(team):
 
 
 def test_each_tool_gives_linked_quotations(team):
-    server = build_server(team)
+    server = build_server(team, Viewer())
     assert RULE in [each["text"] for each in remarks(server, "ask", question="hang forever")]
     (checked,) = remarks(server, "check", change=DIFF)
     assert (checked["text"], checked["match"]["path"]) == (RULE, "pay.py")
@@ -78,7 +86,7 @@ def test_each_tool_gives_linked_quotations(team):
 
 
 def test_phrases_find_what_the_question_alone_does_not(team):
-    server = build_server(team)
+    server = build_server(team, Viewer())
     assert not remarks(server, "ask", question="timeouts")
     found = remarks(server, "ask", question="timeouts", phrases=["worker can hang forever"])
     assert found[0]["text"] == RULE
@@ -87,31 +95,40 @@ def test_phrases_find_what_the_question_alone_does_not(team):
 def test_a_restricted_project_is_hidden_unless_named(team):
     calls = [("ask", {"question": "rotate key"}), ("recurring", {}), ("thread", {"id": "secret"})]
     for tool, arguments in calls:
-        assert "vault" not in call(build_server(team), tool, **arguments).model_dump_json()
-        assert remarks(build_server(team, ["vault"]), tool, **arguments)[0]["text"] == SECRET
-    assert not remarks(build_server(team, ["vault"]), "ask", question="deadline")
+        assert (
+            "vault" not in call(build_server(team, Viewer()), tool, **arguments).model_dump_json()
+        )
+        assert remarks(build_server(team, OF_VAULT), tool, **arguments)[0]["text"] == SECRET
+    assert not remarks(build_server(team, OF_VAULT), "ask", question="deadline")
 
 
 def test_a_restriction_holds_from_the_next_call(team):
-    server = build_server(team)
+    server = build_server(team, Viewer())
     assert remarks(server, "recurring") and remarks(server, "check", change=DIFF)
     team.restrict("acme/api", "C012AB3CD")
     assert not remarks(server, "recurring") and not remarks(server, "check", change=DIFF)
     assert call(server, "thread", id="rule").is_error
 
 
+def test_a_replaced_file_answers_nothing_more(team):
+    Precedent("other.db", create=True).close()
+    Path("other.db").replace("precedent.db")
+    result = call(build_server(team, Viewer()), "ask", question="deadline")
+    assert result.is_error and "Start this server again" in result.content[0].text
+
+
 def test_check_reads_no_file_and_fetches_no_link_that_is_not_followed(team, tmp_path):
     (tmp_path / "change.diff").write_text(DIFF)
     refusals = {str(tmp_path / "change.diff"): "diff", "http://127.0.0.1:9/a/b/pull/1": "followed"}
     for change, cause in refusals.items():
-        result = call(build_server(team), "check", change=change)
+        result = call(build_server(team, Viewer()), "check", change=change)
         assert result.is_error and cause in result.content[0].text
 
 
 def test_a_thread_has_whole_bodies_until_it_is_too_large(team):
     body = "Retries need a cap. " * 100 + "The end."
     fill(team, record(body, id="opener", review=5, path="a.py"))
-    server = build_server(team)
+    server = build_server(team, Viewer())
     assert remarks(server, "thread", id="opener")[0]["text"] == body
     reply = {"review": 5, "path": "a.py", "reply_to": "opener"}
     fill(team, *(record(f"Point {n}. " + "Because of load. " * 600, **reply) for n in range(40)))
@@ -138,13 +155,16 @@ async def over_http(url):
         yield streams
 
 
-def test_over_http_only_the_token_is_served(team):
+def test_over_http_only_the_token_is_served_and_a_diff_may_reach_the_limit(team):
     command = [*COMMAND, "mcp", "--http", "0"]
     env = environment(PRECEDENT_MCP_TOKEN=TOKEN)
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+/mcp", process.stderr.readline())[0]
             assert remarks(over_http(url), "thread", id="rule")[0]["text"] == RULE
+            assert remarks(over_http(url), "check", change=padded(limits.DIFF_BYTES))
+            refused = call(over_http(url), "check", change=padded(limits.DIFF_BYTES + 1))
+            assert "5 MB" in refused.content[0].text
             for headers in (
                 {},
                 {"Authorization": "Bearer wrong"},

@@ -40,6 +40,17 @@ def test_reading_a_file_and_asking_load_no_network_code(tmp_path):
     assert not asking & {"bot.sources.files", "bs4", *NETWORK}
 
 
+@pytest.mark.slow
+def test_importing_the_package_leaves_the_callers_process_as_it_is():
+    program = """
+import gc, os
+before = gc.get_threshold(), dict(os.environ)
+from bot import Precedent
+assert (gc.get_threshold(), dict(os.environ)) == before
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 def test_the_package_gives_every_name_that_it_lists():
     assert [name for name in bot.__all__ if not hasattr(bot, name)] == []
     assert bot.Report.__module__ == "bot.jobs.ingest"

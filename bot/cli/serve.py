@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import bot
 from bot import links
 from bot.cli.console import say
 from bot.cli.options import Db, opened, settings_for
@@ -100,13 +101,17 @@ def mcp(
     start_logging()
     with opened(db) as precedent:
         precedent.model_wait_seconds = _MODEL_WAIT_SECONDS
+        viewer = bot.Viewer()
+        if project:
+            # A short name is resolved once, so that it never comes to mean a newer project.
+            viewer = bot.Viewer(role="insider").within(precedent.shareable_projects(project))
         if http is None:
-            server.serve_stdio(precedent, project or [])
+            server.serve_stdio(precedent, viewer)
             return
         token = precedent.settings.precedent_mcp_token
         if not token:
             raise UsageError("--http needs PRECEDENT_MCP_TOKEN: a long secret that clients send.")
-        server.serve_http(precedent, project or [], host or _LOOPBACK, http, token)
+        server.serve_http(precedent, viewer, host or _LOOPBACK, http, token)
 
 
 COMMANDS: list[Callable[..., None]] = [manifest, serve, doctor, mcp]

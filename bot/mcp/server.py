@@ -3,7 +3,6 @@
 import hmac
 import inspect
 import socket
-from collections.abc import Sequence
 from importlib.metadata import version
 
 import uvicorn
@@ -13,11 +12,15 @@ from mcp.server.auth.settings import AuthSettings
 from mcp.types import ToolAnnotations
 from pydantic import AnyHttpUrl, SecretStr
 
+from bot import limits
 from bot.errors import PrecedentError
 from bot.logs import log
 from bot.mcp.tools import Tools
+from bot.models import Viewer
 from bot.precedent import Precedent
 
+# JSON may write one byte of a diff as six.
+_LARGEST_REQUEST = 6 * limits.DIFF_BYTES + limits.MEGABYTE
 _INSTRUCTIONS = """\
 Precedent holds this team's past code reviews. Call `recurring` before you write code, `ask` when \
 unsure how the team does something, `check` on your diff before review, and `thread` to see how a \
@@ -38,9 +41,7 @@ class _SharedToken:
         return AccessToken(token=token, client_id="team", scopes=[])
 
 
-def build_server(
-    precedent: Precedent, projects: Sequence[str] = (), token: SecretStr | None = None
-) -> MCPServer:
+def build_server(precedent: Precedent, viewer: Viewer, token: SecretStr | None = None) -> MCPServer:
     """Returns a server with the four tools. Over HTTP it asks for `token`."""
     verifier, auth = None, None
     if token:
@@ -55,24 +56,26 @@ def build_server(
         auth=auth,
         log_level=None,
     )
-    tools = Tools(precedent, projects)
+    tools = Tools(precedent, viewer)
     for tool in (tools.ask, tools.check, tools.thread, tools.recurring):
         hints = ToolAnnotations(read_only_hint=True, open_world_hint=tool == tools.check)
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     return server
 
 
-def serve_stdio(precedent: Precedent, projects: Sequence[str]) -> None:
+def serve_stdio(precedent: Precedent, viewer: Viewer) -> None:
     """Serves the program that started this one, until it closes standard input."""
-    build_server(precedent, projects).run("stdio")
+    build_server(precedent, viewer).run("stdio")
 
 
 def serve_http(
-    precedent: Precedent, projects: Sequence[str], host: str, port: int, token: SecretStr
+    precedent: Precedent, viewer: Viewer, host: str, port: int, token: SecretStr
 ) -> None:
     """Serves whoever has the token, at /mcp, until interrupted."""
-    server = build_server(precedent, projects, token)
-    app = server.streamable_http_app(host=host, stateless_http=True, json_response=True)
+    server = build_server(precedent, viewer, token)
+    app = server.streamable_http_app(
+        host=host, stateless_http=True, json_response=True, max_request_body_size=_LARGEST_REQUEST
+    )
     with _listen(host, port) as listener:
         name = f"[{host}]" if ":" in host else host
         log.info("Serving MCP at http://%s:%d/mcp", name, listener.getsockname()[1])

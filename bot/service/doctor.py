@@ -1,26 +1,71 @@
 """Checks an installation, and says how to mend what is wrong."""
 
+import os
+import shlex
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
+from glob import escape
+from pathlib import Path
+from typing import NamedTuple
 
-from bot.errors import PrecedentError
+from bot import links
+from bot.errors import LanguageModelError, PrecedentError
+from bot.jobs.connections import Connections, RateLimitedError
 from bot.logs import describe_failure
 from bot.ml.download import ModelUnavailableError
 from bot.ml.embedder import Embedder
+from bot.ml.llm import ChatModel
+from bot.ml.llm.endpoint import TOO_SLOW
 from bot.ml.reranker import OnnxReranker
+from bot.models import GroupStatus, SourceStatus
+from bot.patterns import matches
 from bot.precedent import Precedent
-from bot.service.llm_check import check_language_model
-from bot.service.source_checks import source_findings
 from bot.settings import Settings
 from bot.slack.connect.checks import check_channel, check_scopes, check_transport
 from bot.slack.connect.client import Installation, sign_in
-from bot.text.formatting import counted
+from bot.sources.forges.addresses import group_for
+from bot.text.formatting import ago, counted, some_in_words
+
+_MOST_LISTED = 10
+_MOST_PROBLEMS = 8
+_MOST_NAMED = 3
+# A repository has stopped if it missed this many syncs, and has had no success for this long.
+_MISSED_SYNCS = 6
+_SHORTEST_SILENCE = timedelta(hours=1)
+
+# A trial for the language model, whose right pick is known.
+QUESTION = "Is it all right to put a customer's password in the log when a login fails?"
+UNANSWERED_QUESTION = "How should I choose the colours of a chart?"
+RIGHT_PICK = (
+    "Never log a customer's password, even when the login fails. Support staff read the log."
+)
+REMARKS = (
+    "Rebased, and fixed the typo in the login test.",
+    "This loop sends a query for each row. Fetch them all at once.",
+    "The commit log would be easier to read if you squashed these two.",
+    "Close the file in a finally block, or it leaks when parsing fails.",
+    "Does the password field have the focus when the page opens?",
+    "Money is held in whole cents here. A float will round it wrongly.",
+    RIGHT_PICK,
+    "A tree makes this lookup O(log n), which matters for large accounts.",
+    "Please give this timeout a name, and say what its unit is.",
+    "Build passed: 412 tests, 0 failures.",
+    "Only retry calls that are safe to repeat.",
+    "Store times in UTC, and convert them only for display.",
+)
+
+# Real candidates are more and longer, so the trial has to finish well within the limit.
+_SHARE_OF_LIMIT = 0.5
+_MOST_STRAY_PICKS = 1
+_IF_SLOW = "Raise PRECEDENT_LLM_SECONDS, or use a quicker model."
 
 
-@dataclass
-class Check:
-    """Holds the result of one check: what was found, and how to mend it if it is not well."""
+class Check(NamedTuple):
+    """The result of one check: what was found, and how to mend it if it is not well."""
 
     subject: str
     is_well: bool
@@ -34,10 +79,8 @@ class Check:
 
 def checks(settings: Settings) -> Iterator[Check]:
     """Runs every check, and yields each result as it comes. One failure stops no other check."""
-    for name, problem in settings.problems().items():
-        yield Check(name, False, problem)
-    for warning in [*settings.warnings, *settings.withheld().values()]:
-        yield Check("Settings", True, f"WARNING: {warning}")
+    yield from _check_settings(settings)
+    yield _run("Permissions", partial(_check_permissions, settings))
 
     installation = None
     try:
@@ -71,6 +114,36 @@ def _run(subject: str, check: Callable[[], str]) -> Check:
         return Check(subject, False, describe_failure(error))
 
 
+def _check_settings(settings: Settings) -> Iterator[Check]:
+    for name, problem in settings.problems().items():
+        yield Check(name, False, problem)
+    # A withheld token fails the check of its service, if that is in use.
+    for warning in [*settings.warnings, *settings.withheld().values()]:
+        yield Check("Settings", True, f"WARNING: {warning}")
+    if settings.env_file.is_file():
+        yield Check("Settings", True, f"from the environment and {settings.env_file}")
+    else:
+        yield Check("Settings", True, f"from the environment, as there is no {settings.env_file}")
+
+
+def _check_permissions(settings: Settings) -> str:
+    if os.name != "posix":
+        return "not checked on this system"
+    db = settings.precedent_db.resolve()
+    files = [settings.env_file, *sorted(db.parent.glob(f"{escape(db.name)}*"))]
+    exposed = [str(file) for file in files if _is_open_to_others(file)]
+    if exposed:
+        return (
+            f"WARNING: other users can read or change files. Run: chmod 600 {shlex.join(exposed)}"
+        )
+    return "the files are their owner's alone"
+
+
+def _is_open_to_others(file: Path) -> bool:
+    # An empty file, such as a lock, tells nothing.
+    return file.is_file() and file.stat().st_size > 0 and bool(file.stat().st_mode & 0o066)
+
+
 def _knowledge_base_checks(
     precedent: Precedent, installation: Installation | None
 ) -> Iterator[Check]:
@@ -78,8 +151,8 @@ def _knowledge_base_checks(
     yield database
     if not database.is_well:
         return
-    for finding in source_findings(precedent):
-        yield Check(*finding)
+    yield _run("State file", partial(_check_state, precedent))
+    yield from _check_sources(precedent)
     if installation is None:
         return
     projects_by_channel: dict[str, list[str]] = {}
@@ -96,6 +169,11 @@ def _check_database(precedent: Precedent) -> str:
     if verdict != "ok":
         raise PrecedentError(f"damaged ({verdict}). Restore it from a backup.")
     return f"{precedent.path} is sound, with {counted(precedent.status().comments, 'comment')}"
+
+
+def _check_state(precedent: Precedent) -> str:
+    precedent.usage()
+    return "sound"
 
 
 def _check_model(settings: Settings, precedent: Precedent | None) -> str:
@@ -126,3 +204,159 @@ def _check_reranker(settings: Settings) -> str:
         raise PrecedentError(
             f"{error}. Check the network, or set PRECEDENT_RERANKER to a folder or none."
         ) from None
+
+
+def check_language_model(settings: Settings, clock: Callable[[], float] = time.monotonic) -> str:
+    """Says how the model did, with a warning if it is weak or slow. Raises if it fails."""
+    model = ChatModel(settings)
+    started = clock()
+    try:
+        session = model.start()
+        phrases = session.wordings(QUESTION)
+        picks = session.picks(QUESTION, REMARKS)
+        seconds = clock() - started
+        needless_picks = model.start().picks(UNANSWERED_QUESTION, REMARKS)
+    except LanguageModelError as error:
+        if str(error) == TOO_SLOW:
+            return f"WARNING: too slow: it passed the time limit. {_IF_SLOW}"
+        raise
+
+    limit = settings.precedent_llm_seconds
+    timing = f"{seconds:.1f} s of the {limit:g} s allowed"
+    warnings = []
+    weakness = _weakness(phrases, picks, needless_picks)
+    if weakness:
+        warnings.append(f"too weak: it {weakness}. Use a larger model, or unset PRECEDENT_LLM_URL.")
+    if seconds > limit * _SHARE_OF_LIMIT:
+        warnings.append(f"too slow: a small trial took {timing}. {_IF_SLOW}")
+    if warnings:
+        return "WARNING: " + " Also ".join(warnings)
+    return f"picked the right remark, in {timing}"
+
+
+def _weakness(phrases: list[str], picks: list[int], needless_picks: list[int]) -> str | None:
+    if picks[:1] != [REMARKS.index(RIGHT_PICK)]:
+        return "missed the remark that answers a made-up question"
+    if needless_picks or len(picks) > 1 + _MOST_STRAY_PICKS:
+        return "picked remarks that have nothing to do with the question"
+    if not phrases:
+        return "suggested nothing to search for"
+    return None
+
+
+def _check_sources(precedent: Precedent) -> Iterator[Check]:
+    """Yields the sources' problems, and then what is well."""
+    status = precedent.status()
+    sources = status.sources
+    with closing(Connections(precedent.settings, precedent.progress, longest_wait=0)) as forges:
+        findings = [_check_group(group, forges) for group in status.groups]
+        asked = _to_ask(sources, status.groups)
+        each = [_check_source(source, forges, source.address in asked) for source in sources]
+    findings += _summed_up(each) if len(each) > _MOST_LISTED else each
+    yield from sorted(findings, key=lambda check: check.is_well)
+
+
+def _to_ask(sources: list[SourceStatus], groups: list[GroupStatus]) -> set[str]:
+    """Picks the repositories to ask their forge for. Of many, one on each server will do."""
+    addresses = [source.address for source in sources if source.project]
+    if len(addresses) <= _MOST_LISTED:
+        return set(addresses)
+    by_host = {}
+    for address in addresses:
+        if not any(matches(group.address, address) for group in groups):
+            by_host[links.host_of(address)] = address
+    return set(by_host.values())
+
+
+def _check_group(status: GroupStatus, forges: Connections) -> Check:
+    try:
+        group = group_for(status.address, forges.settings)
+        if not group:
+            raise PrecedentError("No setting names its server any more.")
+        group.api = forges.share(group.api)
+        group.repositories()
+    except Exception as error:
+        return Check(status.address, False, _describe(error))
+    if status.last_error:
+        return Check(status.address, False, f"last failed with: {status.last_error}")
+    facts = [counted(status.repositories, "repository", "repositories")]
+    if status.history_pending:
+        facts.append(f"{status.history_pending:,} with older history to come")
+    if status.waiting:
+        facts.append(f"{len(status.waiting):,} more private and skipped, which `status` names")
+    return Check(status.address, True, ", ".join(facts))
+
+
+def _check_source(source: SourceStatus, forges: Connections, asks_forge: bool) -> Check:
+    problems = [source_problem(source, forges.settings)]
+    if asks_forge:
+        try:
+            forges.forge(source.address).describe()
+        except Exception as error:
+            problems.insert(0, _describe(error))
+    if any(problems):
+        return Check(source.address, False, " ".join(filter(None, problems)))
+    if source.last_success:
+        return Check(source.address, True, f"last success {ago(source.last_success)}")
+    return Check(source.address, True, "read")
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, RateLimitedError):
+        return f"{error} A token raises the limit."
+    return describe_failure(error)
+
+
+def _summed_up(findings: list[Check]) -> list[Check]:
+    """Says each problem once, and counts the sources that are well."""
+    subjects_by_problem = defaultdict(list)
+    for subject, is_well, found in findings:
+        if not is_well:
+            subjects_by_problem[found].append(subject)
+    summed = []
+    for problem, subjects in list(subjects_by_problem.items())[:_MOST_PROBLEMS]:
+        summed.append(Check(some_in_words(subjects, _MOST_NAMED), False, problem))
+    more = len(subjects_by_problem) - _MOST_PROBLEMS
+    if more > 0:
+        summed.append(
+            Check("Sources", False, f"{counted(more, 'more problem')}; see `status --all`")
+        )
+    well = sum(is_well for _, is_well, _ in findings)
+    if well:
+        summed.append(Check("Sources", True, f"{well:,} of {len(findings):,} are current"))
+    return summed
+
+
+def source_problem(source: SourceStatus, settings: Settings) -> str | None:
+    """Returns what is wrong with a source and how to mend it, or None if all is well."""
+    problems = []
+    if source.hidden:
+        problems.append(
+            "hidden in Slack and MCP, as it is no longer public. Say who may read it with "
+            "`precedent restrict`."
+        )
+    elif source.last_error and source.project:
+        problems.append(f"last failed with: {source.last_error} Run `precedent sync` to try again.")
+    elif source.last_error:
+        problems.append(f"last failed with: {source.last_error} Mend or remove the file.")
+    elif source.project and not source.last_success:
+        problems.append("its first sync has not finished. `precedent sync` or `serve` goes on.")
+    elif source.project and source.last_success and _is_overdue(source.last_success, settings):
+        problems.append(
+            f"no sync has succeeded since {source.last_success:%Y-%m-%d %H:%M} UTC. "
+            "`precedent sync` or `serve` tries again."
+        )
+    if source.set_aside:
+        first = source.set_aside[0]
+        problems.append(
+            f"{counted(len(source.set_aside), 'review')} set aside, which each sync tries again. "
+            f"The first is {first.url}: {first.reason}"
+        )
+    if source.warning:
+        problems.append(source.warning)
+    return " ".join(problems) or None
+
+
+def _is_overdue(last_success: datetime, settings: Settings) -> bool:
+    allowed = _MISSED_SYNCS * timedelta(minutes=settings.precedent_sync_minutes)
+    return datetime.now(UTC) - last_success > max(allowed, _SHORTEST_SILENCE)

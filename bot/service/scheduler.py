@@ -7,7 +7,6 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.errors import FileReplacedError
 from bot.logs import log, log_failure
 from bot.precedent import Precedent
 
@@ -48,8 +47,6 @@ class Scheduler:
         for job in self._jobs:
             try:
                 self._advance(job)
-            except FileReplacedError:
-                raise
             except Exception as error:
                 if not job.has_failed:
                     log_failure(f"Cannot start the {job.name} job", error)

@@ -9,7 +9,7 @@ from bot.http_server import HealthCheck, serve_health
 from bot.logs import log, log_failure
 from bot.precedent import Precedent
 from bot.process import share_one_heap
-from bot.service.health import source_problem
+from bot.service.doctor import source_problem
 from bot.service.scheduler import Scheduler
 from bot.settings import Settings
 from bot.slack.app import SlackBot
@@ -145,7 +145,6 @@ class _Service:
         try:
             sources = self._precedent.sources()
         except PrecedentError as error:
-            self._precedent.check_file()
             if "" not in self._source_problems:
                 log_failure("Cannot check the sources", error)
             self._source_problems = {"": str(error)}

@@ -10,7 +10,7 @@ import pytest
 
 from bot.errors import LanguageModelError
 from bot.ml.llm import ChatModel, prompts
-from bot.service import doctor, llm_check
+from bot.service import doctor
 from bot.settings import Settings
 from tests.support import until
 from tests.support.llm import FAULTS, KEY, SLOW_FAULTS, WRITTEN, completion, language_model
@@ -199,11 +199,11 @@ def test_one_slow_call_holds_up_no_other(server):
         server.stopped.set()
 
 
-RIGHT = llm_check.REMARKS.index(llm_check.RIGHT_PICK) + 1
+RIGHT = doctor.REMARKS.index(doctor.RIGHT_PICK) + 1
 
 
 def knowing(message):
-    return [RIGHT] if message["question"] == llm_check.QUESTION else []
+    return [RIGHT] if message["question"] == doctor.QUESTION else []
 
 
 def doctors_finding(settings):
@@ -235,8 +235,8 @@ def test_the_doctor_fails_a_model_that_refuses_the_key(server):
 
 def test_the_doctor_warns_of_a_slow_model(server):
     server.picks = knowing
-    finding = llm_check.check_language_model(server.settings(), clock=iter([0, 5]).__next__)
+    finding = doctor.check_language_model(server.settings(), clock=iter([0, 5]).__next__)
     assert finding.startswith("WARNING: too slow: a small trial took 5.0 s of the 8 s")
     server.fault = "silence"
-    finding = llm_check.check_language_model(server.settings(precedent_llm_seconds=0.1))
+    finding = doctor.check_language_model(server.settings(precedent_llm_seconds=0.1))
     assert finding.startswith("WARNING: too slow: it passed")

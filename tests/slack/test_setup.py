@@ -10,7 +10,7 @@ import pytest
 
 from bot.errors import PrecedentError
 from bot.models import SourceStatus
-from bot.service.health import source_problem
+from bot.service.doctor import source_problem
 from bot.settings import Settings
 from bot.slack.connect.checks import channel_warnings, resolve_channels
 from bot.slack.manifest import SCOPES

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from bot.service.source_checks import source_findings
+from bot.service.doctor import source_findings
 from tests.support import database, exported, fill, record
 from tests.support.forges import GitHubSite, server, stamp
 
