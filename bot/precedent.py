@@ -26,10 +26,10 @@ from bot.knowledge.base import KnowledgeBase
 from bot.knowledge.following import drop_folder, groups, sources
 from bot.knowledge.following.sources import Source
 from bot.knowledge.index import rebuild, vectors
-from bot.knowledge.index.models import Models
 from bot.knowledge.read import status
 from bot.knowledge.read.lookup import projects_meant
 from bot.logs import Progress
+from bot.ml.loader import ModelLoader
 from bot.models import (
     Answer,
     Comment,
@@ -88,7 +88,7 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
         self._knowledge = KnowledgeBase(
             self.path, create=create, progress=self.progress, bots=lambda: self.settings.bots
         )
-        self._models = Models(self.settings, self.progress.warn)
+        self._models = ModelLoader(self.settings, self.progress.warn)
 
     def __enter__(self) -> Self:
         return self

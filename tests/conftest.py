@@ -11,7 +11,7 @@ import pytest
 
 from bot import Precedent
 from bot.cli import main
-from bot.knowledge.index import models
+from bot.ml import loader
 from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER, Settings
 from tests.support.llm import language_model
 
@@ -41,20 +41,20 @@ def loading_once(load, default_name):
     """Returns a loader that keeps the default model, and loads any other afresh."""
     load_default = functools.cache(load)
 
-    def loader(name):
+    def load_model(name):
         if name == default_name:
             return load_default(name)
         return load(name)
 
-    return loader
+    return load_model
 
 
 @pytest.fixture(scope="session", autouse=True)
 def shared_models():
     """Gives every knowledge base in this process the same two real models."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(models, "Embedder", loading_once(models.Embedder, DEFAULT_MODEL))
-        patch.setattr(models, "OnnxReranker", loading_once(models.OnnxReranker, DEFAULT_RERANKER))
+        patch.setattr(loader, "Embedder", loading_once(loader.Embedder, DEFAULT_MODEL))
+        patch.setattr(loader, "OnnxReranker", loading_once(loader.OnnxReranker, DEFAULT_RERANKER))
         yield
 
 

@@ -6,11 +6,13 @@ from itertools import pairwise
 # What ends no sentence comes first, and is passed over.
 _ENDS = re.compile(
     r"""
+    (?=[`\[.?!…\n\dEeIiVvCc]) (?:                               # For speed.
       ```.*?(?:```|\Z) | `[^`\n]*` | \[[^\[\]\n]*\]\(           # Code, and a link's text.
     | \b(?i:e\.g|i\.e|etc|vs|cf)\. | ^\d\.                      # An abbreviation, a list's number.
     | (?<!\S)\?(?:\?|(?=[ ]+[a-z\d]))                           # The operators ? and ??.
     | (?P<sure> [.?!][)"'*]*\s++(?=[^a-z]) | \n(?=[ \t]*(?:[-*+]|\d+\.)[ ]) )
     | (?P<likely> [.?!…]\s+ )
+    )
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )

@@ -181,3 +181,9 @@ def test_in_a_small_history_a_remark_near_in_meaning_is_found_behind_any_other(m
         answer = kb.ask("curly brackets")
         assert texts(answer) == ["No need for braces around one line."]
         assert not answer.confident
+
+
+def test_the_sentence_on_the_subject_is_found_at_the_end_of_a_huge_comment(kb):
+    wanted = "Please retry with backoff."
+    fill(kb, record("The returned value looks wrong to me. " * 3000 + wanted))
+    assert texts(kb.ask("retries"))[0].endswith(wanted)

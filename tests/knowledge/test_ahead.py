@@ -10,8 +10,13 @@ import pytest
 from bot import Comment, Precedent
 from bot.jobs import ingest
 from bot.knowledge.index import ahead
-from bot.knowledge.index.analyze import analyze, analyze_changes
-from bot.knowledge.index.fields import AnalyzedFields, ChangeFields, read_fields
+from bot.knowledge.index.analyze import (
+    AnalyzedFields,
+    ChangeFields,
+    analyze,
+    analyze_changes,
+    read_fields,
+)
 from tests.support import database
 
 BODIES = [

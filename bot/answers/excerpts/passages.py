@@ -1,5 +1,6 @@
 """Selects the part of a comment to show. The result is always raw slices of the body."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,7 +16,7 @@ from bot.text.sentences import split_sentences
 from bot.text.terms import TOKEN, terms
 
 USUAL_SIZE, LONGEST = 360, 600
-_MOST_PIECES_COMPARED = 200
+_MOST_PIECES_READ, _MOST_PIECES_COMPARED = 400, 200
 _EMBEDDED_CHARACTERS = 300
 _JOINT_SIZE = 3
 
@@ -34,7 +35,9 @@ def select_passage(
     body: str, query: Query | None = None, embedder: Embedder | None = None, size: int = USUAL_SIZE
 ) -> str:
     """Returns about `size` characters of a body; more only for sentences on the subject."""
-    pieces = _split(split_segments(body))
+    pieces = [
+        each for each in _near_subject(_split(split_segments(body)), query) if _has_words(each)
+    ]
     if query:
         pieces = _without_opening_thanks(pieces, query)
     if not pieces:
@@ -66,12 +69,27 @@ def _split(segments: list[Segment]) -> list[_Piece]:
 def _sentences(segment: Segment) -> list[_Piece]:
     sentences, start = [], segment.start
     for text in split_sentences(segment.text, only_if_sure=True):
-        is_link = "http" in text and "<img" not in text and "![" not in text
-        if is_link or plain(text):
-            at = start + len(text) - len(text.lstrip())
-            sentences.append(_Piece(at, at + len(text.strip()), text.strip(), is_prose=True))
+        at = start + len(text) - len(text.lstrip())
+        sentences.append(_Piece(at, at + len(text.strip()), text.strip(), is_prose=True))
         start += len(text)
     return sentences
+
+
+def _near_subject(pieces: list[_Piece], query: Query | None) -> list[_Piece]:
+    """Returns, of a huge comment, the part where the query's heaviest term first stands."""
+    if query and len(pieces) > _MOST_PIECES_READ:
+        for term in sorted(query.terms, key=lambda term: -term.weight):
+            # A quick sieve. A stem's last letter may not be the word's: "retri" is "retry".
+            sieve = re.compile("|".join(re.escape(each[0][:-1]) for each in term.variants), re.I)
+            for number, piece in enumerate(pieces):
+                if sieve.search(piece.text) and term.count_in(terms(piece.text)):
+                    return pieces[max(0, number - _MOST_PIECES_READ // 4) :][:_MOST_PIECES_READ]
+    return pieces[:_MOST_PIECES_READ]
+
+
+def _has_words(piece: _Piece) -> bool:
+    is_link = "http" in piece.text and "<img" not in piece.text and "![" not in piece.text
+    return not piece.is_prose or is_link or bool(plain(piece.text))
 
 
 def _without_opening_thanks(pieces: list[_Piece], query: Query) -> list[_Piece]:

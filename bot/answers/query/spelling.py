@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
 from bot.knowledge.read.comments import IndexReader
 from bot.text.dictionary import is_word
 from bot.text.terms import bare_terms, identifier_parts
@@ -35,14 +32,8 @@ def _respellings(word: str, index: IndexReader) -> Iterator[tuple[int, str]]:
     for part in parts:
         if len(part) < _SHORTEST_PART or not part.isalpha() or is_word(part):
             continue
-        near = process.extract(
-            part.casefold(),
-            index.spelling_candidates(part.casefold()),
-            scorer=OSA.distance,
-            score_cutoff=1 if len(part) < _TWO_EDITS_FROM else 2,
-            limit=None,
-        )
-        for known, distance, _ in near:
+        edits = 1 if len(part) < _TWO_EDITS_FROM else 2
+        for known, distance in index.words_near(part.casefold(), edits):
             yield distance, word.replace(part, known if is_plain else _in_case_of(part, known))
 
 

@@ -41,8 +41,12 @@ def _expansions(prefix: str, typed: Variant, index: IndexReader) -> list[Variant
         return []
     if len(index.matching([typed])) >= _USES_OF_A_POINTER_TYPE:
         return []
-    stems = dict.fromkeys(map(stem, [prefix, *index.words_starting(prefix.casefold())]))
-    return [(each,) for each in list(stems)[:_MOST_EXPANSIONS]]
+    stems = {stem(prefix): None}
+    for word in index.words_starting(prefix.casefold()):
+        stems[stem(word)] = None
+        if len(stems) == _MOST_EXPANSIONS:
+            break
+    return [(each,) for each in stems]
 
 
 def _halves(word: str, index: IndexReader) -> list[Variant]:

@@ -16,7 +16,7 @@ from bot.ml.embedder import unit
 
 def compute_features(candidates: list[Candidate], query: Query, context: Context) -> None:
     """Sets each candidate's features. docs/ranking.md says what each one measures."""
-    centred = _centred_cosines(candidates, query, context.index.mean_vector())
+    centred = _centred_cosines(candidates, query, context.index.mean_vector)
     for candidate in candidates:
         comment = candidate.comment
         length = int(context.scope.columns.length[comment.pk])

@@ -5,8 +5,7 @@ from bot.answers.excerpts.passages import select_passage
 from bot.answers.query.terms import Query
 from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import RERANKING
-from bot.knowledge.index.analyze import kind_of
-from bot.knowledge.index.fields import AnalyzedFields
+from bot.knowledge.index.analyze import AnalyzedFields, kind_of
 from bot.ml.reranker import Reranker
 from bot.models import Comment
 from bot.text.segments import plain, split_segments

@@ -17,6 +17,7 @@ _FILLER = (
     | word_lists.REJECTION
     | BREAKS
 )
+_CHARACTERS_READ = 20_000
 _CLAUSE_END = re.compile(r" [.,] | but ")
 
 
@@ -33,6 +34,7 @@ def content_terms(terms: str) -> frozenset[str]:
 
 def are_opposed(one: str, other: str) -> bool:
     """Takes two remarks' terms, and returns whether one rejects what the other endorses."""
+    one, other = one[:_CHARACTERS_READ], other[:_CHARACTERS_READ]
     first, second = _stance(one), _stance(other)
     if first.rejects & second.endorses or first.endorses & second.rejects:
         return True

@@ -3,6 +3,7 @@
 A released migration is never edited: add one, and raise FORMAT_VERSION.
 """
 
+import numpy as np
 from sqlite_utils import Database, Migrations
 
 APPLICATION_ID = int.from_bytes(b"Prec")
@@ -177,6 +178,7 @@ def format_3(db: Database) -> None:
     """Gives the tables plain names."""
     for statement in _PLAIN_NAMES.split(";"):
         db.execute(statement)
+    _code_vectors_by_sign(db)
     db.execute("PRAGMA user_version = 3")
 
 
@@ -197,3 +199,18 @@ CREATE INDEX remarks_by_template ON remarks (template, category, review_pk)
     WHERE template IS NOT NULL;
 ALTER TABLE reviews RENAME stamps TO field_versions
 """
+
+
+def _code_vectors_by_sign(db: Database) -> None:
+    """Makes the binary codes anew. They were taken against a mean that every project swayed."""
+
+    def code(pk: int, vector: bytes) -> bytes:
+        signs = np.packbits(np.frombuffer(vector, np.int8) > 0).tobytes()
+        return pk.to_bytes(8, "little") + signs + bytes(-len(signs) % 8)
+
+    db.conn.create_function("binary_code", 2, code)
+    db.execute(
+        """REPLACE INTO binary_codes (comment_pk, code)
+           SELECT comment_pk, binary_code(comment_pk, vector) FROM vectors"""
+    )
+    db.execute("DELETE FROM meta WHERE key IN ('mean', 'mean_of')")

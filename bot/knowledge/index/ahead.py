@@ -13,8 +13,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from bot.knowledge.index.analyze import Analysis, ChangeTerms, analyze, analyze_changes
-from bot.knowledge.index.fields import AnalyzedFields, ChangeFields
+from bot.knowledge.index.analyze import (
+    Analysis,
+    AnalyzedFields,
+    ChangeFields,
+    ChangeTerms,
+    analyze,
+    analyze_changes,
+)
 from bot.models import Comment, Review
 from bot.process import tune_process
 

@@ -1,16 +1,20 @@
 """Works out what the index holds of one comment: its category, its terms and its prior."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from bot.identity import person_key
-from bot.knowledge.index.fields import AnalyzedFields, ChangeFields
-from bot.knowledge.index.templates import Template, template_of
+from bot.identity import digest, person_key
+from bot.knowledge.file import hunks
+from bot.knowledge.file.database import ANY_OF, Database, json_list
+from bot.knowledge.file.rows import FROM_COMMENTS
 from bot.ml.remark_kind import KindProbabilities, default_model
+from bot.models import Comment
 from bot.sources import forges
-from bot.text.segments import Segment, prose_of, split_segments, unfenced
+from bot.text import word_lists
+from bot.text.segments import Segment, plain, prose_of, split_segments, unfenced
 from bot.text.terms import bare_terms, identifier_parts, terms, words_of
 
 
@@ -34,6 +38,68 @@ _MIXED_CASE = re.compile(r"\b[A-Z]*+[a-z]++[A-Z][A-Za-z]*")
 _ENOUGH_WORDS_TO_EMBED = 4
 _CONTEXT_CHARACTERS = 600
 _SHORTEST_QUOTATION, _QUOTATION_TERMS, _MOST_QUOTATIONS = 4, 12, 10
+_CODE_LINES, _CODE_LINE_WIDTH = 3, 200
+_DESCRIPTION_CHARACTERS = 4000
+_HIDDEN_TAG = re.compile(r"\s*<!--[^>]{1,200}>")
+_SHORTEST_WORDS, _LONG_WORDS = 6, 20
+_REVIEWS_IF_TAGGED, _REVIEWS_IF_LONG, _REVIEWS_IF_SHORT = 3, 5, 10
+
+
+class AnalyzedFields(NamedTuple):
+    """All that `analyze` reads of a comment. Two that agree in these have one analysis."""
+
+    body: str
+    last_code_lines: str
+    path: str | None
+    is_reply: bool
+    author: str | None
+    is_bot: bool
+    project: str | None
+    review_author: str | None
+
+    @classmethod
+    def of(cls, comment: Comment) -> Self:
+        """Takes the fields from a whole comment."""
+        return cls(
+            comment.body,
+            _last_lines(comment.code),
+            comment.path,
+            comment.reply_to is not None,
+            comment.author,
+            comment.is_bot,
+            comment.project,
+            comment.review_author,
+        )
+
+
+class ChangeFields(NamedTuple):
+    """All that `analyze_changes` reads of a change."""
+
+    title: str
+    description: str
+
+    @classmethod
+    def of(cls, title: str | None, description: str | None) -> Self:
+        """Takes the title, and the beginning of the description."""
+        return cls(title or "", (description or "")[:_DESCRIPTION_CHARACTERS])
+
+
+class StoredFields(NamedTuple):
+    """A stored comment's keys, and what the index holds of it beside its analysis."""
+
+    pk: int
+    review_pk: int
+    project_pk: int
+    author_name: str | None
+    written_on: date | None
+    analyzed: AnalyzedFields
+
+
+class Template(NamedTuple):
+    """A possible form letter. It counts as one once its hash is found in enough reviews."""
+
+    hash: int
+    reviews_needed: int
 
 
 class Analysis(NamedTuple):
@@ -61,6 +127,30 @@ class ChangeTerms(NamedTuple):
     description: str
 
 
+def read_fields(db: Database, pks: Collection[int]) -> list[StoredFields]:
+    """Reads these comments in the order of their keys. It is far quicker than `comments_at`."""
+    rows = db.execute(
+        f"""SELECT comments.pk, review_pk, project_pk, author_name, created_at, body,
+                   {hunks.PACKED}, path, reply_to IS NOT NULL, author, is_bot, projects.name,
+                   review_author
+            {FROM_COMMENTS} WHERE comments.pk {ANY_OF} ORDER BY 1""",
+        json_list(pks),
+    )
+    rows.row_factory = None
+    found = []
+    for pk, review_pk, project_pk, author_name, created_at, body, packed, *others in rows:
+        analyzed = AnalyzedFields(body, _last_lines(hunks.unpack(packed)), *others)
+        written_on = date.fromisoformat(created_at[:10]) if created_at else None
+        found.append(StoredFields(pk, review_pk, project_pk, author_name, written_on, analyzed))
+    return found
+
+
+def _last_lines(code: str | None) -> str:
+    """Returns the end of a hunk, with each line as a paragraph."""
+    lines = (code or "").rstrip().rsplit("\n", _CODE_LINES)[-_CODE_LINES:]
+    return "\n\n".join([line[:_CODE_LINE_WIDTH] for line in lines])
+
+
 def analyze(comments: Sequence[AnalyzedFields]) -> list[Analysis]:
     """Analyzes each comment. After a change that alters any answer, raise INDEX_VERSION."""
     # Step by step for all, since one step at a time fits the processor's cache.
@@ -75,7 +165,7 @@ def analyze(comments: Sequence[AnalyzedFields]) -> list[Analysis]:
     word_counts = map(len, words)
     vocabularies = list(map(_vocabulary, proses, words))
     priors = [round(kind.lesson, 3) for kind in kinds]
-    templates = list(map(template_of, comments, words, prose_terms))
+    templates = list(map(_template_of, comments, words, prose_terms))
     columns = (categories, prose_terms, contexts, quotes, word_counts, vocabularies, priors)
     return list(map(Analysis, *columns, templates))
 
@@ -114,6 +204,14 @@ def _category(
     return Category.REMARK
 
 
+def has_word(body: str, word: str) -> bool:
+    """Says whether a comment adds this very word to the vocabulary."""
+    if word not in body.casefold():
+        return False
+    prose = prose_of(split_segments(body))
+    return word in _vocabulary(prose, words_of(prose)).split()
+
+
 def _vocabulary(prose: str, words: list[str]) -> str:
     """Returns the words, and the parts of the identifiers."""
     parts = identifier_parts(" ".join(_MIXED_CASE.findall(prose)))
@@ -141,3 +239,26 @@ def _quotation_openings(segments: list[Segment]) -> str:
         if len(opening) >= _SHORTEST_QUOTATION:
             openings.append(" ".join(opening))
     return "\n".join(openings[:_MOST_QUOTATIONS])
+
+
+def _template_of(comment: AnalyzedFields, words: list[str], prose_terms: str) -> Template | None:
+    """Returns the template that a comment would belong to, or None if it cannot be one."""
+    tag = _HIDDEN_TAG.match(comment.body)
+    if tag:
+        return _template(comment, bare_terms(plain(tag[0])), _REVIEWS_IF_TAGGED)
+    if comment.path:
+        return None
+    fixed = list(filter(str.isalpha, words))
+    if len(fixed) < _SHORTEST_WORDS:
+        return None
+    if len(fixed) >= _LONG_WORDS:
+        return _template(comment, fixed[:10] + fixed[-3:], _REVIEWS_IF_LONG)
+    # People repeat a short request word for word, and that is a team's rule, not a template.
+    if word_lists.is_request(prose_terms.split()):
+        return None
+    return _template(comment, [comment.author or "", *fixed], _REVIEWS_IF_SHORT)
+
+
+def _template(comment: AnalyzedFields, shape: list[str], reviews_needed: int) -> Template:
+    project = (comment.project or "").casefold()
+    return Template(int(digest(project, *shape)[:15], 16), reviews_needed)

@@ -7,10 +7,15 @@ from functools import cache
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.index import vectors
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
-from bot.knowledge.index.analyze import Analysis, Category
+from bot.knowledge.index.analyze import (
+    Analysis,
+    Category,
+    ChangeFields,
+    StoredFields,
+    Template,
+    read_fields,
+)
 from bot.knowledge.index.columns import day_number, pack_row
-from bot.knowledge.index.fields import ChangeFields, StoredFields, read_fields
-from bot.knowledge.index.templates import Template
 from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary
 
 _LONGEST_LENGTH = 0xFFFF

@@ -1,23 +1,33 @@
-"""Stores each remark's vector, at one byte a dimension, and keeps the queue of those to embed."""
+"""Stores each remark's vector, queues those to embed, and finds near ones by binary quantization.
 
+A vector is stored at one byte a dimension. Its binary code has one bit a dimension: the sign. All
+codes are scanned in memory, and the caller then compares the nearest vectors exactly. Neither owes
+anything to another comment, so a project that a viewer may not see cannot sway their answer.
+"""
+
+import hashlib
+import threading
 from collections.abc import Collection, Iterable
 from datetime import date
 
 import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
 
 from bot.knowledge.file.database import ANY_OF, Database, json_list
-from bot.knowledge.index.binary import binary_codes
+from bot.knowledge.index.columns import read_log
 from bot.logs import Progress
-from bot.ml.arrays import Floats
+from bot.ml.arrays import Floats, Keys, Mask
 from bot.ml.embedder import Embedder, unit
+from bot.ml.runtime import on_each_core
 from bot.text.segments import prose_of, split_segments
 
 _BATCH = 512
 _LIKELY_LESSON = 0.25
-# The mean is renewed as the vectors grow, until it has seen this many. Lessons are embedded first,
-# so it is renewed again when the queue is empty.
-_GROWTH_ON_THE_WAY, _GROWTH_AT_THE_END = 4, 1.25
-_SETTLED_MEAN = 20_000
+_WORD_BITS = 64
+_SCAN_CHUNK = 16_384  # So many codes stay in the processor's cache.
+_MOST_AVERAGED = 20_000
+_MEANS_KEPT = 256
 
 
 def model_fingerprint(db: Database) -> str | None:
@@ -30,9 +40,9 @@ def queue_length(db: Database) -> int:
     return int(db.value("SELECT count(*) FROM embedding_queue"))
 
 
-def has_no_vectors_yet(db: Database) -> bool:
-    """Returns whether remarks are queued, and none has been embedded."""
-    return not db.meta("model") and bool(db.value("SELECT 1 FROM embedding_queue"))
+def queued(db: Database) -> list[int]:
+    """Returns the keys of the remarks that have yet to be embedded."""
+    return db.column("SELECT comment_pk FROM embedding_queue")
 
 
 def urgency(day: int, prior: float) -> int:
@@ -62,7 +72,7 @@ def requeue_all(db: Database) -> None:
     db.execute("INSERT OR IGNORE INTO embedding_queue SELECT comment_pk, 0 FROM vectors")
     for table in ("vectors", "binary_codes"):
         db.execute(f"DELETE FROM {table}")
-    db.execute("DELETE FROM meta WHERE key IN ('model', 'model_fingerprint', 'mean', 'mean_of')")
+    db.execute("DELETE FROM meta WHERE key IN ('model', 'model_fingerprint')")
 
 
 def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
@@ -73,8 +83,6 @@ def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
         while model_fingerprint(db) in (None, embedder.fingerprint):
             bodies = _next_batch(db)
             if not bodies:
-                with db.writing():
-                    _renew_mean(db, _GROWTH_AT_THE_END)
                 return
             progress.step("Embedding", done, max(total, done + len(bodies)))
             _embed_batch(db, embedder, bodies)
@@ -98,12 +106,15 @@ def _queued_bodies(db: Database, pks: Iterable[int]) -> dict[int, str]:
 
 
 def _embed_batch(db: Database, embedder: Embedder, bodies: dict[int, str]) -> None:
-    matrix = embedder.encode([prose_of(split_segments(body)) for body in bodies.values()])
-    vectors = dict(zip(bodies, matrix, strict=True))
+    proses = {pk: prose_of(split_segments(body)) for pk, body in bodies.items()}
+    distinct = list(dict.fromkeys(proses.values()))
+    # One by one, since the texts of a batch sway each other's vectors.
+    rows = on_each_core(lambda prose: embedder.encode([prose])[0], distinct)
+    vectors = dict(zip(distinct, rows, strict=True))
     with db.writing():
         # A comment may have been edited or removed while the model ran.
         current = _queued_bodies(db, bodies)
-        unchanged = {pk: vectors[pk] for pk in current if current[pk] == bodies[pk]}
+        unchanged = {pk: vectors[proses[pk]] for pk in current if current[pk] == bodies[pk]}
         store_vectors(db, embedder, unchanged)
 
 
@@ -118,34 +129,14 @@ def store_vectors(db: Database, embedder: Embedder, vectors: dict[int, Floats]) 
         "REPLACE INTO vectors (comment_pk, vector) VALUES (?, ?)",
         zip(vectors, map(bytes, rounded), strict=True),
     )
-    db.execute(f"DELETE FROM embedding_queue WHERE comment_pk {ANY_OF}", json_list(vectors))
-    db.set_meta("model", embedder.name)
-    db.set_meta("model_fingerprint", embedder.fingerprint)
-    if not _renew_mean(db, _GROWTH_ON_THE_WAY):
-        _store_codes(db, vectors)
-
-
-def _renew_mean(db: Database, growth: float) -> bool:
-    """Computes the mean and every code anew if the vectors have grown so much. Says if it did."""
-    mean_of = db.meta("mean_of") or 0
-    if mean_of >= _SETTLED_MEAN:
-        return False
-    if db.value("SELECT count(*) FROM vectors") < max(1, growth * mean_of):
-        return False
-    vectors = load_vectors(db, db.column("SELECT comment_pk FROM vectors"))
-    db.set_meta("mean", np.stack(list(vectors.values())).mean(axis=0).tobytes())
-    db.set_meta("mean_of", len(vectors))
-    _store_codes(db, vectors)
-    return True
-
-
-def _store_codes(db: Database, vectors: dict[int, Floats]) -> None:
-    matrix = np.stack(list(vectors.values()))
-    codes = zip(vectors, binary_codes(matrix, db.meta("mean")), strict=True)
+    codes = zip(vectors, _binary_codes(rounded), strict=True)
     db.execute_many(
         "REPLACE INTO binary_codes (comment_pk, code) VALUES (?, ?)",
         [(pk, pk.to_bytes(8, "little") + code.tobytes()) for pk, code in codes],
     )
+    db.execute(f"DELETE FROM embedding_queue WHERE comment_pk {ANY_OF}", json_list(vectors))
+    db.set_meta("model", embedder.name)
+    db.set_meta("model_fingerprint", embedder.fingerprint)
 
 
 def load_vectors(db: Database, pks: Iterable[int]) -> dict[int, Floats]:
@@ -156,3 +147,71 @@ def load_vectors(db: Database, pks: Iterable[int]) -> dict[int, Floats]:
         return {}
     matrix = np.frombuffer(b"".join(packed.values()), np.int8).reshape(len(packed), -1)
     return dict(zip(packed, unit(matrix.astype(np.float32)), strict=True))
+
+
+def _binary_codes(vectors: NDArray[np.int8] | Floats) -> NDArray[np.uint64]:
+    """Returns a row of 64-bit words for each vector."""
+    padded = np.pad(vectors > 0, ((0, 0), (0, -vectors.shape[1] % _WORD_BITS)))
+    return np.packbits(padded, axis=1).view("<u8")
+
+
+class VectorIndex:
+    """Every remark's binary code, loaded from the `binary_codes` log. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._means = LRUCache[tuple[int, bytes], Floats](_MEANS_KEPT)
+        self._reset(None, 0)
+
+    def embedded(self, db: Database, size: int) -> Mask:
+        """Returns which of `size` comments have a code."""
+        return self._codes(db, size)[1]
+
+    def approximate_cosines(self, db: Database, vector: Floats, size: int) -> Floats:
+        """Estimates the cosine of each of `size` comments with a vector: -1 if it has no code."""
+        words, has_code = self._codes(db, size)
+        if not len(words):
+            return np.full(size, -1, np.float32)
+        code = _binary_codes(vector[None])[0]
+        differing_bits = np.zeros(size, np.uint16)
+        for start in range(0, size, _SCAN_CHUNK):
+            chunk = slice(start, min(start + _SCAN_CHUNK, size))
+            differing = np.bitwise_count(words[:, chunk] ^ code[:, None])
+            differing_bits[chunk] = differing.sum(axis=0, dtype=np.uint16)
+        equal_bits = (len(vector) - differing_bits) * has_code
+        return equal_bits * np.float32(2 / len(vector)) - np.float32(1)
+
+    def mean(self, db: Database, pks: Keys) -> Floats | None:
+        """Returns the mean of these comments' vectors, or of an even sample of them."""
+        sample = pks[:: max(1, -(-len(pks) // _MOST_AVERAGED))]
+        seq = db.value("SELECT max(seq) FROM binary_codes")
+        key = (seq, hashlib.sha256(sample.tobytes()).digest())
+        with self._lock:
+            mean = self._means.get(key)
+        if mean is None and (vectors := load_vectors(db, sample.tolist())):
+            with self._lock:
+                mean = self._means[key] = np.array(list(vectors.values())).mean(axis=0)
+        return mean
+
+    def _codes(self, db: Database, size: int) -> tuple[NDArray[np.uint64], Mask]:
+        """Returns a column of words for each comment, and which comments have one."""
+        with self._lock:
+            fingerprint = model_fingerprint(db)
+            if fingerprint != self._fingerprint or not len(self._words):
+                self._reset(fingerprint, db.value("SELECT length(vector) FROM vectors") or 0)
+            if len(self._has_code) < size:
+                added = size + size // 16 - len(self._has_code)  # With room to grow.
+                self._words = np.pad(self._words, ((0, 0), (0, added)))
+                self._has_code = np.pad(self._has_code, (0, added))
+            for seq, chunk in read_log(db, "binary_codes", "code", self._seq):
+                rows = np.frombuffer(chunk, "<u8").reshape(-1, 1 + len(self._words))
+                self._words[:, rows[:, 0]] = rows[:, 1:].T
+                self._has_code[rows[:, 0]] = True
+                self._seq = seq
+            return self._words, self._has_code[:size]
+
+    def _reset(self, fingerprint: str | None, dimensions: int) -> None:
+        self._fingerprint = fingerprint
+        self._seq = 0
+        self._words = np.zeros((-(-dimensions // _WORD_BITS), 1), np.uint64)
+        self._has_code = np.zeros(1, bool)

@@ -18,9 +18,9 @@ _SHORTEST_WORD, _LONGEST_WORD = 3, 30
 _KEPT_BYTES, _BYTES_OF_AN_ENTRY = 32_000_000, 2000
 
 
-def any_phrase(phrases: Iterable[Sequence[str]]) -> str:
+def any_of_runs(runs: Iterable[Sequence[str]]) -> str:
     """Returns an FTS5 query for any of these runs of terms. Each is quoted, so none is syntax."""
-    quoted = ['"' + " ".join(terms).replace('"', '""') + '"' for terms in phrases]
+    quoted = ['"' + " ".join(terms).replace('"', '""') + '"' for terms in runs]
     return " OR ".join(quoted)
 
 
@@ -61,15 +61,15 @@ def prune_vocabulary(db: Database) -> None:
     """Removes the words that no comment has any more."""
     query = "SELECT 1 FROM prose_words WHERE prose_words MATCH ?"
     words = db.column("SELECT word FROM vocabulary")
-    unused = [word for word in words if not db.value(query, any_phrase([bare_terms(word)]))]
+    unused = [word for word in words if not db.value(query, any_of_runs([bare_terms(word)]))]
     db.execute(f"DELETE FROM vocabulary WHERE word {ANY_OF}", json_list(unused))
 
 
 def words_starting(db: Database, prefix: str) -> list[str]:
-    """Returns the shortest known words, of any project, that begin with a prefix."""
+    """Returns the known words, of any project, that begin with a prefix, the shortest first."""
     return db.column(
         """SELECT word FROM vocabulary WHERE word >= ?1 AND word < ?1 || char(1114111)
-           ORDER BY length(word), word LIMIT 200""",
+           ORDER BY length(word), word""",
         prefix,
     )
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from bot import links
 from bot.knowledge.access.projects import Repositories
 from bot.knowledge.file.database import ANY_OF, Database, json_list
-from bot.knowledge.index.words import any_phrase
+from bot.knowledge.index.words import any_of_runs
 from bot.models import Change
 from bot.text.terms import Terms
 
-Phrases = Sequence[Sequence[str]]
+Runs = Sequence[Sequence[str]]  # Of terms, each of which must occur side by side.
 
 _MOST_CHANGES = 100
 
@@ -50,14 +50,14 @@ class ChangeReader:
         found = self._select(f"review {ANY_OF}", json_list(names))
         return [each for each in found if links.names_project(each.change.project, project)]
 
-    def matching(self, in_title: Phrases, in_description: list[Phrases]) -> list[IndexedChange]:
+    def matching(self, in_title: Runs, in_description: list[Runs]) -> list[IndexedChange]:
         """Returns the latest changes that match by their title or by their description.
 
-        A title needs any one of its phrases. A description needs one from each list.
+        A title needs any one of its runs. A description needs one from each list.
         """
-        query = f"title: ({any_phrase(in_title)})"
+        query = f"title: ({any_of_runs(in_title)})"
         if in_description:
-            each = [f"({any_phrase(phrases)})" for phrases in in_description]
+            each = [f"({any_of_runs(runs)})" for runs in in_description]
             query += f" OR description: ({' AND '.join(each)})"
         return self._select(
             f"""reviews.pk IN (SELECT reviews.pk FROM change_words(?) AS found

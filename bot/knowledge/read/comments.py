@@ -1,21 +1,28 @@
 """Reads the index and the comments, never beyond what one asker may see."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from bot.identity import person_key
 from bot.knowledge.file import marks
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.file.rows import FROM_COMMENTS, comments_at
 from bot.knowledge.index import vectors, words
-from bot.knowledge.index.binary import BinaryIndex
+from bot.knowledge.index.analyze import has_word
+from bot.knowledge.index.vectors import VectorIndex
 from bot.knowledge.read.lookup import find_comment
 from bot.knowledge.read.scope import Scope
-from bot.ml.arrays import Floats, Keys
+from bot.ml.arrays import Floats, Keys, Mask
 from bot.models import Citation, Comment
-from bot.text.terms import Terms
+from bot.text.terms import Terms, bare_terms
+
+_REMARKS_READ_FOR_A_WORD = 1000
 
 
 @dataclass(slots=True, eq=False)
@@ -57,35 +64,37 @@ class IndexReader:
     """Looks comments up by their terms, their vectors and their keys."""
 
     def __init__(
-        self, db: Database, scope: Scope, postings: words.Postings, binary_index: BinaryIndex
+        self, db: Database, scope: Scope, postings: words.Postings, vector_index: VectorIndex
     ) -> None:
         self._db = db
         self._scope = scope
         self._postings = postings
-        self._binary_index = binary_index
+        self._vector_index = vector_index
 
-    def matching(self, phrases: Iterable[Sequence[str]], *, in_context: bool = False) -> Keys:
+    def matching(self, runs: Iterable[Sequence[str]], *, in_context: bool = False) -> Keys:
         """Returns the remarks whose prose, or else whose code, has any of these runs of terms."""
         table = "context_words" if in_context else "prose_words"
-        pks = self._postings.matching(self._db, table, words.any_phrase(phrases))
+        pks = self._postings.matching(self._db, table, words.any_of_runs(runs))
         return pks[self._scope.remarks[pks]]
 
-    def spelling_candidates(self, word: str) -> list[str]:
-        """Returns like words from every project. Show none that `matching` does not find."""
-        return words.spelling_candidates(self._db, word)
+    def words_near(self, word: str, edits: int) -> Iterator[tuple[str, int]]:
+        """Yields the remarks' words within so many edits of one, with their distances."""
+        known = words.spelling_candidates(self._db, word)
+        near = process.extract(word, known, scorer=OSA.distance, score_cutoff=edits, limit=None)
+        return ((each, distance) for each, distance, _ in near if self._is_written(each))
 
-    def words_starting(self, prefix: str) -> list[str]:
-        """Returns words from every project. Show none that `matching` does not find."""
-        return words.words_starting(self._db, prefix)
+    def words_starting(self, prefix: str) -> Iterator[str]:
+        """Yields the remarks' words that begin with a prefix, the shortest first."""
+        return filter(self._is_written, words.words_starting(self._db, prefix))
 
     def approximate_cosines(self, vector: Floats) -> Floats:
         """Estimates every comment's cosine with a vector."""
-        return self._binary_index.approximate_cosines(self._db, vector, self._scope.columns.size)
+        return self._vector_index.approximate_cosines(self._db, vector, self._scope.columns.size)
 
+    @cached_property
     def mean_vector(self) -> Floats | None:
-        """Returns what all remarks' vectors have in common."""
-        mean = self._db.meta("mean")
-        return np.frombuffer(mean, np.float32) if mean else None
+        """Returns what the remarks' vectors have in common."""
+        return self._vector_index.mean(self._db, np.flatnonzero(self._embedded()))
 
     def model_fingerprint(self) -> str | None:
         """Returns the fingerprint of the model that made the stored vectors."""
@@ -93,7 +102,9 @@ class IndexReader:
 
     def has_no_vectors_yet(self) -> bool:
         """Says whether remarks are queued, and none has been embedded."""
-        return vectors.has_no_vectors_yet(self._db)
+        return not self._embedded().any() and bool(
+            self._scope.remarks[vectors.queued(self._db)].any()
+        )
 
     def version(self) -> int:
         """Returns a number that grows with each change to a comment, a vector or a mark."""
@@ -129,6 +140,16 @@ class IndexReader:
         """Returns the files that were commented on, by the keys in the `path` column."""
         query = f"SELECT pk, path FROM paths WHERE project_pk {ANY_OF}"
         return dict(map(tuple, self._db.execute(query, json_list(self._scope.projects))))
+
+    def _embedded(self) -> Mask:
+        return self._scope.remarks & self._vector_index.embedded(self._db, self._scope.columns.size)
+
+    def _is_written(self, word: str) -> bool:
+        """Says whether a visible remark has this very word. The vocabulary is of all projects."""
+        pks = self.matching([bare_terms(word)])[-_REMARKS_READ_FOR_A_WORD:].tolist()
+        query = f"SELECT body FROM comments WHERE pk {ANY_OF}"
+        with closing(self._db.execute(query, json_list(pks))) as rows:
+            return any(has_word(body, word) for (body,) in rows)
 
     def _select(self, condition: str, parameter: object) -> list[IndexedComment]:
         rows = self._db.execute(

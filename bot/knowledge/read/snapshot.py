@@ -9,8 +9,8 @@ from bot.errors import PrecedentError
 from bot.knowledge.access.visibility import visible
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.marks import load_marks
-from bot.knowledge.index.binary import BinaryIndex
 from bot.knowledge.index.columns import Columns
+from bot.knowledge.index.vectors import VectorIndex
 from bot.knowledge.index.words import Postings
 from bot.knowledge.read.changes import ChangeReader
 from bot.knowledge.read.comments import IndexReader
@@ -46,7 +46,7 @@ class Readers:
         self._columns = Columns.empty()
         self._postings = Postings()  # Of the same state as the columns.
         self._columns_lock = threading.Lock()
-        self._binary_index = BinaryIndex()
+        self._vector_index = VectorIndex()
 
     def close(self) -> None:
         """Closes the idle connections now, and each of the others when its reader is done."""
@@ -91,7 +91,7 @@ class Readers:
             projects = visible(viewer, db)
             names = Names(db, projects)
             scope = Scope(columns, projects, names.people_keys(bots), as_of, load_marks(db))
-            index = IndexReader(db, scope, postings, self._binary_index)
+            index = IndexReader(db, scope, postings, self._vector_index)
             changes = ChangeReader(db, projects)
             yield Snapshot(
                 scope, names, index, changes, lambda other: scope.in_projects(visible(other, db))
