@@ -8,6 +8,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from bot.redaction import strip_links
+
 DERIVED_ID_PREFIX = "m-"
 
 _DERIVED_ID = re.compile(DERIVED_ID_PREFIX + r"[0-9a-f]{16}")
@@ -36,7 +38,12 @@ def person_digest(name: str | None) -> str:
 
 
 def normalized_body(body: str) -> str:
-    """Returns a comment's own words, without what wrapping and quoting change."""
+    """Returns a comment's own words, whatever its wrapping, quotations and links' passwords."""
+    return own_words(strip_links(body))
+
+
+def own_words(body: str) -> str:
+    """Returns a comment's words without its quotations, parted by single spaces."""
     own = _QUOTED_LINE.sub("", body).strip() or body
     return " ".join(re.findall(r"\w+|[^\w\s>]", fold(own)))
 
@@ -44,7 +51,7 @@ def normalized_body(body: str) -> str:
 def derive_id(review_key: str, author: str, body: str, path: str | None, place: int | str) -> str:
     """Makes an id for a comment whose source gave none. `place` is its line or that line's code."""
     return DERIVED_ID_PREFIX + digest(
-        review_key, person_key(author), normalized_body(body), path, place
+        review_key, person_key(author), normalized_body(body), path, strip_links(str(place))
     )
 
 

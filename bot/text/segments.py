@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
+from bot.redaction import MASK
 from bot.text import mail_history
 
 SegmentKind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
@@ -89,8 +90,9 @@ def plain(markdown: str) -> str:
 
 
 def prose_of(parts: list[Segment]) -> str:
-    """Returns what the author says. For a bare suggestion, that is the code it proposes."""
-    prose = "\n\n".join(plain(part.text) for part in parts if part.kind == "prose").strip()
+    """Returns what the author says, without masks. For a bare suggestion, that is its code."""
+    prose = "\n\n".join(plain(part.text) for part in parts if part.kind == "prose")
+    prose = prose.replace(MASK, "").strip()
     if prose:
         return prose
     return "\n\n".join(unfenced(part.text) for part in parts if part.kind == "suggestion")

@@ -8,11 +8,14 @@ import re
 import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from bot import links
+from bot.redaction import MASK
 from bot.text.terms import TOKEN, token_terms
 from bot.text.word_lists import STOP_TERMS
 
@@ -38,9 +41,21 @@ class _Markdown(MarkdownIt):
         return is_relative or links.is_linkable(url)
 
 
+def _read_mask(state: StateInline, silent: bool) -> bool:
+    """Takes a mask for text, where Markdown would take it for the label of a link or an image."""
+    if not state.src.startswith((MASK, f"!{MASK}"), state.pos):
+        return False
+    end = state.src.index("]", state.pos) + 1
+    if not silent:
+        state.pending += state.src[state.pos : end]
+    state.pos = end
+    return True
+
+
 _markdown = (
     _Markdown("commonmark").disable(["html_block", "reference", "lheading"]).enable("strikethrough")
 )
+_markdown.inline.ruler.before("link", "mask", _read_mask)
 
 
 @dataclass(frozen=True)
@@ -136,6 +151,7 @@ def _inline(paragraph: Token) -> Iterator[Span]:
     style = Span("")
     literal: list[bool] = []  # For each open emphasis, whether it is shown as written.
     line = ""
+    after_link = ""  # An address with a mask leads nowhere, so it is shown as text.
     for number, token in enumerate(tokens):
         kind, text = token.type, ""
         if kind == "text":
@@ -152,9 +168,11 @@ def _inline(paragraph: Token) -> Iterator[Span]:
             text = _shown_html(token.content, paragraph.content)
         elif kind == "link_open":
             url = str(token.attrs["href"])
-            style = replace(style, url=url if links.is_linkable(url) else None)
+            is_masked = MASK in unquote(url)
+            style = replace(style, url=url if links.is_linkable(url) and not is_masked else None)
+            after_link = f" ({unquote(url)})" if is_masked and token.markup != "autolink" else ""
         elif kind == "link_close":
-            style = replace(style, url=None)
+            style, text = replace(style, url=None), printable(after_link)
         elif kind in ("s_open", "s_close"):
             style = replace(style, is_struck=kind == "s_open")
         elif kind in ("em_open", "strong_open"):
@@ -194,7 +212,8 @@ def _link_urls(span: Span) -> Iterator[Span]:
     pieces = [span.text] if span.url else _URL.split(span.text)
     for number, text in enumerate(pieces):
         is_address = number % 2 == 1
-        if is_address and links.is_linkable(text):
+        # An address that ends in a mask is found without its last bracket.
+        if is_address and links.is_linkable(text) and MASK not in f"{text}]":
             label = text
             if len(label) > _LONGEST_URL_LABEL:
                 label = label[: _LONGEST_URL_LABEL - 1] + "…"

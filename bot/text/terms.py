@@ -11,6 +11,8 @@ from functools import cached_property, lru_cache
 
 import Stemmer
 
+from bot.redaction import MASK
+
 BREAKS = frozenset(".,")
 
 TOKEN = re.compile(
@@ -110,8 +112,8 @@ def token_terms(token: str) -> str:
 
 
 def terms(text: str) -> Terms:
-    """Returns the terms of a text, with the ends of its sentences and clauses."""
-    tokens = TOKEN.findall(unicodedata.normalize("NFC", text))
+    """Returns the terms of a text, with the ends of its sentences and clauses. A mask has none."""
+    tokens = TOKEN.findall(unicodedata.normalize("NFC", text.replace(MASK, " ")))
     return Terms(" ".join(map(token_terms, tokens)))
 
 

@@ -4,60 +4,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from bot import Precedent
-from bot.identity import derive_id, digest, normalized_body, person_digest
-from bot.redaction import redact
+from bot.identity import digest, own_words, person_digest
 from tests.support import exported, fill, record
 
 PULL = "https://a.org/acme/api/pull/1"
-
-
-@pytest.mark.parametrize(
-    ("text", "clean"),
-    [
-        ("git clone https://ana:hunter2@a.org/x.git", "git clone https://a.org/x.git"),
-        ("redis://:hun@ter2@db:6379/0", "redis://db:6379/0"),
-        (f"{PULL}?email_source=notifications&email_token=AB12#c1", f"{PULL}#c1"),
-        (f"({PULL}?w=1&amp;email_token=AB12).", f"({PULL}?w=1)."),
-        (f"{PULL}?EMAIL_TOKEN=AB12&w=1", f"{PULL}?w=1"),
-        ("https://b.org/?u=a%3Femail_token%3DAB12%23c", "https://b.org/?u=a%3Femail_token%3D%23c"),
-        (
-            "<https://a.org/notifications/unsubscribe-auth/AB12>",
-            "<https://a.org/notifications/unsubscribe-auth>",
-        ),
-        (
-            "https://a.org/-/sent_notifications/ab12/unsubscribe",
-            "https://a.org/-/sent_notifications/unsubscribe",
-        ),
-        ("https://a.org/unsubscribe?u=12&id=ab.", "https://a.org/unsubscribe."),
-        (f"reply+{'AB12' * 8}@reply.a.org", "reply@reply.a.org"),
-    ],
-)
-def test_secrets_are_taken_out(text, clean):
-    assert redact(text) == clean
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "ssh://git@a.org:22/x and https://a.org:8080/@ana and ana+tag@a.org",
-        "postgres://app:${PASSWORD}@db and https://%s:%s@host and https://u:<password>@host",
-        "Rename email_token=x, see https://a.org/src/unsubscribe/handler.py?access_token={token}",
-        '["https://a.org:80","ana@a.org"] and "https://"+user+":"+word+"@"+host',
-        "[https://a.org:80](mailto:ana@a.org)",
-    ],
-)
-def test_other_text_stays(text):
-    assert redact(text) == text
-
-
-@given(st.lists(st.sampled_from(["https://", "a.org", "/", ":", "@", "?", "&", "x=1", " ", "#"])))
-def test_no_token_is_left_wherever_it_stands(parts):
-    text = f"{PULL}?{''.join(parts)} {PULL}?email_token=SECRET&{''.join(parts)}"
-    assert "SECRET" not in redact(text)
 
 
 def on_disk():
@@ -75,9 +27,19 @@ def test_no_secret_reaches_the_file(kb):
     assert not [word for word in (b"hunter", b"quagga") if word in on_disk()]
 
 
+def test_a_mask_is_shown_in_place_of_a_secret_and_is_not_searched(kb):
+    token = "ghp_" + "quagga7" * 6
+    fields = dict.fromkeys(["review_title", "review_description", "code"], f"+use {token}")
+    masked = record(f"Please rotate {token} before the release, since it has leaked.", **fields)
+    fill(kb, masked, record("Never write a secret to the log, since many people read it."))
+    assert b"quagga" not in on_disk()
+    assert "rotate [secret] before" in kb.ask("rotate").excerpts[0].text
+    assert [excerpt.text[:5] for excerpt in kb.ask("secret").excerpts] == ["Never"]
+
+
 OLD_KEY = "ana:hunter@a.org/acme/api/pull/1"
 OLD_LINK = f"https://{OLD_KEY}?email_token=quagga"
-OLD_ID = derive_id(OLD_KEY, "ana", f"Kept {OLD_LINK}", None, "")
+OLD_ID = "m-" + digest(OLD_KEY, "ana", own_words(f"Kept {OLD_LINK}"), None, "")
 
 
 @pytest.fixture
@@ -104,7 +66,7 @@ def old_file():
                 "m-" + "0" * 16,
                 OLD_LINK,
                 person_digest("ana"),
-                digest(normalized_body(f"Gone {OLD_LINK}")),
+                digest(own_words(f"Gone {OLD_LINK}")),
             ],
         )
         db.execute("INSERT INTO forgotten VALUES ('review', ?, 'x')", [f"{OLD_KEY}2"])

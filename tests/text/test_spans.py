@@ -1,6 +1,6 @@
 import pytest
 
-from bot.text.spans import blocks_of
+from bot.text.spans import blocks_of, one_line
 
 
 def spans(markdown, marks=()):
@@ -46,3 +46,20 @@ def test_links_stay_links():
 def test_matching_words_are_marked():
     marked = spans("Retries go in `SmallVector`, not a vector", ["retri", "small vector"])
     assert [span.text for span in marked if span.is_highlighted] == ["Retries", "SmallVector"]
+
+
+@pytest.mark.parametrize(
+    ("markdown", "shown"),
+    [
+        ("Use [secret](a/b) or ![secret](a.png)", None),
+        ("[secret]: x and `[secret]`", "[secret]: x and [secret]"),
+        ("See https://a.org/?token=[secret].", None),
+        ("See https://ana:[secret]@a.org/" + "long/" * 20, None),
+        ("<https://a.org/?token=[secret]>", "https://a.org/?token=[secret]"),
+        ("[The log](https://a.org/?sig=[secret])", "The log (https://a.org/?sig=[secret])"),
+    ],
+)
+def test_a_mask_is_shown_and_its_address_is_no_link(markdown, shown):
+    line = one_line(markdown)
+    assert "".join(span.text for span in line) == (shown or markdown)
+    assert not [span.url for span in line if span.url]

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from bot import links
-from bot.identity import DERIVED_ID_PREFIX, digest, fold, normalized_body, person_digest
+from bot.identity import DERIVED_ID_PREFIX, digest, fold, normalized_body, own_words, person_digest
 from bot.knowledge.file.database import Database
 from bot.models import Comment, Review
 
@@ -76,7 +76,7 @@ class Exclusions:
         """Says whether the comment is forgotten or deleted.
 
         One that its forge serves right now (`is_live`) is not deleted, and loses that tombstone.
-        `unredacted` is the body as it arrived, by which tombstones of format 1 know it.
+        `unredacted` is the body as it arrived, by which tombstones of formats 1 and 2 know it.
         """
         if self.bars_review(comment):
             return True
@@ -86,8 +86,9 @@ class Exclusions:
             return False
         if self._has_buried_id(comment, is_live):
             return True
-        bodies = {comment.body, unredacted or comment.body}
-        return any(self._has_buried_words(comment, body, is_live) for body in bodies)
+        arrived = unredacted or comment.body
+        wordings = {normalized_body(comment.body), normalized_body(arrived), own_words(arrived)}
+        return any(self._has_buried_words(comment, wording, is_live) for wording in wordings)
 
     def _has_buried_id(self, comment: Comment, is_live: bool) -> bool:
         query = "SELECT rowid, review_key, project, forgotten FROM tombstones WHERE id = ?"
@@ -99,7 +100,7 @@ class Exclusions:
             self._db.execute("DELETE FROM tombstones WHERE rowid = ?", rowid)
         return False
 
-    def _has_buried_words(self, comment: Comment, body: str, is_live: bool) -> bool:
+    def _has_buried_words(self, comment: Comment, wording: str, is_live: bool) -> bool:
         speakers = {person_digest(comment.author)}
         if comment.author_name:
             speakers.add(person_digest(comment.author_name))
@@ -110,7 +111,7 @@ class Exclusions:
         }
         # The words are gone, so a quotation of a part of them cannot be told from another.
         if not comment.quoted:
-            fitting["wording"] = [digest(normalized_body(body))]
+            fitting["wording"] = [digest(wording)]
         if comment.path:
             fitting["path"] = [comment.path, None]
         if comment.line:
