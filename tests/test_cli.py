@@ -9,8 +9,8 @@ import pytest
 
 import bot
 from bot import Precedent
-from bot.cli import app
 from bot.settings import Settings, load_settings
+from tests.lab import command_reference
 from tests.support import COMMAND, ROOT, SAMPLE, fill, record
 
 
@@ -87,12 +87,15 @@ def test_wrong_usage_is_status_2(kb, run, arguments):
     assert run(*arguments).status == 2
 
 
-def test_every_command_takes_db_and_is_in_the_manual(run):
-    manual = (ROOT / "docs/commands.md").read_text()
-    for command in app.registered_commands:
-        name = command.callback.__name__
+def test_every_command_takes_db_and_explains_each_parameter(run):
+    for name, command in command_reference.commands().items():
         assert "--db" in run(name, "--help").out
-        assert f"`precedent {name}" in manual
+        assert command.help and all(parameter.help for parameter in command.params), name
+
+
+def test_the_command_reference_is_current():
+    page = command_reference.PAGE.read_text(encoding="utf-8")
+    assert page == command_reference.updated(page), "Run: python -m tests.lab.command_reference"
 
 
 def test_the_example_lists_every_setting_at_its_default(monkeypatch):

@@ -12,7 +12,17 @@ import typer
 import bot
 from bot import limits, links
 from bot.cli.console import say
-from bot.cli.options import AsJson, Db, Limit, NoLlm, Project, opened, settings_for, write_json
+from bot.cli.options import (
+    AsJson,
+    CommentName,
+    Db,
+    Limit,
+    NoLlm,
+    Project,
+    opened,
+    settings_for,
+    write_json,
+)
 from bot.errors import UsageError
 from bot.text.diffs import decode_diff
 
@@ -45,11 +55,17 @@ def _examples(answer: "bot.Answer", precedent: "bot.Precedent") -> list[str]:
 
 
 def ask(
-    question: Annotated[list[str], typer.Argument(help="Plain words, or - to read one a line.")],
+    question: Annotated[
+        list[str],
+        typer.Argument(
+            help="Plain words, with any filters such as from:HANDLE. "
+            "With -, each line of standard input is a question."
+        ),
+    ],
     limit: Limit = 5,
     as_json: AsJson = False,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Show each excerpt's signals.")
+        bool, typer.Option("--explain", help="Show why each excerpt ranks where it does.")
     ] = False,
     no_llm: NoLlm = False,
     db: Db = None,
@@ -82,7 +98,7 @@ def ask(
 
 
 def thread(
-    comment: Annotated[str, typer.Argument(metavar="ID", help="A comment's id or link.")],
+    comment: CommentName,
     project: Project = None,
     as_json: AsJson = False,
     db: Db = None,
@@ -93,18 +109,31 @@ def thread(
 
 
 def recurring(
-    subject: Annotated[list[str] | None, typer.Argument(help="Only advice on this.")] = None,
-    project: Project = None,
-    path: Annotated[str | None, typer.Option(metavar="FOLDER", help="Only remarks there.")] = None,
+    subject: Annotated[
+        list[str] | None, typer.Argument(help="Only advice on this subject.")
+    ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this project's advice.")
+    ] = None,
+    path: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Only remarks on files in this folder.")
+    ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only remarks from then on, as 2024-03.")
+        str | None, typer.Option(metavar="DATE", help="Only remarks from then on, such as 2024-03.")
     ] = None,
     limit: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="The most entries. Default: 10, or 20 on a page."),
+        typer.Option(
+            min=1, metavar="N", help="The most entries. Default: 10, or 20 with --markdown."
+        ),
     ] = None,
     markdown: Annotated[
-        bool, typer.Option("--markdown", help="Write a page to publish as a style guide.")
+        bool,
+        typer.Option(
+            "--markdown",
+            help="Write a page to publish as a style guide. "
+            "It leaves out restricted projects, unless --project names one.",
+        ),
     ] = False,
     as_json: AsJson = False,
     db: Db = None,
@@ -134,8 +163,16 @@ def recurring(
         show(answer, as_json)
 
 
-def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db = None) -> None:
-    """Answer from made-up sample mail. Needs no token, and leaves your knowledge base alone."""
+def demo(
+    question: Annotated[
+        list[str] | None, typer.Argument(help="Default: one about retries.")
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Answer from made-up sample mail.
+
+    This needs no token, and leaves your knowledge base alone.
+    """
     from bot.cli.terminal import progress
 
     package = Path(bot.__file__).parent
@@ -157,7 +194,7 @@ def demo(question: Annotated[list[str] | None, typer.Argument()] = None, db: Db 
 Change = Annotated[
     str | None,
     typer.Argument(
-        metavar="[DIFF|-|LINK]",
+        metavar="DIFF|-|LINK",
         help="A diff or patch file, - for standard input, or a review's link. "
         "Default: this git branch against its base, with uncommitted work.",
     ),
@@ -166,13 +203,18 @@ Change = Annotated[
 
 def check(
     change: Change = None,
-    project: Project = None,
+    project: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The change's project. Default: that of its link or checkout."
+        ),
+    ] = None,
     limit: Limit = 5,
     as_json: AsJson = False,
     no_llm: NoLlm = False,
     db: Db = None,
 ) -> None:
-    """Show what reviewers said before about the lines that a change touches."""
+    """Show what reviewers said about the lines that a change touches."""
     with opened(db) as precedent:
         if change is None:
             answer = precedent.check_branch(project=project, limit=limit, llm=not no_llm)

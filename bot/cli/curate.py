@@ -1,4 +1,4 @@
-"""Defines the commands with which the bot's owner looks after it."""
+"""The commands with which the bot's owner looks after it."""
 
 import getpass
 import textwrap
@@ -10,7 +10,7 @@ import typer
 
 import bot
 from bot.cli.console import say
-from bot.cli.options import AsJson, Db, Project, opened, write_json
+from bot.cli.options import AsJson, CommentName, Db, Project, opened, write_json
 from bot.errors import UsageError
 from bot.text.formatting import counted
 
@@ -29,7 +29,7 @@ _HEADINGS = (
 
 
 def mark(
-    comment: Annotated[str, typer.Argument(metavar="ID", help="A comment's id or link.")],
+    comment: CommentName,
     rule: Annotated[bool, typer.Option("--rule", help="It is the rule on its subject.")] = False,
     outdated: Annotated[bool, typer.Option("--outdated", help="It no longer holds.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Take its mark off.")] = False,
@@ -39,7 +39,10 @@ def mark(
     project: Project = None,
     db: Db = None,
 ) -> None:
-    """Mark a remark as the rule, or as outdated."""
+    """Mark a remark as the rule, or as outdated.
+
+    Give one of --rule, --outdated and --clear.
+    """
     if rule + outdated + clear != 1:
         raise UsageError("Give one of --rule, --outdated and --clear.")
     standing: Literal["rule", "outdated"] | None = None
@@ -58,14 +61,17 @@ def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Where the backup goes.")],
     db: Db = None,
 ) -> None:
-    """Write all that a restore needs into one file. This is safe while the bot is serving."""
+    """Write all that a restore needs into one file.
+
+    This is safe while the bot is serving.
+    """
     with opened(db) as precedent:
         precedent.backup(file)
     say(f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
 def usage(as_json: AsJson = False, db: Db = None) -> None:
-    """Show, by week, how much the Slack bot is asked and whether it helps."""
+    """Show by week how much the bot is asked, and whether it helps."""
     with opened(db) as precedent:
         figures = precedent.usage()
     if as_json:

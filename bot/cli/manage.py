@@ -44,7 +44,10 @@ def ingest(
     channels: Channels = None,
     db: Db = None,
 ) -> None:
-    """Read review mail, forges' exports and JSON Lines into the knowledge base."""
+    """Read review mail, forges' exports and JSON Lines.
+
+    A bad file or line is named, the rest is stored, and the exit status is 1.
+    """
     _check_audience(channels)
     with _resumable(), opened(db, create=True) as precedent:
         report = precedent.ingest(*paths, project=project, channels=channels or ())
@@ -76,7 +79,10 @@ def sync(
     ] = None,
     db: Db = None,
 ) -> None:
-    """Follow repositories or groups on GitHub, GitLab or Gerrit, and fetch what is new."""
+    """Follow repositories or groups, and fetch what is new.
+
+    They may be on GitHub, GitLab or Gerrit.
+    """
     _check_audience(channels, everyone)
     if (channels or everyone) and not urls:
         raise UsageError("Name the repository that --channel or --everyone is for.")
@@ -144,9 +150,12 @@ def _warn_of_unknown_channels(precedent: "bot.Precedent", channels: list[str] | 
 
 
 def restrict(
-    project: str, channels: Channels = None, everyone: Everyone = False, db: Db = None
+    project: Annotated[str, typer.Argument(help="A project, or a pattern such as 'acme/*'.")],
+    channels: Channels = None,
+    everyone: Everyone = False,
+    db: Db = None,
 ) -> None:
-    """In Slack, limit a project, or all that match 'acme/*', to some channels, or lift that."""
+    """Limit a project to the members of Slack channels, or lift that."""
     _check_audience(channels, everyone)
     if not (channels or everyone):
         raise UsageError("Give --channel ID or --everyone.")
@@ -175,12 +184,19 @@ def forget(
     comment: Annotated[
         str | None, typer.Option(metavar="ID", help="A comment's id or link.")
     ] = None,
-    author: Annotated[str | None, typer.Option(metavar="HANDLE", help="All by one person.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="HANDLE", help="All that one person wrote.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Let it in again.")] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Let the next sync or ingest store it again.")
+    ] = False,
     db: Db = None,
 ) -> None:
-    """Remove something for good: no later sync or ingest brings it back."""
+    """Remove a project, a review, a comment or a person's comments.
+
+    No later sync or ingest brings it back.
+    """
     from bot.models import ForgetTarget
 
     target = {"project": project, "review": review, "comment": comment, "author": author}
@@ -228,7 +244,9 @@ def export(db: Db = None) -> None:
 
 def status(
     as_json: AsJson = False,
-    in_full: Annotated[bool, typer.Option("--all", help="List every project and source.")] = False,
+    in_full: Annotated[
+        bool, typer.Option("--all", help="List every project and source, however many.")
+    ] = False,
     db: Db = None,
 ) -> None:
     """Show what the knowledge base holds, and how its sources fare."""

@@ -17,13 +17,19 @@ if TYPE_CHECKING:
 Db = Annotated[
     Path | None,
     typer.Option(
-        "--db", metavar="FILE", help="The knowledge base. Default: PRECEDENT_DB, or precedent.db."
+        "--db",
+        metavar="FILE",
+        help="The knowledge base, whose settings are in the .env beside it. "
+        "Default: PRECEDENT_DB, or precedent.db.",
     ),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
-NoLlm = Annotated[bool, typer.Option("--no-llm", help="Do not use the language model.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON, as one object on a line.")]
+NoLlm = Annotated[bool, typer.Option("--no-llm", help="Send nothing to the language model.")]
 Limit = Annotated[int, typer.Option(min=1, metavar="N", help="The most excerpts to show.")]
-Project = Annotated[str | None, typer.Option(metavar="NAME", help="The project that is meant.")]
+CommentName = Annotated[str, typer.Argument(metavar="ID", help="A comment's id or link.")]
+Project = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Its project, if several have that id.")
+]
 
 
 def settings_for(db: Path | None) -> "bot.Settings":

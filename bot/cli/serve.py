@@ -20,7 +20,10 @@ _MODEL_WAIT_SECONDS = 10
 
 
 def serve(db: Db = None) -> None:
-    """Run the Slack bot, and keep its sources current."""
+    """Run the Slack bot, and keep its sources current.
+
+    It syncs what is followed, and reads what is put in the PRECEDENT_SEEDS folder.
+    """
     from bot.logs import log, start_logging
     from bot.service import serve as service
     from bot.settings import load_settings
@@ -35,7 +38,7 @@ def manifest(
     ] = None,
     db: Db = None,
 ) -> None:
-    """Print the Slack app's manifest, and the link that creates the app from it."""
+    """Print the Slack app's manifest, and a link that creates it."""
     if url and not links.host_of(url):
         raise UsageError("--url takes a web address, such as https://precedent.example.org")
     settings_for(db)  # For its warnings.
@@ -58,7 +61,11 @@ def manifest(
 
 
 def doctor(db: Db = None) -> None:
-    """Check the settings, Slack, database, model and sources, and say how to mend each."""
+    """Check the installation, and say how to mend what is wrong.
+
+    It covers the settings, Slack, the models, the files and the sources, and exits with 1 if a
+    check fails.
+    """
     from bot.service.doctor import checks
     from bot.settings import load_settings
 
@@ -77,18 +84,32 @@ def doctor(db: Db = None) -> None:
 def mcp(
     project: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Serve only this project, even if it is restricted."),
+        typer.Option(
+            metavar="NAME",
+            help="Serve only this project, even if it is restricted. "
+            "Repeat it for several. Default: all open projects.",
+        ),
     ] = None,
     http: Annotated[
         int | None,
-        typer.Option(min=0, max=65535, metavar="PORT", help="Serve over HTTP, behind a token."),
+        typer.Option(
+            min=0,
+            max=65535,
+            metavar="PORT",
+            help="Serve over HTTP to clients that send PRECEDENT_MCP_TOKEN. "
+            "Default: over standard input and output.",
+        ),
     ] = None,
     host: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help=f"Listen there, and not on {_LOOPBACK}.")
+        str | None,
+        typer.Option(metavar="ADDRESS", help=f"Where --http listens. Default: {_LOOPBACK}."),
     ] = None,
     db: Db = None,
 ) -> None:
-    """Serve ask, check, thread and recurring to editors and coding agents."""
+    """Serve editors and coding agents, by the Model Context Protocol.
+
+    Its tools are `ask`, `check`, `thread` and `recurring`.
+    """
     if host and http is None:
         raise UsageError("--host goes with --http PORT.")
     if not find_spec("mcp"):

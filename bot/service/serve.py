@@ -40,11 +40,9 @@ def serve(settings: Settings) -> None:
         with closing(Scheduler(precedent)) as scheduler:
             is_idle = _Service(precedent, scheduler).run(installation, probe)
     except FileReplacedError:
-        path = settings.precedent_db
         raise FileReplacedError(
-            f"{path} was deleted or replaced while the bot was serving it, so the bot has stopped. "
-            f"If you restored a backup, delete {path} and {path}-*, and restore it once more. "
-            "Then start the bot again."
+            f"{precedent.path} was deleted or replaced while the bot was serving it, so it has "
+            "stopped. To put a backup in place, use `precedent restore`. Then start the bot again."
         ) from None
     if is_idle:
         precedent.close()
