@@ -54,6 +54,14 @@ def test_questions_on_standard_input_are_answered_as_they_come(kb):
     assert child.returncode == 0
 
 
+def test_a_huge_line_of_input_is_refused_and_the_next_is_answered(kb, run):
+    fill(kb, record("Add jitter."))
+    out = run("ask", "-", "--json", typed="word " * 100_000 + "\n\njitter").out
+    refused, answered = map(json.loads, out.splitlines())
+    assert "4,000" in refused["notice"] and len(refused["question"]) < 100_000
+    assert answered["excerpts"][0]["text"] == "Add jitter."
+
+
 def test_control_characters_never_reach_the_terminal(kb, run):
     evil = "evil [red]\x1b[2J\x9b\x07\u202e &#27;[0m &#8238;"
     fields = dict.fromkeys(("author", "path", "code", "review_title", "project"), evil)

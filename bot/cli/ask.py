@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Annotated
@@ -27,6 +27,7 @@ from bot.errors import UsageError
 from bot.text.diffs import decode_diff
 
 _ENTRIES_LISTED, _ENTRIES_ON_A_PAGE = 10, 20
+_LONGEST_LINE = 16 * limits.QUESTION_CHARACTERS
 _DEMO_QUESTION = "what did reviewers say about retrying requests?"
 _GOING_ON = """
 That was made-up sample mail. Go on with your own reviews:
@@ -84,10 +85,7 @@ def ask(
             answer = precedent.ask(" ".join(question), limit, llm=not no_llm)
             show(answer, as_json, explain, _examples(answer, precedent))
             return
-        for line in sys.stdin.buffer:
-            text = line.decode("utf-8-sig", "replace").strip()
-            if not text:
-                continue
+        for text in filter(None, _input_lines()):
             try:
                 answer = precedent.ask(text, limit, llm=not no_llm)
             except UsageError as error:
@@ -95,6 +93,15 @@ def ask(
             show(answer, as_json, explain, _examples(answer, precedent))
             if not as_json:
                 say()
+
+
+def _input_lines() -> Iterator[str]:
+    """Yields each line of standard input. Of one far too long for a question, only the start."""
+    while line := sys.stdin.buffer.readline(_LONGEST_LINE):
+        rest = line
+        while len(rest) == _LONGEST_LINE and not rest.endswith(b"\n"):
+            rest = sys.stdin.buffer.readline(_LONGEST_LINE)
+        yield line.decode("utf-8-sig", "replace").strip()
 
 
 def thread(
