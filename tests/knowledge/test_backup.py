@@ -8,7 +8,7 @@ import pytest
 
 from bot import Precedent, PrecedentError
 from bot.knowledge.file.marks import load_marks
-from tests.support import COMMAND, database, exported, fill, record
+from tests.support import COMMAND, database, exported, fill, record, state
 
 pytestmark = pytest.mark.slow
 
@@ -17,16 +17,16 @@ def use(kb):
     fill(kb, record("Bound the xylophone queue", id="r1"), record("Name it well", id="r2"))
     kb.restrict("acme/api", "C0123456789")
     kb.mark("r1", "rule", by="Ines")
-    kb.set_default_projects("C1", ["acme/web", "acme/api"])
-    kb.set_handle("U1", "ana")
-    kb.record_question("U1", "unsure", 0.5)
-    kb.record_feedback(False, "U1 1")
-    kb.pass_on("which xylophone?")
-    kb.remember("D1", "about the okapi")
+    state(kb).set_default_projects("C1", ["acme/web", "acme/api"])
+    state(kb).set_handle("U1", "ana")
+    state(kb).record_question("U1", "unsure", 0.5)
+    state(kb).record_feedback(False, "U1 1")
+    state(kb).pass_on("which xylophone?")
+    state(kb).remember("D1", "about the okapi")
 
 
 def held(kb):
-    notes = (kb.default_projects("C1"), kb.handle_of("U1"), kb.usage())
+    notes = (state(kb).default_projects("C1"), state(kb).handle_of("U1"), kb.usage())
     return exported(kb), kb.restrictions(), load_marks(database(kb)), notes
 
 
@@ -53,14 +53,14 @@ def test_a_restore_brings_the_state_back_each_time(create):
         use(kb)
         kb.backup("b.db")
         expected = held(kb)
-        kb.set_handle("U1", "ben")
+        state(kb).set_handle("U1", "ben")
     for _ in range(2):
         shutil.copy("b.db", "precedent.db")
         with Precedent(create=create) as kb:
             assert held(kb) == expected
-            kb.record_question("U2", "answered", 1)
+            state(kb).record_question("U2", "answered", 1)
         with Precedent() as kb:
-            assert (kb.usage().questions, kb.handle_of("U1")) == (2, "ana")
+            assert (kb.usage().questions, state(kb).handle_of("U1")) == (2, "ana")
 
 
 def test_forget_reaches_the_state_inside_a_backup(kb):

@@ -53,8 +53,8 @@ def test_a_wait_for_the_write_lock_is_announced_and_ends_when_it_is_free(kb, pro
 def test_a_wait_for_a_job_is_announced(kb, prompt_warnings):
     with closing(database(kb).reopen()) as other:
         held, said = other.lock("embedding"), []
-        held.acquire()
-        database(kb).warn = lambda message: (said.append(message), held.__exit__())
+        assert held.try_acquire()
+        database(kb).warn = lambda message: (said.append(message), held.release())
         with database(kb).lock("embedding"):
             assert said == ["Waiting for the embedding of precedent.db by another run."]
 
@@ -149,7 +149,7 @@ os._exit(0)
 def test_a_lock_file_that_cannot_be_written_is_explained(kb, monkeypatch):
     Path("precedent.db-embedding.lock").mkdir()
     with pytest.raises(PrecedentError, match=r"lock file .* cannot be written"):
-        database(kb).lock("embedding").acquire()
+        database(kb).lock("embedding").try_acquire()
     monkeypatch.setattr(os, "access", lambda *_: False)
     with closing(Database(Path("precedent.db"))) as db, pytest.raises(PrecedentError) as refused:
         db.lock("embedding")

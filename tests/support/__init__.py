@@ -57,6 +57,11 @@ def database(precedent):
     return precedent._knowledge._db
 
 
+def state(precedent):
+    """What the bot notes while it serves."""
+    return precedent._knowledge.state
+
+
 def exported(precedent):
     return [comment.model_dump(mode="json") for comment in precedent.export()]
 

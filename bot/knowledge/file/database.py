@@ -150,18 +150,15 @@ class Database:
 
     def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         """Runs one statement, and waits if it must. One that writes belongs inside `writing`."""
-        try:
-            return self.connection.execute(sql, parameters)
-        except sqlite3.OperationalError as error:
-            if not _is_busy(error):
-                raise
-        for _ in self._turns():
+        attempts = None  # Most statements never wait, and there are many.
+        while True:
             try:
                 return self.connection.execute(sql, parameters)
-            except sqlite3.OperationalError as error:
-                if not _is_busy(error):
-                    raise
-        raise PrecedentError(self._cause(sqlite3.SQLITE_BUSY))
+            except sqlite3.DatabaseError as error:
+                attempts = attempts or self._turns()
+                if not _is_busy(error) or next(attempts, None) is None:
+                    with self._explained():
+                        raise
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         """Runs one statement for each row, inside `writing`."""
@@ -214,7 +211,7 @@ class Database:
                 yield
                 self.check_file()
             if self._log.size() > _LOG_BYTES:
-                with suppress(sqlite3.OperationalError):  # The commit stands even on a full disk.
+                with suppress(DiskError):  # The commit stands all the same.
                     self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     @contextmanager
@@ -251,14 +248,13 @@ class Database:
     def use_log(self) -> None:
         """Has the file keep a log, as a backup does not. Without one, readers block writers."""
         if self._mode != "draft" and self.is_writable():
-            with self._explained():
-                self.execute("PRAGMA journal_mode = WAL").fetchall()
-                self.value("PRAGMA schema_version")  # The first read creates the log.
+            self.execute("PRAGMA journal_mode = WAL").fetchall()
+            self.value("PRAGMA schema_version")  # The first read creates the log.
             self._log.claim()
 
     def compact(self, patience: float = PATIENCE_SECONDS) -> None:
         """Rewrites the file, so that nothing deleted stays in its free pages or its log."""
-        with self.write_lock(), self._explained(), self._interruptible():
+        with self.write_lock(), self._interruptible():
             self.execute("VACUUM")
         self._log.delete_set_aside()
         self.empty_log(patience)
@@ -266,7 +262,7 @@ class Database:
     def empty_log(self, patience: float = PATIENCE_SECONDS) -> None:
         """Moves the log into the file. Others may write while it waits for a reader to end."""
         for _ in turns(self.warn, f"another program to finish reading {self.path}", patience):
-            with self.write_lock(), self._explained():
+            with self.write_lock():
                 is_busy, frames, copied = self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
                 is_copied = not is_busy and copied == frames
                 if is_copied and not self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
@@ -276,7 +272,7 @@ class Database:
     def copy_to(self, file: Path) -> None:
         """Writes one moment's content into an empty file."""
         self.check_file()
-        with self._explained(), self._interruptible():
+        with self._interruptible():
             self.execute("VACUUM INTO ?", str(file))
 
     def _uri(self) -> str:
@@ -355,7 +351,7 @@ class Database:
             raise _ERRORS.get(code, PrecedentError)(self._cause(code)) from error
 
 
-def _is_busy(error: sqlite3.OperationalError) -> bool:
+def _is_busy(error: sqlite3.Error) -> bool:
     """Says whether waiting can help. It cannot once a transaction has read an outdated state."""
     code = getattr(error, "sqlite_errorcode", 0)
     return code & 0xFF == sqlite3.SQLITE_BUSY and code != sqlite3.SQLITE_BUSY_SNAPSHOT

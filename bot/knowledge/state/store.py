@@ -277,7 +277,9 @@ class State:
         db = Database(self.path, progress=self._main.progress, patience=patience)
         try:
             db.execute("PRAGMA secure_delete = ON")
-            if migrations.pending(db.tables):
+            with db.reading():
+                is_outdated = migrations.pending(db.tables)
+            if is_outdated:
                 with db.writing():
                     migrations.apply(db.tables)
         except BaseException:
@@ -289,7 +291,7 @@ class State:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (DamagedFileError, sqlite3.OperationalError) as error:
+        except DamagedFileError as error:
             raise DamagedFileError(
                 f"{self.path} is damaged. Restore a backup, or delete this file to start afresh."
             ) from error
