@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from bot.ml.arrays import Floats
-from bot.ml.download import ONNX_FILES, find_file, loading
+from bot.ml.hub import ONNX_FILES, find_file, loading
 from bot.ml.profile import embedder_profile
 from bot.ml.runtime import Session, Tokenizer, on_each_core
 

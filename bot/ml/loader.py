@@ -8,8 +8,8 @@ from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from bot.errors import PrecedentError
-from bot.ml.download import describe
 from bot.ml.embedder import Embedder
+from bot.ml.hub import describe
 from bot.ml.llm import ChatModel
 from bot.ml.reranker import OnnxReranker, Reranker
 from bot.settings import Settings

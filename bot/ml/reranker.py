@@ -9,7 +9,7 @@ import numpy as np
 from bot.errors import PrecedentError
 from bot.ml.arrays import Floats
 from bot.ml.conversion import open_converted
-from bot.ml.download import ONNX_FILES, find_file, loading
+from bot.ml.hub import ONNX_FILES, find_file, loading
 from bot.ml.profile import RerankerProfile, reranker_profile
 from bot.ml.runtime import Session, Tokenizer, on_each_core
 from bot.settings import DEFAULT_RERANKER

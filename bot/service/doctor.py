@@ -16,8 +16,8 @@ from bot import links
 from bot.errors import LanguageModelError, PrecedentError
 from bot.jobs.connections import Connections, RateLimitedError
 from bot.logs import describe_failure
-from bot.ml.download import ModelUnavailableError
 from bot.ml.embedder import Embedder
+from bot.ml.hub import ModelUnavailableError
 from bot.ml.llm import ChatModel
 from bot.ml.llm.endpoint import TOO_SLOW
 from bot.ml.reranker import OnnxReranker

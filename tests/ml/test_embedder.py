@@ -1,12 +1,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from bot.ml.download import ONNX_FILES, ModelUnavailableError, find_file
 from bot.ml.embedder import Embedder, unit
+from bot.ml.hub import ONNX_FILES, ModelUnavailableError, find_file
 from bot.ml.profile import EMBEDDERS, EmbedderProfile
 from bot.settings import DEFAULT_MODEL
 
@@ -65,6 +66,13 @@ def test_a_profile_gives_a_model_its_prefixes_and_its_pooling(embedder, folder, 
     remark, subject, other = Embedder(str(folder)).encode(TEXTS)
     assert remark @ subject > other @ subject
     assert remark @ embedder.encode(TEXTS)[0] < 0.9
+
+
+@pytest.mark.slow
+def test_a_folder_named_like_the_default_model_does_not_replace_it(embedder):
+    Path(DEFAULT_MODEL).mkdir(parents=True)
+    Path(DEFAULT_MODEL, "model.onnx").write_text("somebody else's")
+    assert Embedder(DEFAULT_MODEL).fingerprint == embedder.fingerprint
 
 
 def test_a_wrong_folder_is_explained(tmp_path):

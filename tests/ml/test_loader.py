@@ -3,7 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from bot.ml import loader
-from bot.ml.download import ModelUnavailableError
+from bot.ml.hub import ModelUnavailableError
 from bot.ml.loader import LazyModel
 
 

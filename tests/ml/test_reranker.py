@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from bot.ml.download import ONNX_FILES, ModelUnavailableError, find_file
+from bot.ml.hub import ONNX_FILES, ModelUnavailableError, find_file
 from bot.ml.profile import EMBEDDERS, RERANKERS
 from bot.ml.reranker import DEFAULT_RERANKER, OnnxReranker
 from bot.ml.runtime import Tokenizer

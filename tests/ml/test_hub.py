@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 NOWHERE = "127.0.0.1:9"
 TIMEOUTS = {"HEAD": "HF_HUB_ETAG_TIMEOUT", "GET": "HF_HUB_DOWNLOAD_TIMEOUT"}
 FETCH = """
-from bot.ml.download import ONNX_FILES, ModelUnavailableError, find_file, loading
+from bot.ml.hub import ONNX_FILES, ModelUnavailableError, find_file, loading
 try:
     with loading("acme/tiny"):
         print(find_file("acme/tiny", ONNX_FILES).read_text())
