@@ -151,11 +151,8 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
         _check_page(limit, offset)
         with self._context(viewer.within(projects), as_of, llm=llm) as context:
             from bot.answers import answer as answering
-            from bot.answers.query import parse
 
-            return answering.answer_question(
-                parse.to_query_string(question), question, context, limit, offset
-            )
+            return answering.answer_parsed(question, context, limit, offset)
 
     def understand(
         self, text: str, projects: Collection[str] | None = None, *, viewer: Viewer = _OPERATOR

@@ -9,6 +9,7 @@ from bot.answers.kinds.search import answer_search
 from bot.answers.kinds.story import answer_story
 from bot.answers.kinds.thread import answer_thread
 from bot.answers.query.filters import describe_filters, expand_projects, select
+from bot.answers.query.parse import to_query_string
 from bot.answers.query.reviews import linked_comment
 from bot.answers.request import Request
 from bot.models import Answer, Question
@@ -17,9 +18,22 @@ from bot.models import Answer, Question
 def answer_question(
     text: str, question: Question, context: Context, limit: int, offset: int = 0
 ) -> Answer:
-    """Answers a question, which was typed as `text`, with `limit` excerpts from `offset` on."""
-    if reply := answer_chat(text, context) or _linked_thread(text, question, context):
-        return reply
+    """Answers a message, `text`, which was read as this question or else is small talk."""
+    return answer_chat(text, context) or _answer(text, question, context, limit, offset)
+
+
+def answer_parsed(question: Question, context: Context, limit: int, offset: int = 0) -> Answer:
+    """Answers a question that a program has put together. It is never small talk."""
+    if not question.topic:
+        quoted = " ".join(f'"{phrase}"' for phrase in question.phrases)
+        question = question.model_copy(update={"topic": quoted})
+    return _answer(to_query_string(question), question, context, limit, offset)
+
+
+def _answer(text: str, question: Question, context: Context, limit: int, offset: int) -> Answer:
+    """Answers with `limit` excerpts from `offset` on."""
+    if thread := _linked_thread(text, question, context):
+        return thread
     question = expand_projects(question, context)
     selection = select(question, context)
     answer = Answer(

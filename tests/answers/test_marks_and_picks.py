@@ -41,10 +41,16 @@ def test_an_outdated_remark_sinks_with_its_repeats(kb):
     assert (answer.excerpts[-1].id, len(answer.excerpts[-1].repeats)) == ("again", 1)
 
 
-def test_further_phrases_widen_a_search_under_its_filters(kb):
+def test_other_wordings_widen_a_search_under_its_filters(kb):
     fill(kb, record(CONTEXT_MANAGER), record("A context manager is overkill here.", author="ben"))
     assert not kb.ask("tidying up from:ana").excerpts
     assert texts(kb.ask("tidying up from:ana", phrases=["context manager"])) == [CONTEXT_MANAGER]
+
+
+def test_every_wording_is_searched(kb):
+    fill(kb, record(CONTEXT_MANAGER))
+    wordings = [*["xylophone"] * 7, "context manager"]
+    assert texts(kb.ask("tidying up", phrases=wordings)) == [CONTEXT_MANAGER]
 
 
 @pytest.fixture
@@ -92,7 +98,7 @@ def test_later_pages_go_on_with_what_was_not_picked_and_call_nobody(assisted, ll
     assert (second.confident, llm.requests) == (False, [])
 
 
-def test_the_model_sees_only_what_the_asker_may_and_phrases_are_no_filters(assisted, llm):
+def test_the_model_sees_only_what_the_asker_may_and_wordings_are_no_filters(assisted, llm):
     fill(assisted, record("Retry the escrow call.", project="acme/vault", id="secret"))
     fill(assisted, record("Retry the ledger call.", author="ben"))
     llm.phrases = ["retry project:acme/vault", "retry from:ben"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot import Question
 from tests.support import fill, record, texts
 
 REVIEW = "https://example.org/acme/api/pull/7"
@@ -135,3 +136,16 @@ def test_a_former_reviewer_is_quoted_but_not_recommended(kb, review):
     fill(kb, record("Mind the locale", author="gone", created_at="2015-01-01"))
     answer = kb.ask("who knows about locales?")
     assert (answer.people, texts(answer)) == ([], ["Mind the locale"])
+
+
+@pytest.mark.parametrize("topic", ["help", "hello", "thanks", "nice"])
+def test_the_topic_of_a_parsed_question_is_never_small_talk(kb, topic):
+    said = f"Please keep the word {topic} out of the names of commands."
+    fill(kb, record(said))
+    assert texts(kb.search(Question(topic=topic))) == [said]
+
+
+def test_phrases_alone_are_a_subject(kb):
+    said = "Pass small structs by value."
+    fill(kb, record(said), record("The value is passed by the caller."))
+    assert texts(kb.search(Question(phrases=["by value"]))) == [said]

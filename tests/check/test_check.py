@@ -154,3 +154,9 @@ def test_the_command_reads_standard_input_and_explains_bad_input(kb, run):
     ]:
         result = run("check", *arguments, typed=typed)
         assert (result.status, cause in result.err) == (2, True)
+
+
+def test_a_check_says_whether_a_higher_limit_would_give_more(kb):
+    fill(kb, remark(), remark("A declined card raises here, and nothing rolls the ledger back."))
+    answers = [kb.check(diff(), limit=limit) for limit in (1, 2)]
+    assert [(len(each.excerpts), each.more) for each in answers] == [(1, True), (2, False)]

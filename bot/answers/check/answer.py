@@ -43,7 +43,8 @@ def answer_check(
     # The new lines are sent too, so the change itself must not be a restricted project's.
     own_comments = searched if project else on_files
     may_send = not (own_comments & ~context.sendable).any()
-    shown = _choose(candidates, answer, context, may_send=may_send)[:limit]
+    chosen = _choose(candidates, answer, context, may_send=may_send)
+    shown, answer.more = chosen[:limit], len(chosen) > limit
 
     builder = ExcerptBuilder(context)
     answer.excerpts = [_excerpt(candidate, builder) for candidate in shown]

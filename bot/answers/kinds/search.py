@@ -60,7 +60,7 @@ def answer_search(request: Request, context: Context) -> None:
 
 def rank_questions(question: Question, allowed: Mask, context: Context) -> list[Ranking]:
     """Ranks the allowed remarks for each question in a message."""
-    questions = split_questions(clean_message(question.topic))
+    questions = split_questions(clean_message(question.topic) or question.topic)
     queries = [build_query(sentences, question.phrases, context) for sentences in questions]
     rankings = [rank(query, allowed, context) for query in queries]
     widened = rank_phrases(context.phrases, question.phrases, allowed, context)

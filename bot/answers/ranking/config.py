@@ -60,6 +60,7 @@ class Reranking:
 
     candidates: int = 14
     question_characters: int = 300
+    body_characters: int = 50_000
     code_characters: int = 80
     logit_scale: float = 10
 
@@ -107,7 +108,6 @@ class Marks:
 class Fusion:
     """How further phrases and a language model's picks join the local ranking."""
 
-    most_phrases: int = 5
     damping: int = 10
     grouped: int = 60  # So many of the fused candidates are grouped, and the leads are offered.
     local_results: int = 3

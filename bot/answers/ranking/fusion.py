@@ -19,7 +19,7 @@ def rank_phrases(
     """Searches for each phrase, without the cross-encoder. A phrase is never read as a filter."""
     quick = replace(context, reranker=None)
     rankings = []
-    for phrase in phrases[: FUSION.most_phrases]:
+    for phrase in phrases:
         sentences = split_questions(phrase[: limits.QUESTION_CHARACTERS])[0]
         rankings.append(rank(build_query(sentences, required, quick), allowed, quick))
     return rankings

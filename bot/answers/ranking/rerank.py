@@ -17,6 +17,8 @@ def add_reranker_features(
     """Adds the features that need a candidate's body."""
     stored = context.index.stored_comments(each.comment.pk for each in candidates)
     comments = [stored[each.comment.pk] for each in candidates]
+    for comment in comments:
+        comment.body = comment.body[: RERANKING.body_characters]
     question = query.text.replace("`", "")[: RERANKING.question_characters]
     logits = reranker.score(question, [_passage(comment, query) for comment in comments])
     for candidate, comment, logit in zip(candidates, comments, logits.tolist(), strict=True):
