@@ -529,6 +529,10 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
         """Runs SQLite's integrity check, and returns "ok" or the first damage that it finds."""
         return self._knowledge.verify()
 
+    def verify_state(self) -> None:
+        """Raises PrecedentError if the state file is damaged."""
+        self._knowledge.state.verify()
+
     def is_other_model(self, fingerprint: str) -> bool:
         """Says whether the stored vectors were made by a model with another fingerprint."""
         with self._knowledge.snapshot(_OPERATOR) as snapshot:

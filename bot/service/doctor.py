@@ -172,7 +172,7 @@ def _check_database(precedent: Precedent) -> str:
 
 
 def _check_state(precedent: Precedent) -> str:
-    precedent.usage()
+    precedent.verify_state()
     return "sound"
 
 

@@ -174,6 +174,18 @@ def test_a_backup_goes_on_without_a_damaged_file(kb, run, how):
         assert backup.status().comments == 2
 
 
+def test_damage_is_found_in_a_table_that_is_seldom_read(kb):
+    with Precedent() as bot:
+        state(bot).remember("D1", "about the okapi")
+        bot.verify_state()
+    file = Path("precedent.db-state")
+    held = file.read_bytes()
+    page = held.index(b"okapi") // 4096 * 4096
+    file.write_bytes(held[:page] + bytes(4096) + held[page + 4096 :])
+    with pytest.raises(PrecedentError, match="db-state is damaged"):
+        kb.verify_state()
+
+
 def test_a_file_that_is_deleted_while_in_use_is_made_afresh(kb):
     state(kb).set_handle("U1", "ana")
     Path("precedent.db-state").unlink()

@@ -152,6 +152,12 @@ class State:
         with self._reading() as db:
             return usage.usage(db, _today())
 
+    def verify(self) -> None:
+        """Raises PrecedentError if any part of the file is damaged."""
+        with self._reading() as db:
+            if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise DamagedFileError
+
     def dump(self) -> str:
         """Returns what a backup keeps of the state."""
         with self._reading() as db:
