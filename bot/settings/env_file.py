@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class EnvFile:
     home_of_db: Path | None = None
 
 
-def find(db: Path | None) -> EnvFile:
+def find(db: Path | None, settings: Collection[str]) -> EnvFile:
     """Reads the .env beside `db`. With no `db`, the current folder's says which one is meant."""
     near = _read(real_path((db or DEFAULT_DB).parent) / ".env")
     if db is None:
@@ -54,7 +55,7 @@ def find(db: Path | None) -> EnvFile:
             near.home_of_db = home
         return near
     own = _read(beside)
-    if any(name.startswith("PRECEDENT_") and name != "PRECEDENT_DB" for name in near.values):
+    if any(name in settings and name != "PRECEDENT_DB" for name in near.values):
         own.warnings.append(f"The settings come from {beside}, and not from {near.path}.")
     own.values["PRECEDENT_DB"] = str(db)
     return own

@@ -135,7 +135,7 @@ class Settings(BaseModel):
         code = Place(origins.CODE, {name.upper(): value for name, value in given.items()})
         environment = origins.environment()
         db = given.get("precedent_db") or environment.values.get("PRECEDENT_DB")
-        file = env_file.find(Path(str(db)) if db else None)
+        file = env_file.find(Path(str(db)) if db else None, _NAMES)
         warnings = [*file.warnings, *_limit_to_harmless(file, environment)]
         places = [code, environment, Place(str(file.path), dict(file.values))]
         values = places[2].values | environment.values | code.values
@@ -247,7 +247,7 @@ class Settings(BaseModel):
                     f"it is set in {own.name}, but {address} in {other.name}. "
                     "Set both in one place.",
                 )
-            elif not other and address in misspelt:
+            elif address in misspelt and address not in own.values:
                 self._withhold(
                     secret,
                     f"{misspelt[address]} names a server, but the setting for that is {address}. "

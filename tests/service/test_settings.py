@@ -156,6 +156,13 @@ def test_an_env_that_names_a_knowledge_base_elsewhere_sends_it_nowhere(team, run
     assert (settings.precedent_llm_url, settings.warnings) == (llm.url, [])
 
 
+@pytest.mark.parametrize(("name", "warnings"), [("GITLAB_TOKEN", 1), ("DATABASE_URL", 0)])
+def test_an_env_whose_settings_give_way_to_the_one_beside_is_named(team, name, warnings):
+    write_env(team.parent, PRECEDENT_BOTS="robo")
+    write_env(PRECEDENT_DB=team, **{name: "x"})
+    assert len(load_settings().warnings) == warnings
+
+
 def test_an_env_counts_in_full_for_a_knowledge_base_below_its_folder():
     write_env(PRECEDENT_DB="data/reviews.db", PRECEDENT_LLM_URL=HERE)
     assert load_settings().precedent_llm_url == HERE
@@ -298,6 +305,9 @@ def test_other_programs_variables_raise_no_alarm():
 @pytest.mark.parametrize("place", PLACES)
 def test_a_misspelt_address_keeps_the_token_from_the_public_server(place, name):
     settings = settings_from(("environment", "GITHUB_TOKEN", "t"), (place, name, HERE))
+    assert name in settings.withheld()["GITHUB_TOKEN"]
+    of_a_build_server = ("environment", "GITHUB_API_URL", "https://api.github.com")
+    settings = settings_from(("file", "GITHUB_TOKEN", "t"), ("file", name, HERE), of_a_build_server)
     assert name in settings.withheld()["GITHUB_TOKEN"]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from bot import Precedent, Settings
 from bot.jobs import seeds
 from bot.service import scheduler
 from bot.service.worker import sync_followed
@@ -113,3 +114,14 @@ def test_a_worker_ends_when_its_parent_is_gone(kb):
         pickle.dump(("seeds", kb.settings, None), worker.stdin)
         worker.stdin.close()  # As the system does when `serve` is killed.
         assert worker.wait(60) == 1
+
+
+@pytest.mark.slow
+def test_a_worker_has_the_settings_of_serve_and_reads_none_itself():
+    Path("drop").mkdir()
+    write_records("drop/a.jsonl", [record("Brew it later.")])
+    settings = Settings(precedent_seeds="drop")
+    with Precedent(create=True, settings=settings) as kb, closing(scheduler.Scheduler(kb)) as jobs:
+        Path(".env").write_bytes("PRECEDENT_SEEDS=other".encode("utf-16"))
+        until(lambda: jobs.tick() or kb.status().comments == 1)
+        assert jobs.failed_jobs() == []
