@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from bot.chat.chat import Chat
+    from bot.chat.messages import Button, ChatMessage, ChatPage
     from bot.errors import (
         AmbiguousNameError,
         AudienceNeededError,
@@ -45,7 +47,11 @@ __all__ = [
     "AmbiguousNameError",
     "Answer",
     "AudienceNeededError",
+    "Button",
     "Change",
+    "Chat",
+    "ChatMessage",
+    "ChatPage",
     "Citation",
     "Comment",
     "Excerpt",
@@ -77,7 +83,7 @@ __all__ = [
 ]
 
 # The command line imports this package too, so each name is loaded only when it is asked for.
-_MODULES = ["errors", "models", "logs", "settings", "jobs.ingest", "precedent"]
+_MODULES = ["errors", "models", "logs", "settings", "jobs.ingest", "precedent", "chat.chat"]
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one that this returns.
 

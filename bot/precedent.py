@@ -14,9 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from bot import limits, links
-from bot.api.conversations import ConversationMethods
-from bot.api.examples import ExampleMethods
-from bot.api.state import StateMethods
 from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError, UsageError
 from bot.identity import fold
 from bot.jobs.ingest import Report, add, ingest
@@ -39,6 +36,7 @@ from bot.models import (
     Removal,
     SourceStatus,
     Status,
+    Usage,
     Viewer,
     check_channel,
 )
@@ -64,7 +62,7 @@ class _FetchedReview(NamedTuple):
     is_open: bool  # Its project is not restricted.
 
 
-class Precedent(ConversationMethods, StateMethods, ExampleMethods):
+class Precedent:
     """An open knowledge base. Threads may share one, and ask side by side while others write.
 
     A method that reads takes a `viewer`, and knows only what they may see. By default that is the
@@ -118,12 +116,13 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
         phrases: Sequence[str] = (),
         llm: bool = True,
         picked: Sequence[int] | None = None,
+        parsed: Question | None = None,
     ) -> Answer:
         """Answers a question in plain words, with `limit` excerpts from `offset` on.
 
         `phrases` are other wordings to search for as well. `llm=False` asks no language model.
         For a further page, pass the first page's `as_of`, which leaves newer comments out, and its
-        `picked`, so that the model is not asked again.
+        `picked`, so that the model is not asked again. `parsed` is what `understand` made of it.
         """
         _check_page(limit, offset)
         text = question.encode(errors="replace").decode()
@@ -133,7 +132,7 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
 
             context.phrases = [phrases] if isinstance(phrases, str) else phrases
             context.picked = picked
-            parsed = parse.parse_question(text, context, datetime.now(UTC).date())
+            parsed = parsed or parse.parse_question(text, context, datetime.now(UTC).date())
             return answering.answer_question(text, parsed, context, limit, offset)
 
     def search(
@@ -496,6 +495,10 @@ class Precedent(ConversationMethods, StateMethods, ExampleMethods):
         """Returns the counts of each project that the viewer may see."""
         with self._knowledge.snapshot(viewer) as snapshot, self._knowledge.reading() as db:
             return status.project_statuses(db, snapshot)
+
+    def usage(self) -> Usage:
+        """Returns how much the bot was used and how well it did, by week."""
+        return self._knowledge.state.usage()
 
     def version(self) -> int:
         """Returns a number that changes whenever a comment or its vector does."""

@@ -52,7 +52,7 @@ def show(
 
 
 def _examples(answer: "bot.Answer", precedent: "bot.Precedent") -> list[str]:
-    return precedent.examples() if answer.kind == "chat" else []
+    return bot.Chat(precedent).examples(bot.Viewer.operator()) if answer.kind == "chat" else []
 
 
 def ask(

@@ -1,4 +1,4 @@
-"""Writes people's words as Markdown in which they stay text.
+"""Writes a remark or a whole layout as Markdown, in which people's words stay text.
 
 The words are parsed and written anew, so that nothing in them can act where they are pasted: no
 HTML, image, suggested change, mention, reference to an issue, or link that a forge makes up.
@@ -13,6 +13,7 @@ from urllib.parse import quote
 from bot import links
 from bot.layout import labels
 from bot.layout.addresses import honest_links, titled_link
+from bot.layout.elements import Code, Element, InlineQuote, Label, Layout, Line, Links, Part, Quote
 from bot.models import Excerpt
 from bot.text.formatting import review_label
 from bot.text.spans import Block, Span, blocks_of, printable
@@ -39,6 +40,18 @@ def markdown_quotation(excerpt: Excerpt) -> str:
     return _quoted([*map(_block, blocks_of(excerpt.text)), paragraph(attribution)])
 
 
+def markdown_page(layout: Layout) -> str:
+    """Returns a layout with a paragraph for each of its elements."""
+    within = [each for section in layout.body + layout.related for each in section.elements]
+    return "\n\n".join(filter(None, map(_element, [*layout.header, *within, *layout.footer])))
+
+
+def code_block(code: str) -> str:
+    """Returns a fenced block of code."""
+    fence = _backticks_around(code, at_least=3)
+    return f"{fence}\n{code}\n{fence}"
+
+
 def paragraph(spans: Iterable[Span], *, may_notify: bool = True) -> str:
     """Returns spans as one paragraph, whose only links are those of the spans.
 
@@ -50,16 +63,36 @@ def paragraph(spans: Iterable[Span], *, may_notify: bool = True) -> str:
     return "  \n".join(_BLOCK_MARKER.sub(r"\1\\\2", line) for line in lines if line)
 
 
+def _element(element: Element) -> str:
+    match element:
+        case Line():
+            return paragraph(span for part in element.parts for span in _spans(part))
+        case Quote():
+            return _quoted(map(_block, element.blocks))
+        case Code():
+            return code_block("\n".join(element.lines))
+
+
+def _spans(part: Part) -> list[Span]:
+    match part:
+        case Label(is_code=True):
+            return [Span(labels.single_line(part.text), is_code=True)]
+        case Label():
+            return titled_link(labels.single_line(part.text), part.url)
+        case InlineQuote():
+            return [Span("“"), *honest_links(part.spans), Span("”")]
+        case Links():
+            listed = [span for label in part.labels for span in (Span(", "), *_spans(label))]
+            return [Span(part.separator), *listed[1:]]
+
+
 def _quoted(paragraphs: Iterable[str]) -> str:
     lines = "\n\n".join(paragraphs).split("\n")
     return "\n".join(f"> {line}" if line else ">" for line in lines)
 
 
 def _block(block: Block) -> str:
-    if block.code:
-        fence = _backticks_around(block.code, at_least=3)
-        return f"{fence}\n{block.code}\n{fence}"
-    return paragraph(honest_links(block.spans))
+    return code_block(block.code) if block.code else paragraph(honest_links(block.spans))
 
 
 def _joined(spans: Iterable[Span]) -> Iterator[Span]:

@@ -50,6 +50,11 @@ class Viewer:
             named &= frozenset(map(fold, self.projects))
         return replace(self, projects=named)
 
+    def in_channel(self, channel: str) -> Self:
+        """Returns a viewer who sees only what both this one and every member of a channel may."""
+        is_in_it = self.role != "member" or channel in self.channels
+        return replace(self, role="member", channels=frozenset([channel] if is_in_it else []))
+
 
 def _as_set(names: Iterable[str]) -> frozenset[str]:
     # Taken as a collection, one string would stand for each of its letters.

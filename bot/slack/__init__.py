@@ -1,6 +1,6 @@
-"""Answers questions in Slack.
+"""Connects a `Chat` to Slack.
 
-A request arrives over `socket_mode` or `http_mode`. Its Bolt listener in `listeners` acknowledges
-it and hands it to `dispatcher`, which queues it and checks `access`. Then one of the `handlers`
-asks the knowledge base, `blocks` draws the answer, and `delivery` sends it.
+A request arrives through `connect`. Its Bolt listener in `listeners` acknowledges it and hands it
+to `dispatcher`, which queues it and checks `access`. Then `handlers` passes it to the chat with
+its viewer, and `views` draws and delivers the page that comes back.
 """

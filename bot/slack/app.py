@@ -6,11 +6,11 @@ import os
 from slack_bolt import App
 from slack_bolt.authorization import AuthorizeResult
 
+from bot.chat.chat import MOST_WAITING_FOR_LLM
 from bot.http_server import HealthCheck
 from bot.precedent import Precedent
 from bot.settings import Settings
 from bot.slack.access import Access
-from bot.slack.answering import MOST_WAITING_FOR_LLM
 from bot.slack.connect.client import Installation
 from bot.slack.connect.http_mode import HttpTransport
 from bot.slack.connect.socket_mode import SocketTransport

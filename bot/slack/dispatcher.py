@@ -4,16 +4,18 @@ The access check is here and not in a Bolt middleware, because it calls Slack, a
 would delay the acknowledgement.
 """
 
+import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
-from bot.errors import FileReplacedError, UsageError
+from bot.errors import FileReplacedError
 from bot.logs import log, log_failure
-from bot.slack import blocks
 from bot.slack.access import Access
-from bot.slack.delivery import HomeTab, ReplyTarget, UndeliveredError
-from bot.slack.job_queue import JobQueue
+from bot.slack.views import blocks
+from bot.slack.views.delivery import HomeTab, ReplyTarget, UndeliveredError
 
 _THREADS = 8
 _SPARE_NOTICES = 1000
@@ -25,11 +27,12 @@ _UNCONFIRMED = "Slack did not confirm my answer. If you do not see it, please as
 _FAILED = "Sorry, something went wrong and I could not answer. The bot's log has the cause."
 
 Target = ReplyTarget | HomeTab
+Job = TypeVar("Job")
 
 
 @dataclass(eq=False)
 class _Request:
-    """Holds one acknowledged request until it is answered."""
+    """An acknowledged request that is yet to be answered."""
 
     route: str
     target: Target
@@ -39,7 +42,7 @@ class _Request:
 
 @dataclass(eq=False)
 class _Notice:
-    """Holds a short message that is sent in place of an answer."""
+    """A short message that is sent in place of an answer."""
 
     target: Target
     text: str
@@ -47,7 +50,7 @@ class _Notice:
     def send(self) -> None:
         """Sends it, and only logs a failure: there is nothing further to tell the asker with."""
         try:
-            self.target.send(blocks.plain_message(self.text))
+            self.target.send(blocks.plain_post(self.text))
         except UndeliveredError as error:
             log.warning("A notice to %s was not delivered (%s).", self.target.user, error)
 
@@ -56,7 +59,7 @@ class Dispatcher:
     """Runs every request's handler, in a worker thread and only for those who may ask."""
 
     def __init__(self, access: Access, capacity: int, spare_threads: int = 0) -> None:
-        """Holds up to `capacity` requests. `spare_threads` are for those that wait on a service."""
+        """Takes up to `capacity` requests. `spare_threads` are for those that wait on a service."""
         self._access = access
         self._requests = JobQueue(self._process, _THREADS + spare_threads, capacity)
         self._notices = JobQueue(_Notice.send, _THREADS, capacity + _SPARE_NOTICES)
@@ -111,10 +114,58 @@ class Dispatcher:
             if isinstance(target, ReplyTarget) and target.response_url:
                 return outcome, _UNCONFIRMED
             return outcome, None
-        except UsageError as error:
-            return "declined", str(error)
         except FileReplacedError:
             return "the knowledge base was replaced", _STOPPING
         except Exception as error:
             log_failure("Cannot answer", error)
             return "failed", _FAILED
+
+
+class JobQueue(Generic[Job]):
+    """Passes each job to `run` in one of its threads, and holds at most `capacity` jobs."""
+
+    def __init__(self, run: Callable[[Job], None], threads: int, capacity: int) -> None:
+        self._run = run
+        self._capacity = capacity
+        self._waiting: deque[Job] = deque()
+        self._running: list[Job] = []
+        self._changed = threading.Condition()
+        self.is_closed = False
+        # Daemons, unlike an executor's threads: a stuck job cannot hold up the exit.
+        for _ in range(threads):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def submit(self, job: Job) -> bool:
+        """Queues a job, or returns False if the queue is full or closed."""
+        with self._changed:
+            if self.is_closed or len(self._waiting) + len(self._running) >= self._capacity:
+                return False
+            self._waiting.append(job)
+            self._changed.notify_all()
+            return True
+
+    def close(self, seconds: float) -> list[Job]:
+        """Waits this long for the jobs to end, starts no more, and returns the unfinished ones."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._waiting and not self._running, seconds)
+            self.is_closed = True
+            unfinished = [*self._running, *self._waiting]
+            self._waiting.clear()
+            self._changed.notify_all()
+            return unfinished
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self.is_closed)
+                if self.is_closed:
+                    return
+                job = self._waiting.popleft()
+                self._running.append(job)
+            try:
+                self._run(job)
+            except Exception as error:
+                log_failure("A queued job failed", error)
+            with self._changed:
+                self._running.remove(job)
+                self._changed.notify_all()

@@ -3,27 +3,28 @@
 import re
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
 from cachetools import LRUCache
 from slack_bolt import Ack, App
 
-from bot.slack import buttons
+from bot import links
+from bot.chat import buttons
+from bot.chat.messages import ChatMessage
 from bot.slack.connect.client import Installation
-from bot.slack.delivery import HomeTab, ReplyTarget
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers
-from bot.slack.incoming import read_message
+from bot.slack.views.delivery import HomeTab, ReplyTarget
 
 Payload = dict[str, Any]
-ClickHandler = Callable[[ReplyTarget, str], str]
-
 _ANYTHING = re.compile(".*")
+_KNOWN_ACTION = re.compile(rf"^({'|'.join(buttons.LABELS)}|{buttons.CHOICE})(?:_\d+)?$")
 _SUBTYPES_BY_PEOPLE = (None, "file_share", "thread_broadcast")
 _REMEMBERED_DELIVERIES = 50_000
 _RECENT_MESSAGE_SECONDS = 900
+_MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
 class Listeners:
@@ -43,8 +44,7 @@ class Listeners:
     def register(self, app: App) -> None:
         """Adds the listeners to the app. Bolt calls the first that matches a request."""
         app.command(_ANYTHING)(self._on_command)  # A workspace may have renamed the command.
-        for action_id, handler in self._click_handlers().items():
-            app.action(action_id)(self._on_click(handler))
+        app.action(_KNOWN_ACTION)(self._on_click)
         # Its callback ID is whatever was typed, where the shortcut was added by hand.
         app.message_shortcut(_ANYTHING)(self._on_shortcut)
         app.event("message")(self._on_message)
@@ -54,24 +54,6 @@ class Listeners:
         app.action(_ANYTHING)(_only_acknowledge)
         app.event(_ANYTHING)(_only_acknowledge)
 
-    def _click_handlers(self) -> dict[str | re.Pattern[str], ClickHandler]:
-        handlers = self._handlers
-        return {
-            buttons.MORE: handlers.questions.more,
-            buttons.EVERYWHERE: handlers.questions.everywhere,
-            re.compile(rf"^{buttons.CHOICE}_\d+$"): handlers.questions.choice,
-            buttons.SHARE: handlers.sharing.answer,
-            buttons.SHARE_REMARK: handlers.sharing.remark,
-            buttons.THREAD: handlers.remarks.thread,
-            buttons.COPY: handlers.remarks.copy,
-            buttons.MARK_RULE: partial(handlers.remarks.mark, "rule"),
-            buttons.MARK_OUTDATED: partial(handlers.remarks.mark, "outdated"),
-            buttons.CLEAR_MARK: partial(handlers.remarks.mark, None),
-            buttons.HELPFUL: partial(handlers.feedback.vote, True),
-            buttons.NOT_HELPFUL: partial(handlers.feedback.vote, False),
-            buttons.PASS_ON: handlers.feedback.pass_on,
-        }
-
     def _on_command(self, ack: Ack, command: Payload) -> None:
         target = ReplyTarget(
             self._client,
@@ -80,31 +62,26 @@ class Listeners:
             channel_name=command.get("channel_name") or "",
             response_url=command["response_url"],
         )
-        typed = read_message(command.get("text") or "", self._bot_user)
-        handle = partial(self._handlers.questions.command, target, typed, command["command"])
-        self._dispatcher.submit("command", target, handle)
+        message = self._read(target, command.get("text"), command=command["command"])
+        self._dispatcher.submit("command", target, partial(self._handlers.reply, target, message))
         ack()
 
     def _on_shortcut(self, ack: Ack, body: Payload) -> None:
         target = self._click_target(body)
         if target:
-            typed = read_message(body["message"].get("text") or "", self._bot_user)
-            handle = partial(self._handlers.questions.shortcut, target, typed)
+            message = self._read(target, body["message"].get("text"), is_forwarded=True)
+            handle = partial(self._handlers.reply, target, message)
             self._dispatcher.submit("shortcut", target, handle)
         ack()
 
-    def _on_click(self, handler: ClickHandler) -> Callable[..., None]:
-        """Returns a listener that passes a button's value to this handler."""
-
-        def listener(ack: Ack, body: Payload, action: Payload) -> None:
-            target = self._click_target(body)
-            click = (action["action_id"], action.get("action_ts"), body.get("trigger_id"))
-            if target and self._is_first_delivery((target.user, click)):
-                handle = partial(handler, target, action.get("value") or "")
-                self._dispatcher.submit("click", target, handle)
-            ack()
-
-        return listener
+    def _on_click(self, ack: Ack, body: Payload, action: Payload) -> None:
+        target = self._click_target(body)
+        click = (action["action_id"], action.get("action_ts"), body.get("trigger_id"))
+        if target and self._is_first_delivery((target.user, click)):
+            button = re.sub(r"_\d+\Z", "", action["action_id"])
+            message = _message(target, action.get("value") or "", button=button)
+            self._dispatcher.submit("click", target, partial(self._handlers.click, target, message))
+        ack()
 
     def _click_target(self, body: Payload) -> ReplyTarget | None:
         container = body.get("container") or {}
@@ -133,7 +110,7 @@ class Listeners:
     def _on_home_opened(self, event: Payload) -> None:
         if event.get("tab") == "home":
             tab = HomeTab(self._client, event["user"])
-            self._dispatcher.submit("home", tab, partial(self._handlers.home.publish, tab))
+            self._dispatcher.submit("home", tab, partial(self._handlers.home, tab))
 
     def _submit_message(self, route: str, body: Payload, thread: str | None) -> None:
         event = body["event"]
@@ -142,15 +119,23 @@ class Listeners:
             event["user"],
             event["channel"],
             thread=thread,
-            opens_thread=thread == event["ts"],
+            starts_thread=thread == event["ts"],
         )
-        typed = read_message(event.get("text") or "", self._bot_user)
-        if event.get("files") and not typed.text:
-            handle = partial(self._handlers.questions.file_without_words, target)
+        message = self._read(target, event.get("text"))
+        if event.get("files") and not message.text:
+            handle = partial(self._handlers.file_without_words, target)
+        elif target.is_direct:
+            handle = partial(self._handlers.reply, target, message)
         else:
             is_external = bool(body.get("is_ext_shared_channel"))
-            handle = partial(self._handlers.questions.message, target, typed, is_external)
+            handle = partial(self._handlers.mention, target, message, is_external)
         self._dispatcher.submit(route, target, handle)
+
+    def _read(self, target: ReplyTarget, sent: str | None, **fields: Any) -> ChatMessage:
+        """Returns a message as it was typed."""
+        marked = {markup[1] for markup in _MARKUP.finditer(sent or "")}
+        mentions = {each[1:] for each in marked if each.startswith("@")} - {self._bot_user}
+        return _message(target, typed_text(sent or "", self._bot_user), mentions=mentions, **fields)
 
     def _needs_answer(self, event: Payload) -> bool:
         """Tells whether a person wrote this message, and it has not been answered before."""
@@ -170,5 +155,41 @@ class Listeners:
         return is_first
 
 
+def typed_text(text: str, bot_user: str) -> str:
+    """Returns the text without markup and without the bot's own mention. Its lines stay."""
+
+    def plain(markup: re.Match[str]) -> str:
+        target, label = markup[1], markup[2]
+        if target == f"@{bot_user}":
+            return ""
+        if target.startswith("@"):
+            return target
+        if target.startswith("#"):
+            return "#" + (label or target[1:])
+        if target.startswith("!"):
+            return "@" + (label or target[1:]).lstrip("@")
+        # Slack links whatever looks like a host, such as setup.py; a review's link is wanted whole.
+        if not label or links.review_in(target):
+            return target
+        return label
+
+    text = _MARKUP.sub(plain, text)
+    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return re.sub(r"^[,:]\s+", "", text.strip())
+
+
 def _only_acknowledge(ack: Ack) -> None:
     ack()
+
+
+def _message(target: ReplyTarget, text: str, **fields: Any) -> ChatMessage:
+    return ChatMessage(
+        text,
+        target.user,
+        target.channel,
+        thread=target.thread,
+        starts_thread=target.starts_thread,
+        can_share=target.can_share and bool(target.response_url),
+        while_waiting=target.showing_work,
+        **fields,
+    )

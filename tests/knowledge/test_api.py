@@ -7,7 +7,7 @@ import bot
 from bot import models
 
 COMMANDS = ["ingest", "add", "sync", "sources", "plan_forget", "forget", "undo_forget"]
-COMMANDS += ["restrict", "export", "status", "ask", "thread", "holdings", "understand"]
+COMMANDS += ["restrict", "export", "status", "ask", "thread", "projects", "understand"]
 COMMANDS += ["search", "recurring", "embed", "reindex", "restrictions"]
 
 

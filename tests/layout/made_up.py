@@ -2,7 +2,9 @@
 
 from datetime import UTC, date, datetime, timedelta
 
+from bot.chat.answering import bare_page
 from bot.models import Answer, Change, Citation, Excerpt, Person, Reply
+from bot.slack.views.blocks import page_post
 
 SITE = "https://git.example.org/acme/api/pull"
 MARCH = datetime(2020, 3, 5, tzinfo=UTC)
@@ -87,3 +89,7 @@ def thread(texts, focus):
     turns = [excerpt(number, text=text) for number, text in enumerate(texts)]
     turns[0].code = "charge(card)"
     return answer(*turns, kind="thread", focus=f"c{focus}", summary="A thread", highlights=[])
+
+
+def in_slack(answer):
+    return page_post(bare_page(answer, "", is_open=False)).blocks

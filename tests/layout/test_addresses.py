@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 from bot.cli import terminal
 from bot.layout.markdown import markdown_quotation
 from bot.layout.style_guide import style_guide
-from bot.slack import blocks
 from tests.layout import made_up
 from tests.layout.made_up import MARCH, SITE
 from tests.support.slack import links, words
@@ -37,7 +36,7 @@ def markdown_links(markdown):
 def live_links(**fields):
     """The links that Slack and Copy as Markdown show of a remark, by their labels."""
     excerpt = made_up.excerpt(**fields)
-    in_slack = links(blocks.answer_message(made_up.answer(excerpt), {}).blocks)
+    in_slack = links(made_up.in_slack(made_up.answer(excerpt)))
     return [in_slack, markdown_links(markdown_quotation(excerpt))]
 
 
@@ -76,7 +75,7 @@ def test_an_address_with_a_name_before_its_host_is_text():
     for text in (url, f"[the guide]({url})"):
         assert reviewers_links(text) == [{}, {}]
         answer = made_up.answer(made_up.excerpt(text=text))
-        assert url in words(blocks.answer_message(answer, {}).blocks)
+        assert url in words(made_up.in_slack(answer))
 
 
 @pytest.mark.parametrize("title", ["https://wiki.example/a", "See wiki。example/a", "a@b.example"])

@@ -8,9 +8,13 @@ import re
 
 import pytest
 
+from bot.chat import buttons
+from bot.chat.answering import bare_page
+from bot.chat.messages import ChatPage, plain_page
 from bot.cli import terminal
+from bot.layout.answer import brief_layout, remark_layout, thread_layout
 from bot.models import Answer, Change, Citation, Excerpt, Person, Reply
-from bot.slack import blocks, buttons
+from bot.slack.views import blocks
 from tests.layout.made_up import MARCH
 from tests.support.slack import links, nodes, words
 
@@ -130,14 +134,23 @@ def assert_valid_block_kit(shown, most_blocks=50):
 @pytest.mark.parametrize("kind", KINDS)
 def test_slack_gets_valid_blocks(kind):
     for answer in hostile_answers(kind):
-        messages = [blocks.answer_message(answer, {buttons.MORE: "next"}, shared_by="USHARER")]
+        pages = [bare_page(answer, "", is_open=True)]
+        pages[0].buttons, pages[0].shared_by = buttons.vote_buttons(answer.question), "USHARER"
         for focus in answer.excerpts[-1:]:
-            messages.append(blocks.thread_message(answer, focus, can_share=True))
-            messages.append(blocks.remark_message(answer, focus, "USHARER"))
-        for message in messages:
-            assert re.fullmatch(r"[\w ]+", message.notification)
-            assert_valid_block_kit(message.blocks)
-        assert_valid_block_kit(blocks.home([answer.summary], answer), most_blocks=100)
+            row = [
+                buttons.comment_button(action, focus)
+                for action in (buttons.SHARE_REMARK, buttons.COPY)
+            ]
+            pages.append(ChatPage(thread_layout(answer, focus), "", row))
+            pages.append(ChatPage(remark_layout(answer, focus), "", shared_by="USHARER"))
+        for post in map(blocks.page_post, pages):
+            assert re.fullmatch(r"[\w ]+", post.notification)
+            assert_valid_block_kit(post.blocks)
+        home = {
+            "Projects": plain_page(answer.summary, ""),
+            "Advice": ChatPage(brief_layout(answer), ""),
+        }
+        assert_valid_block_kit(blocks.home_post(home).blocks, most_blocks=100)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -8,7 +8,7 @@ import pytest
 from bot.layout.answer import answer_layout
 from bot.layout.excerpt import line_that_matters
 from bot.layout.shorten import LINE_WIDTH, shortened
-from bot.slack import rich_text
+from bot.slack.views import rich_text
 from bot.text.spans import one_line
 from tests.layout import made_up
 from tests.layout.test_answer_layout import words

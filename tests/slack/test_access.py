@@ -81,3 +81,77 @@ def test_share_first_shows_the_asker_a_page_that_differs_for_the_channel(kb):
     assert shared.is_open
     assert "Not shared yet" not in shared.text
     assert [text for text in remarks if text in shared.text] == remarks[:3]
+
+
+def crowd(slack, size):
+    """Fills the workspace and CGENERAL with this many full members."""
+    slack.members["CGENERAL"] = [f"U{number}" for number in range(size)]
+    slack.users |= {user: {"team_id": "T1"} for user in slack.members["CGENERAL"]}
+
+
+@pytest.mark.parametrize("size", [2, 3000])
+@pytest.mark.parametrize(
+    ("reader", "settings", "why"),
+    [
+        ({"team_id": "T1", "is_restricted": True}, {}, "has a guest"),
+        ({"team_id": "T1", "is_restricted": True}, {"PRECEDENT_ALLOW_GUESTS": "1"}, None),
+        ({"team_id": "T1", "is_restricted": True, "deleted": True}, {}, None),
+        ({"team_id": "T9", "is_bot": True}, {}, None),
+        ({"team_id": "T9"}, {}, "another organisation"),
+        (SISTER, {}, "another workspace"),
+        (None, {}, "could not check"),
+    ],
+)
+def test_an_open_post_is_read_only_by_people_who_may_ask(reader, settings, why, size):
+    slack = Slack()
+    slack.installation, slack.users["UREADER"] = WORKSPACE, reader
+    crowd(slack, size)
+    with answering(slack=slack, **settings):
+        assert slack.say("caching", channel="CGENERAL").is_open
+        slack.members["CGENERAL"].append("UREADER")
+        mention = slack.say("caching", channel="CGENERAL")
+        thread = slack.click(mention, "Thread")
+        shares = [slack.click(post, "Share") for post in (slack.slash("caching"), thread)]
+    assert "Open advice" in mention.text
+    for post in (mention, *shares):
+        assert post.is_open == (why is None)
+        assert why is None or why in post.text
+
+
+def test_a_channel_of_thousands_costs_a_few_requests():
+    slack = Slack()
+    crowd(slack, 5000)
+    with answering(slack=slack):
+        assert all(slack.say("caching", channel="CGENERAL").is_open for _ in range(3))
+    listings = [slack.calls.count(name) for name in ("conversations.members", "users.list")]
+    assert (listings, slack.calls.count("users.info")) == ([6, 6], 1)
+
+
+@pytest.mark.parametrize("method", ["conversations.members", "users.list"])
+def test_a_channel_whose_readers_cannot_be_listed_is_closed(method):
+    slack = Slack()
+    crowd(slack, 50)
+    slack.faults[method] = [503]
+    with answering(slack=slack):
+        post = slack.say("caching", channel="CGENERAL")
+    assert (post.is_open, "could not check" in post.text) == (False, True)
+
+
+@pytest.mark.parametrize("installation", [WORKSPACE, ORGANISATION])
+def test_membership_is_one_request_however_many_channels_restrict(kb, installation):
+    slack = Slack()
+    slack.installation = installation
+    slack.users["UMIA"] = {"team_id": "T1", "enterprise_id": "E1"}
+    slack.members = {f"C{number:03}": ["UIDA"] for number in range(500)} | {"C499": ["UMIA"]}
+    kb.restrict("a/b", list(slack.members))
+    with answering(slack=slack):
+        assert all("Hidden" in slack.slash("caching").text for _ in range(2))
+    assert [call for call in slack.calls if "conversations" in call] == ["users.conversations"]
+
+
+def test_a_failed_look_up_of_membership_hides_the_project(kb):
+    kb.restrict("a/b", "CSECRET")
+    with answering() as slack:
+        slack.faults["users.conversations"] = [503]
+        assert "Hidden" not in slack.slash("caching").text
+        assert "Hidden" in slack.slash("caching").text

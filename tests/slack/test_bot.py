@@ -1,6 +1,5 @@
 """One running bot, asked as people would ask it."""
 
-import json
 import time
 
 import pytest
@@ -190,30 +189,11 @@ def test_more_goes_on_without_repeating(slack):
     )
 
 
-def test_buttons_of_the_first_release_still_work(slack):
-    def click(action_id, value):
-        button = {"type": "button", "action_id": action_id, "value": value}
-        return slack.exchange("interactive", slack.action(button))
-
-    seen = slack.slash("cache")
-    assert click("more", "3|0|0||cache").text == slack.click(seen, "More").text
-    remark = seen.buttons("Thread")[0]["value"].removeprefix("v2|")
-    assert click("thread", remark).text == slack.click(seen, "Thread").text
-    assert click("share_remark", remark).is_open
-    fingerprint = json.loads(seen.buttons("Share")[0]["value"].removeprefix("v2|"))["fingerprint"]
-    shared = click("share", f"0|0|0|{fingerprint}|cache")
-    assert (shared.is_open, shared.text) == (True, "Shared by " + seen.text)
-    # That release ranked otherwise, so its page may be another than today's.
-    offer = click("share", "0|0|0|0123456789abcdef|cache")
-    assert (offer.is_open, "has changed" in offer.text) == (False, True)
-    assert slack.click(offer, "Share").text == shared.text
-
-
 @pytest.mark.parametrize(
     "action_id", ["more", "thread", "share", "share_remark", "copy", "choice_0", "helpful"]
 )
 def test_an_unreadable_button_says_so(slack, action_id):
-    for value in ("v3|0|0|0||cache", "", "7", "[1, 2]"):
+    for value in ("v3|0|0|0||cache", "3|0|0||cache", '["acme/api", "big"]', "", "7", "v2|[1, 2]"):
         button = {"type": "button", "action_id": action_id, "value": value}
         assert "cannot read that button" in slack.exchange("interactive", slack.action(button)).text
 
@@ -303,7 +283,7 @@ def test_a_restricted_project_is_posted_openly_only_in_its_channel(slack):
     ).is_open
 
 
-def test_home_shows_holdings_help_and_recurring_advice(slack):
+def test_home_shows_projects_help_and_recurring_advice(slack):
     text = slack.home().text
     assert all(
         part in text for part in ("in 6 reviews, 2021–2026", "How to ask", "changelog entry")

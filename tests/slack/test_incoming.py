@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.slack.incoming import typed_text
+from bot.slack.listeners import typed_text
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from bot.slack import answering as answering_module
-from bot.slack import working
+from bot.chat.chat import MOST_WAITING_FOR_LLM
+from bot.slack.views import delivery
 from tests.support import fill, record, until
 from tests.support.llm import language_model
 from tests.support.slack import answering
@@ -33,7 +33,7 @@ def llm(kb):
 
 @pytest.fixture
 def slack(llm, monkeypatch):
-    monkeypatch.setattr(working, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(delivery, "_PATIENCE_SECONDS", 0)
     with answering(**llm.environment()) as running:
         yield running
         llm.may_reply.set()
@@ -78,7 +78,7 @@ def test_more_share_and_home_neither_call_the_model_nor_reshuffle(slack, llm):
 
 
 def test_askers_who_wait_for_the_model_hold_up_nobody(slack, llm):
-    waiting = answering_module.MOST_WAITING_FOR_LLM
+    waiting = MOST_WAITING_FOR_LLM
     for number in range(waiting):
         slack.send("slash_commands", slack.command("cache", f"U{number}"))
     until(lambda: len(slack.posts) == waiting)

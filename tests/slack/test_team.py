@@ -3,7 +3,7 @@
 import pytest
 
 from bot.knowledge.file.marks import load_marks
-from tests.support import database, fill, record
+from tests.support import database, fill, record, state
 from tests.support.slack import Slack, answering
 
 pytestmark = pytest.mark.slow
@@ -47,7 +47,7 @@ def test_a_default_is_searched_first_and_one_click_searches_everywhere(slack):
 
 def test_a_default_neither_widens_nor_names_what_is_hidden(slack, kb):
     assert "first" not in slack.slash("default acme/vault", "UBEN").text
-    assert kb.default_projects("CGENERAL") == []
+    assert state(kb).default_projects("CGENERAL") == []
     assert not slack.say("<@UBOT> default acme/vault, acme/web", channel="CGENERAL").is_open
     assert "Seal" in slack.slash("cache").text
     posts = [slack.slash(text, "UBEN") for text in ("cache", "mutable arguments")]

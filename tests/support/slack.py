@@ -203,6 +203,10 @@ class Slack:
             case "users.info":
                 user = self.users.get(body["user"], {"team_id": "T1"})
                 return user and {"user": user}
+            case "users.list" | "users.conversations" if (
+                "is_enterprise_install" in self.installation and not body.get("team_id")
+            ):
+                return None
             case "users.list":
                 people = [{"id": name, **user} for name, user in self.users.items() if user]
                 return _page("members", [each for each in people if each["team_id"] == "T1"], body)

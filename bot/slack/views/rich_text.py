@@ -4,6 +4,7 @@ Rich text is literal: it cannot format, link or notify by itself. Slack refuses 
 for one empty or overlong text, so every text is clipped here, and whatever is empty is left out.
 """
 
+import re
 from typing import Any
 
 from bot import links
@@ -13,11 +14,14 @@ from bot.layout.labels import clipped, single_line
 from bot.text.spans import Span, printable
 
 Json = dict[str, Any]
-
 _LONGEST_TEXT = 700
 _CODE_LINES, _CODE_WIDTH = 8, 80
 _SMALL_PRINT_ROLES = (Role.CAPTION, Role.FOOTNOTE)
 _BOLD_ROLES = (Role.HEADING, Role.SUBHEADING)
+# An underscore within a word is no sign. A pair of colons may be an emoji.
+_SIGN = re.compile(r"[*~`<>|\n]|(?<![^\W_])[_@]|_(?![^\W_])|:[\w+'-]+:")
+_WEB_ADDRESS = re.compile(r"https?://[^<>|\s]+")
+_LONGEST_MARKUP = 3000
 
 
 def draw(elements: list[Element]) -> list[Json]:
@@ -60,6 +64,11 @@ def small_print(words: str) -> list[Json]:
     ]
 
 
+def unclipped_code(code: str) -> list[Json]:
+    """Returns a block of code that can be copied whole."""
+    return _block([_container("preformatted", [{"type": "text", "text": code}])])
+
+
 def length(value: object) -> int:
     """Counts the characters that a block, or a list of blocks, shows."""
     if isinstance(value, list):
@@ -69,6 +78,19 @@ def length(value: object) -> int:
     if isinstance(value.get("text"), str):
         return len(value["text"])
     return sum(map(length, value.values()))
+
+
+def line_as_markup(element: Element) -> Json | None:
+    """Returns a line in Slack's markup, since a button cannot stand beside rich text.
+
+    Markup cannot escape its own signs, so a line that has any gives None. So does a quotation.
+    """
+    if not isinstance(element, Line) or any(isinstance(p, InlineQuote) for p in element.parts):
+        return None
+    match draw([element]):
+        case [{"type": "rich_text", "elements": [{"elements": list(nodes)}]}]:
+            return _text_object(nodes)
+    return None
 
 
 def _block(containers: list[Json]) -> list[Json]:
@@ -170,3 +192,30 @@ def _words(spans: list[Span]) -> list[Json]:
         )
         for span in honest_links(spans)
     ]
+
+
+def _text_object(nodes: list[Json]) -> Json | None:
+    if _SIGN.search("".join(node["text"] for node in nodes)):
+        return None
+    written = ""
+    for node in nodes:
+        if _SIGN.search(node["text"]):
+            return None
+        if node["type"] == "link" and not _WEB_ADDRESS.fullmatch(node["url"]):
+            return None
+        written += _node_as_markup(node)
+    if not written.strip() or len(written) > _LONGEST_MARKUP:
+        return None
+    # Unless it is verbatim, Slack finds links and mentions in the words.
+    return {"type": "mrkdwn", "text": written, "verbatim": True}
+
+
+def _node_as_markup(node: Json) -> str:
+    words: str = node["text"]
+    written = words
+    if node["type"] == "link":
+        written = f"<{node['url']}|{words}>"
+    written = written.replace("&", "&amp;")
+    if node.get("style", {}).get("bold") and words == words.strip():
+        return f"*{written}*"
+    return written

@@ -1,5 +1,6 @@
 """The help's examples come from what the asker can find."""
 
+from bot import Chat, Viewer
 from bot.cli import terminal
 from bot.models import Answer
 from tests.support import fill, record
@@ -17,19 +18,21 @@ def test_each_example_finds_something_and_names_nothing_hidden(kb):
         record("Is the spin lock held for the audit event?", path="src/pay.py", author="Ana Ruiz"),
         *remarks("Please rotate the merger keys.", project="acme/hr", author="zed", path="hr/m.py"),
     )
-    examples = kb.examples(["acme/api"])
+    chat = Chat(kb)
+    examples = chat.examples(Viewer().within(["acme/api"]))
     answers = [kb.ask(question, projects=["acme/api"]) for question in examples]
     assert all(answer.excerpts for answer in answers)
     assert [answer.kind for answer in answers] == ["search", "author", "path", "review", "who"]
     assert not any(hidden in str(examples) for hidden in ("merger", "zed", "hr/"))
-    assert "what did zed say?" in kb.examples()
-    assert kb.examples([]) == []
+    assert "what did zed say?" in chat.examples(Viewer())
+    assert chat.examples(Viewer().within([])) == []
 
 
 def test_the_examples_follow_what_is_stored(kb):
-    assert kb.examples() == []
+    chat = Chat(kb)
+    assert chat.examples(Viewer()) == []
     fill(kb, *remarks("Please close the socket.", author="zed"))
-    assert "what did zed say?" in kb.examples()
+    assert "what did zed say?" in chat.examples(Viewer())
 
 
 def test_the_terminal_lists_them_under_the_help(capsys):

@@ -1,25 +1,22 @@
-"""Defines a message, and delivers it at most once."""
+"""Delivers a post at most once, and shows that a slow one is on its way."""
 
-import time
-from dataclasses import dataclass, field
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from slack_sdk import WebClient
 
+from bot.logs import log
 from bot.slack.connect.client import FAILURES, cause_of, webhook_client
-
-Blocks = list[dict[str, Any]]
+from bot.slack.views.blocks import Post, plain_post
 
 # Slack says of these that the message may have been posted all the same.
 _UNCLEAR_ERRORS = {"internal_error", "fatal_error", "request_timeout", "service_unavailable"}
-
-
-@dataclass
-class Message:
-    """Holds a message's blocks, and the text of its notification."""
-
-    notification: str
-    blocks: Blocks = field(default_factory=list)
+_PATIENCE_SECONDS = 0.7
+_WORKING = "Looking through past reviews…"
+_STATUS = "is looking through past reviews…"
 
 
 class UndeliveredError(Exception):
@@ -32,23 +29,22 @@ class UndeliveredError(Exception):
 
 @dataclass
 class ReplyTarget:
-    """Names the conversation in which somebody asked, and sends replies there."""
+    """The conversation in which somebody asked, to which replies are sent."""
 
     client: WebClient
     user: str
     channel: str
     thread: str | None = None
     response_url: str | None = None
-    opens_thread: bool = False
+    starts_thread: bool = False
     channel_name: str = ""
-    received: float = field(default_factory=time.monotonic)
     has_status: bool = False
     placeholder: str | None = None  # The `ts` of a message that the next one replaces.
 
     @property
     def private_thread(self) -> str | None:
         """Returns the thread of a private reply. Slack shows none in a thread that is yet to be."""
-        return None if self.opens_thread else self.thread
+        return None if self.starts_thread else self.thread
 
     @property
     def is_direct(self) -> bool:
@@ -60,14 +56,9 @@ class ReplyTarget:
         """Tells whether Share can work here. The bot cannot see who reads a direct message."""
         return not (self.is_direct or self.channel_name.startswith("mpdm-"))
 
-    def send(self, message: Message, *, openly: bool = False) -> None:
+    def send(self, post: Post, *, openly: bool = False) -> None:
         """Sends to the asker alone, or openly to the conversation. Raises UndeliveredError."""
-        body: dict[str, Any] = {
-            "text": message.notification,
-            "blocks": _spell_out_mail_links(message.blocks),
-            "unfurl_links": False,
-            "unfurl_media": False,
-        }
+        body = _body(post)
         if self.placeholder:
             self._replace(self.placeholder, body)
             return
@@ -87,32 +78,45 @@ class ReplyTarget:
                     raise
         self._respond(self.response_url, body, openly)
 
-    def send_placeholder(self, message: Message) -> None:
-        """Sends a message to the asker alone, which the next replaces where Slack allows that."""
-        if self.response_url or not self.is_direct:
-            self.send(message)
-            return
+    @contextmanager
+    def showing_work(self) -> Iterator[None]:
+        """Gives the asker a sign if the work inside takes longer than a moment."""
+        timer = threading.Timer(_PATIENCE_SECONDS, self._give_sign)
+        timer.daemon = True
+        timer.start()
         try:
-            self.placeholder = self.client.chat_postMessage(
-                channel=self.channel,
-                text=message.notification,
-                blocks=message.blocks,
-                unfurl_links=False,
-                unfurl_media=False,
-            )["ts"]
-        except FAILURES as error:
-            raise _undelivered(error) from None
+            yield
+        finally:
+            timer.cancel()
+            timer.join()  # Or the sign could arrive after the answer.
+            if self.has_status:
+                self._set_status("")
 
-    def set_status(self, status: str) -> None:
-        """Shows what the bot is doing under the thread, or with "" stops showing it."""
+    def _give_sign(self) -> None:
+        if self.thread and not self.response_url:
+            self._set_status(_STATUS)
+            return
+        sign = plain_post(_WORKING)
+        try:
+            if self.response_url or not self.is_direct:
+                self.send(sign)
+            else:  # Only here can the answer replace it.
+                reply = self.client.chat_postMessage(channel=self.channel, **_body(sign))
+                self.placeholder = reply["ts"]
+        except (UndeliveredError, *FAILURES) as error:
+            cause = error if isinstance(error, UndeliveredError) else cause_of(error)
+            log.warning("Cannot show %s that I am working (%s).", self.user, cause)
+
+    def _set_status(self, status: str) -> None:
         try:
             # Its successor, agents.sessions.setStatus, is only for apps declared as agents.
             self.client.assistant_threads_setStatus(
                 channel_id=self.channel, thread_ts=self.thread or "", status=status
             )
         except FAILURES as error:
-            raise _undelivered(error) from None
-        self.has_status = bool(status)
+            log.warning("Cannot set a thread's status (%s).", cause_of(error))
+        else:
+            self.has_status = bool(status)
 
     def _replace(self, ts: str, body: dict[str, Any]) -> None:
         try:
@@ -143,18 +147,27 @@ class ReplyTarget:
 
 @dataclass
 class HomeTab:
-    """Names one person's App Home, and publishes to it."""
+    """One person's App Home."""
 
     client: WebClient
     user: str
 
-    def send(self, message: Message) -> None:
+    def send(self, post: Post) -> None:
         """Replaces what the tab shows. Raises UndeliveredError."""
-        view = {"type": "home", "blocks": _spell_out_mail_links(message.blocks)}
+        view = {"type": "home", "blocks": _spell_out_mail_links(post.blocks)}
         try:
             self.client.views_publish(user_id=self.user, view=view)
         except FAILURES as error:
             raise _undelivered(error) from None
+
+
+def _body(post: Post) -> dict[str, Any]:
+    return {
+        "text": post.notification,
+        "blocks": _spell_out_mail_links(post.blocks),
+        "unfurl_links": False,
+        "unfurl_media": False,
+    }
 
 
 def _spell_out_mail_links(node: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Draws pages as Block Kit, and delivers them."""
