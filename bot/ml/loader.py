@@ -13,7 +13,7 @@ from bot.ml.hub import describe
 from bot.ml.llm import ChatModel
 from bot.ml.reranker import OnnxReranker, Reranker
 from bot.settings import Settings
-from bot.text.dictionary import load_dictionary
+from bot.text.word_lists import load_dictionary
 
 T = TypeVar("T")
 

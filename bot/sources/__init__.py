@@ -1,1 +1,1 @@
-"""The outside world, read into comments. No SQL here."""
+"""Reads comments from files, mail, git and forges. Nothing here touches the database."""

@@ -1,4 +1,4 @@
-"""Finds the files under a path, and reads each by what it holds, whatever it is called."""
+"""Finds the files under a path, and reads each by its content, whatever it is called."""
 
 import gzip
 import io
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bot import limits
-from bot.sources import json_files, json_stream, jsonl
+from bot.sources import json_files
 from bot.sources.exports import backup_folder
 from bot.sources.mail import containers
 from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
@@ -22,8 +22,8 @@ from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 _FORMATS = [
     (containers.is_mbox, containers.read_mbox, False),
     (containers.is_message, containers.read_message, False),
-    (json_stream.is_stream, json_files.read_stream, True),
-    (jsonl.is_json_lines, json_files.read_lines, False),
+    (json_files.is_stream, json_files.read_stream, True),
+    (json_files.is_json_lines, json_files.read_lines, False),
     (containers.is_saved_text, containers.read_saved_text, False),
 ]
 _OPENING_LINES = 200
@@ -69,9 +69,9 @@ def read_file(
                 if is_format(opening):
                     if not takes_long_lines:
                         lines = _cut_long_lines(lines)
-                    for finding in read(lines, name, project):
+                    for result in read(lines, name, project):
                         on_bytes(file.tell() if file.seekable() else 0)
-                        yield finding
+                        yield result
                     return
             yield _unknown_format(path, opening)
     except UnreadableError as error:
@@ -119,7 +119,7 @@ def _unknown_format(path: Path, opening: list[bytes]) -> ReadResult:
 
 
 def _cut_long_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """Yields the first piece of each line. That of a long line is just past the limit."""
+    """Cuts each long line just past the limit, so that its reader sees that it is too long."""
     in_long_line = False
     for piece in pieces:
         if not in_long_line:

@@ -10,14 +10,14 @@ JsonObject = dict[str, Any]
 
 @dataclass(frozen=True)
 class Skipped:
-    """Stands for input that was understood, and holds no review comment."""
+    """Input that was understood, and has no review comment."""
 
     reason: str
 
 
 @dataclass(frozen=True)
 class Unreadable:
-    """Names a file, message or line that could not be read, and says why."""
+    """A file, message or line that could not be read, and the reason."""
 
     where: str
     reason: str
@@ -27,4 +27,4 @@ ReadResult = Review | Skipped | Unreadable
 
 
 class UnreadableError(Exception):
-    """Reports input that cannot be read. Its message is worded to follow a file's name."""
+    """Input that cannot be read. Its message is worded to follow a file's name."""

@@ -1,1 +1,1 @@
-"""Reading review text: whose words they are, their terms, and how they look."""
+"""Reads review text: whose words it has, its sentences and terms, and how it is shown."""

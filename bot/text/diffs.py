@@ -1,4 +1,4 @@
-"""Reads a unified diff, as git writes it and as it looks once it has been pasted into a chat.
+"""Reads a unified diff, also one that was pasted into a chat, and the hunk under a comment.
 
 Pasting loses leading spaces and cuts hunks short. Diff libraries refuse such text, so this reader
 takes a hunk's line counts only as a hint.
@@ -26,6 +26,8 @@ _WITHOUT_HUNKS = re.compile(
     r"(?:rename|copy) to |(?:new|deleted) (?:file )?mode |index \w+\.\.|Binary files "
 )
 _LONGEST_LINE = 1000
+
+_COMMENTED_LINE_WIDTH = 200
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,20 @@ def files_in(text: str) -> list[FileDiff]:
     if any(file.hunks for file in files) or any(map(_WITHOUT_HUNKS.match, lines)):
         return files
     return []
+
+
+def commented_lines(hunk: str | None, first_line: int | None, most: int = 3) -> str | None:
+    """Returns the lines that a comment is on. They end a forge's hunk, and begin a mail's."""
+    lines = (hunk or "").replace("\r", "").rstrip().split("\n")
+    if lines[0].startswith("@@"):
+        lines = [line for line in lines[1:] if not line.startswith("\\ No newline")][-most:]
+    elif first_line:
+        lines = lines[: most + 1]  # Mail puts a line of context first.
+    else:
+        lines = lines[-most:]
+    while lines and not lines[0][1:].strip():
+        lines = lines[1:]
+    return "\n".join(line[:_COMMENTED_LINE_WIDTH] for line in lines) or None
 
 
 def _lines_of(text: str) -> list[str]:

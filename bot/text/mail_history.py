@@ -1,6 +1,6 @@
 """Finds the earlier mail in a reply, and what a mail program adds to it.
 
-Both the mail reader and the parting of a forge comment use this. Attributions and header blocks
+Both the mail reader and `segments` use this. Attributions and header blocks
 are known by their dates, times and addresses, so that they are found in any language.
 """
 
@@ -72,7 +72,7 @@ _APP_FOOTER = re.compile(
 )
 _LINK = re.compile(r" ?[<(]https?://[^\s<>()]*[>)]|[\[\]]")
 _APP_NAME = re.compile(_MAIL_APP.lower())
-# Every introduction holds one of these, and most comments hold none. Each is quick to look for.
+# Every introduction has one of these, and most comments have none. Each is quick to look for.
 _HINTS = [
     re.compile(r"@(?<=[\w*]@)"),
     re.compile(r"(?:19|20|25)\d\d\b"),
@@ -83,7 +83,7 @@ _HINTS = [
 
 @dataclass
 class Line:
-    """Holds one line of a reply: its depth of quotation, and its text with and without `>`."""
+    """One line of a reply: its depth of quotation, and its text with and without `>`."""
 
     depth: int
     text: str
@@ -100,7 +100,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Introduction:
-    """Describes the lines that introduce an earlier mail: an attribution or a block of headers."""
+    """The lines that introduce an earlier mail: an attribution or a block of headers."""
 
     end: int  # The number of the first line below it.
     sender: str  # The text that names the earlier mail's sender.
@@ -134,7 +134,7 @@ def history_lines(raw_lines: list[str], code: Collection[int] = ()) -> set[int]:
     """Returns the numbers of a comment's lines that its author's mail program put there.
 
     These are introductions, unmarked history, the signature and the program's advertisement.
-    Lines quoted with `>` speak for themselves and are left out. Nothing begins on a line in `code`.
+    Lines with `>` are known as quotations already, and are left out. Lines in `code` start nothing.
     """
     lines = [Line.parse(raw.rstrip()) for raw in raw_lines]
     found: set[int] = set()
@@ -237,16 +237,16 @@ def _attribution(lines: list[Line], start: int) -> Introduction | None:
     """Finds a sentence such as "On Monday, Ana wrote:", which may be wrapped."""
     depth = lines[start].depth
     run_on = _RUN_ON_ATTRIBUTION.match(lines[start].text[:_LONGEST_LINE])
-    if run_on and _is_stamped(run_on[1]):
+    if run_on and _has_date_and_sender(run_on[1]):
         return Introduction(start + 1, run_on[1], is_certain=True, is_history_unmarked=False)
     for end, text in enumerate(_unwrapped(lines, start), start + 1):
-        if not _WORDED_ATTRIBUTION.match(text) and not _is_stamped(text):
+        if not _WORDED_ATTRIBUTION.match(text) and not _has_date_and_sender(text):
             continue
         is_quoted_below = _is_quoted_below(lines, end, depth)
         has_colon = text.endswith((":", "："))
         has_opener = bool(ATTRIBUTION_OPENER.match(text))
         is_signed = has_opener or bool(_BRACKETED_ADDRESS.search(text))
-        is_machine_made = _is_stamped(text) or _is_addressed(text)
+        is_machine_made = _has_date_and_sender(text) or _is_addressed(text)
         is_short = has_colon and len(text.split()) <= 5
         if is_quoted_below and (is_machine_made or is_signed or is_short):
             is_dated = has_opener and bool(_DATE.search(text)) and not text.startswith("* ")
@@ -288,7 +288,7 @@ def _begins_anew(text: str, more: str) -> bool:
     return bool(_DATE.search(text) or ATTRIBUTION_OPENER.match(more) or _ADDRESS.search(more))
 
 
-def _is_stamped(text: str) -> bool:
+def _has_date_and_sender(text: str) -> bool:
     """Tells whether a sentence holds a date, a time and a person, and little else."""
     if not text.endswith((":", "：")):
         return False

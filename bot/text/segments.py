@@ -1,4 +1,4 @@
-"""Parts a comment into its author's prose, their code, and what they only quote or paste."""
+"""Splits a comment into its author's prose, their code, and what they only quote or paste."""
 
 import re
 from itertools import accumulate, groupby
@@ -14,7 +14,7 @@ SegmentKind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
 # HTML blocks are off: `<T>` or `<!channel>` at the start of a line is somebody's text.
 _blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_MAY_HOLD_BLOCKS = re.compile(r"^(?:[ \t]|[>\[])|```|~~~|\||---|\*\*\*|___|\r(?!\n)", re.MULTILINE)
+_MAY_HAVE_BLOCKS = re.compile(r"^(?:[ \t]|[>\[])|```|~~~|\||---|\*\*\*|___|\r(?!\n)", re.MULTILINE)
 _FOLDED_AWAY = re.compile(r"\s*(?:<(details|pre|table)\b|(<!--)|(-----BEGIN PGP SIGNATURE))", re.I)
 _LOG_LINE = re.compile(
     r"\s*(?:\S+:\d+(?::\d+)?: |\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\[?\d\d:\d\d:\d\d|#\d+ +0x|==\d+=="
@@ -32,7 +32,7 @@ _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(\w[^*\n]{0,300}?(?<=\S))\1(?![\w*])
 
 
 class Segment(NamedTuple):
-    """Holds consecutive lines of one kind, and where they stand in the body."""
+    """Consecutive lines of one kind, and where they stand in the body."""
 
     kind: SegmentKind
     start: int
@@ -42,15 +42,15 @@ class Segment(NamedTuple):
 
 def split_segments(body: str) -> list[Segment]:
     """Splits a comment into runs of prose, code, suggestion, quotation and pasted text."""
-    may_hold_blocks = _MAY_HOLD_BLOCKS.search(body)
+    may_have_blocks = _MAY_HAVE_BLOCKS.search(body)
     may_be_mailed = mail_history.may_be_mailed(body)
-    if not (may_hold_blocks or may_be_mailed) and _is_one_line_of_prose(body):
+    if not (may_have_blocks or may_be_mailed) and _is_one_line_of_prose(body):
         text = body.rstrip()
         return [Segment("prose", 0, len(text), text)]
     lines = _LINE.findall(body)
     kinds = _prose_or_blank(lines)
     lazily_quoted = []
-    if may_hold_blocks:
+    if may_have_blocks:
         lazily_quoted = _label_blocks(body, lines, kinds)
     history: set[int] = set()
     if may_be_mailed:

@@ -60,7 +60,7 @@ _markdown.inline.ruler.before("link", "mask", _read_mask)
 
 @dataclass(frozen=True)
 class Span:
-    """Holds text of one style. `is_highlighted` says that it matches the question."""
+    """Text of one style. `is_highlighted` says that it matches the question."""
 
     text: str
     url: str | None = None
@@ -72,7 +72,7 @@ class Span:
 
 @dataclass
 class Block:
-    """Holds either prose, as spans, or code."""
+    """Either prose, as spans, or code."""
 
     spans: list[Span] = field(default_factory=list)
     code: str | None = None

@@ -1,7 +1,7 @@
-"""Text to search terms, the same way for comments and for questions.
+"""Turns text into search terms, the same way for comments and for questions.
 
 `SmallVector`, `small_vector` and "small vectors" all become `small vector`. Operators are terms
-too, so `++i` and `auto *` mean themselves. A "." or "," marks the end of a sentence or clause.
+too, so `++i` and `auto *` mean themselves. The term "." or "," ends a sentence or clause.
 """
 
 import re

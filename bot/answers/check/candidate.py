@@ -7,8 +7,7 @@ from functools import cached_property
 from bot.answers.check import code
 from bot.knowledge.read.comments import IndexedComment
 from bot.models import Comment
-from bot.text.diffs import ADDED, REMOVED, UNCHANGED, DiffLine, FileDiff
-from bot.text.hunks import commented_lines
+from bot.text.diffs import ADDED, REMOVED, UNCHANGED, DiffLine, FileDiff, commented_lines
 from bot.text.terms import bare_terms
 
 _LINES_SHOWN = 3

@@ -7,7 +7,7 @@ from bot.answers.query.terms import Query
 from bot.answers.ranking.grouping import Group
 from bot.knowledge.read.comments import IndexedComment
 from bot.models import Excerpt, Reply
-from bot.text.hunks import commented_lines
+from bot.text.diffs import commented_lines
 
 _REPLY_SIZE = 120
 _REVIEWS_SEARCHED_FOR_DITTOS = 3

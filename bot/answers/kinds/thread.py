@@ -5,8 +5,8 @@ from bot.answers.excerpts.build import ExcerptBuilder
 from bot.answers.excerpts.replies import ReviewThreads
 from bot.knowledge.read.comments import IndexedComment
 from bot.models import Answer, Comment
+from bot.text.diffs import commented_lines
 from bot.text.formatting import counted, review_label
-from bot.text.hunks import commented_lines
 
 _NEIGHBOURS = 3
 _MOST_SHOWN = 30

@@ -7,9 +7,8 @@ from rapidfuzz import fuzz
 from bot.answers.query.draft import ONLY, Draft
 from bot.answers.query.subject import ANYBODY
 from bot.knowledge.read.snapshot import Snapshot
-from bot.text.dictionary import is_common_word
 from bot.text.terms import bare_terms
-from bot.text.word_lists import STOP_WORDS
+from bot.text.word_lists import STOP_WORDS, is_common_word
 
 _NAME = r"@?[\w.\[\]'-]{1,80}"
 _ONE = rf"(?P<who>{_NAME})"

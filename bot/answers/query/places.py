@@ -7,8 +7,7 @@ from bot.answers.query.draft import HELD, ONLY, Draft, ends_phrase, words_in
 from bot.answers.query.people import is_word
 from bot.answers.query.subject import ASKING_WORDS
 from bot.knowledge.read.snapshot import Snapshot
-from bot.text.dictionary import is_common_word
-from bot.text.word_lists import STOP_WORDS, word_set
+from bot.text.word_lists import STOP_WORDS, is_common_word, word_set
 
 _PATH = re.compile(r"(?=.*(?:/|\.[a-zA-Z]))(?=.*\w)[\w./+-]+")
 # With these, an asker says only that they have a change: "I'm opening a PR that touches…".

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bot.knowledge.read.comments import IndexReader
-from bot.text.dictionary import is_word
 from bot.text.terms import bare_terms, identifier_parts
+from bot.text.word_lists import is_word
 
 _SHORTEST_WORD, _SHORTEST_PART = 5, 3
 _TWO_EDITS_FROM = 9

@@ -1,9 +1,8 @@
 """Lists the ways in which a comment may write one word of a question."""
 
 from bot.knowledge.read.comments import IndexReader
-from bot.text.dictionary import is_common_word
 from bot.text.terms import AT_SIGN, LEADING_DOT, bare_terms, stem
-from bot.text.word_lists import STOP_TERMS
+from bot.text.word_lists import STOP_TERMS, is_common_word
 
 # One way to write a word or an identifier, as a run of index terms.
 Variant = tuple[str, ...]

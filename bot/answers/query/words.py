@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bot.answers.query.cleaning import CODE
 from bot.answers.query.subject import ANYBODY, Sentence, is_stop_word
-from bot.text.dictionary import frequency, is_common_word
 from bot.text.terms import TOKEN, bare_terms, identifier_parts
+from bot.text.word_lists import frequency, is_common_word
 
 _PIECE = re.compile(r"[^\s`]+(?: [*&]+(?=\s|\Z))?")
 _PLAIN_WORDS = re.compile(r"[^\W\d_]+(?:'[a-z]+)?(?:[-/][^\W\d_]{2,})*")

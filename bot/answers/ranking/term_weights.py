@@ -11,7 +11,7 @@ from bot.answers.query.terms import Query, QueryTerm
 from bot.answers.ranking.config import QUERY
 from bot.answers.ranking.weights import Features, LinearModel
 from bot.ml.arrays import Mask
-from bot.text.dictionary import frequency
+from bot.text.word_lists import frequency
 
 
 def weigh_terms(query: Query, nearest: list[int], allowed: Mask, model: LinearModel) -> None:

@@ -8,13 +8,13 @@ from pydantic import ValidationError
 from bot import limits
 from bot.errors import describe_invalid
 from bot.models import Comment, Review
-from bot.sources.mail import apache, gerrit, github, gitlab, mime, patch_reply, phabricator
-from bot.sources.mail.message import Mail, parse_message, parse_saved_text
+from bot.sources.mail import gerrit, github, gitlab, patch_reply, phabricator
+from bot.sources.mail.message import Mail, decode, parse_message, parse_saved_text
 from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
 # Each returns None for mail that is not of its kind.
 _READERS: list[Callable[[Mail], list[Review] | None]] = [
-    apache.read,
+    github.read_apache,
     gerrit.read,
     gitlab.read,
     github.read_notification,
@@ -70,19 +70,19 @@ def is_saved_text(opening: list[bytes]) -> bool:
 
 
 def read_mbox(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
-    """Yields what each message of an mbox holds. A bad message costs only itself."""
+    """Yields the records in each message of an mbox. A bad message costs only itself."""
     for number, message in enumerate(_split_mbox(lines), 1):
-        yield from message.findings(f"{name}, message {number}", project, parse_message)
+        yield from message.read(f"{name}, message {number}", project, parse_message)
 
 
 def read_message(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
-    """Yields what a file of one message holds."""
-    yield from _MessageBuffer.of(lines).findings(name, project, _parse_below_title)
+    """Yields the records in a file of one message."""
+    yield from _MessageBuffer.of(lines).read(name, project, _parse_below_title)
 
 
 def read_saved_text(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
-    """Yields what a message that was saved as text holds."""
-    yield from _MessageBuffer.of(lines).findings(name, project, _parse_saved)
+    """Yields the records in a message that was saved as text."""
+    yield from _MessageBuffer.of(lines).read(name, project, _parse_saved)
 
 
 def _split_mbox(lines: Iterable[bytes]) -> Iterator["_MessageBuffer"]:
@@ -115,7 +115,7 @@ def _parse_below_title(raw: bytes) -> Mail:
 
 
 def _parse_saved(raw: bytes) -> Mail | None:
-    return parse_saved_text(mime.decode(raw))
+    return parse_saved_text(decode(raw))
 
 
 class _MessageBuffer:
@@ -127,7 +127,7 @@ class _MessageBuffer:
 
     @classmethod
     def of(cls, lines: Iterable[bytes]) -> "_MessageBuffer":
-        """Returns a buffer that holds all the lines, up to the limit."""
+        """Returns a buffer with all the lines, up to the limit."""
         message = cls()
         for line in lines:
             message.add(line)
@@ -144,7 +144,7 @@ class _MessageBuffer:
         elif not self._too_large:
             self._raw += line
 
-    def findings(
+    def read(
         self, where: str, project: str | None, parse: Callable[[bytes], Mail | None]
     ) -> list[ReadResult]:
         """Parses the message, and returns its records or the reason why it cannot be read."""
@@ -154,7 +154,7 @@ class _MessageBuffer:
             mail = parse(bytes(self._raw))
             if not mail:
                 return [Unreadable(where, "is not mail")]
-            return _findings(mail, project)
+            return _read_mail(mail, project)
         except UnreadableError as error:
             return [Unreadable(where, str(error))]
         except ValidationError as error:
@@ -163,7 +163,7 @@ class _MessageBuffer:
             return [Unreadable(where, "has parts or HTML nested too deeply")]
 
 
-def _findings(mail: Mail, project: str | None) -> list[ReadResult]:
+def _read_mail(mail: Mail, project: str | None) -> list[ReadResult]:
     """Returns the records of the first reader that knows this kind of mail."""
     for read in _READERS:
         records = read(mail)

@@ -8,7 +8,7 @@ from bot.models import Review
 from bot.sources.mail.message import Mail
 
 _FOOTER = re.compile(r"^--\n(?:To view, visit|To unsubscribe|\n?Gerrit-)", re.MULTILINE)
-_FACT = re.compile(r"^(Gerrit-[\w-]+|To view, visit):? (.+)", re.MULTILINE)
+_FOOTER_FIELD = re.compile(r"^(Gerrit-[\w-]+|To view, visit):? (.+)", re.MULTILINE)
 _SUBJECT = re.compile(r"^Change subject: (?P<subject>.*)\n(?:.+\n)?\.{60,}$", re.MULTILINE)
 _SPEAKER = re.compile(
     r"^(.{1,200}?) has (?:posted comments on|abandoned|restored) this change", re.MULTILINE
@@ -32,7 +32,7 @@ _ANSWERED = re.compile(r"\A> .*\n(?=[^>\n])")
 
 @dataclass
 class _Remark:
-    """Holds one comment on a file or a patch set."""
+    """One comment on a file or a patch set."""
 
     text: str
     path: str
@@ -45,14 +45,14 @@ def read(mail: Mail) -> list[Review] | None:
     """Reads a notification that Gerrit sent. Returns None for other mail."""
     footers = list(_FOOTER.finditer(mail.text))
     end = footers[-1].start() if footers else len(mail.text)
-    facts = {name.lower(): value for name, value in _FACT.findall(mail.text, end)}
+    fields = {name.lower(): value for name, value in _FOOTER_FIELD.findall(mail.text, end)}
     kind = mail.headers.get("x-gerrit-messagetype")
     if not kind and not mail.has_reply_prefix:
-        kind = facts.get("gerrit-messagetype")
+        kind = fields.get("gerrit-messagetype")
     if not kind:
         return None
-    link = mail.headers.get("x-gerrit-changeurl") or facts.get("to view, visit")
-    project = mail.headers.get("x-gerrit-project") or facts.get("gerrit-project")
+    link = mail.headers.get("x-gerrit-changeurl") or fields.get("to view, visit")
+    project = mail.headers.get("x-gerrit-project") or fields.get("gerrit-project")
     subject = _SUBJECT.search(mail.text, 0, end)
     if not (link and project and subject):
         return []
@@ -63,7 +63,7 @@ def read(mail: Mail) -> list[Review] | None:
 
     link = link.strip("<> ").partition("?")[0]
     review = gerrit.to_review(link, project, subject["subject"], _STATUS_BY_KIND.get(kind, ""), "")
-    review.review_author = facts.get("gerrit-owner", "").partition(" <")[0] or None
+    review.review_author = fields.get("gerrit-owner", "").partition(" <")[0] or None
     if review.review_state:
         review.review_closed_at = mail.date
     speaker = _SPEAKER.search(mail.text, 0, subject.start())

@@ -1,16 +1,19 @@
-"""Parses one message into its headers and its text, without the list's footer."""
+"""Decodes one message into its headers and its text, without the list's footer."""
 
 import email
 import email.policy
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
+from email.message import Message
 from email.utils import parseaddr, parsedate_to_datetime
 from urllib.parse import quote
 
+from bs4 import BeautifulSoup, UnicodeDammit
+from markdownify import MarkdownConverter
+
 from bot import limits, links
 from bot.identity import digest
-from bot.sources.mail import mime
 from bot.sources.results import UnreadableError
 
 _HEADER_CHARACTERS = 2000
@@ -37,7 +40,7 @@ _LORE_LISTS = re.compile(r"vger\.kernel\.org|lists\.linux\.dev|kvack\.org|lists\
 
 @dataclass
 class Mail:
-    """Holds one decoded message. The names in `headers` are in lower case."""
+    """One decoded message. The names in `headers` are in lower case."""
 
     subject: str
     sender: str | None
@@ -114,20 +117,18 @@ class Mail:
         return f"mid:{quoted_id}"
 
 
-def _without_list_footer(text: str) -> str:
-    footer = _LIST_FOOTER.search(text.rstrip())
-    if not footer:
-        return text
-    text = text[: footer.start()]
-    advertisement = _ADVERTISEMENT.search(text, max(0, len(text) - 800))
-    if advertisement:
-        return text[: advertisement.start()]
-    return text
-
-
-def without_relay(name: str) -> str | None:
-    """Returns a sender's name without the "via some-list" that a relay adds."""
-    return re.sub(r"(?:^|\s)via .*", "", name).strip(" \"'") or None
+def parse_message(raw: bytes) -> Mail:
+    """Parses a message in the Internet Message Format, with or without MIME parts."""
+    # An editor may have put spaces after the soft line breaks of quoted-printable.
+    message = email.message_from_bytes(re.sub(rb"=[ \t]{1,9}\n", b"=\n", raw))
+    headers: dict[str, str] = {}
+    for name, value in message.raw_items():
+        unfolded = " ".join(value[:_HEADER_CHARACTERS].split())
+        headers.setdefault(name.lower(), decode(unfolded.encode("utf-8", "surrogateescape")))
+    html = _text_part(message, "text/html")
+    text = _text_part(message, "text/plain") or _html_to_text(html)
+    subject = _header_text(headers.get("subject", ""))
+    return Mail(subject, _sender(headers.get("from", "")), text, headers, html)
 
 
 def parse_saved_text(text: str) -> Mail | None:
@@ -140,18 +141,30 @@ def parse_saved_text(text: str) -> Mail | None:
     return Mail(subject, without_relay(sender), text[found.end() :], {"from": sender})
 
 
-def parse_message(raw: bytes) -> Mail:
-    """Parses a message in the Internet Message Format, with or without MIME parts."""
-    # An editor may have put spaces after the soft line breaks of quoted-printable.
-    message = email.message_from_bytes(re.sub(rb"=[ \t]{1,9}\n", b"=\n", raw))
-    headers: dict[str, str] = {}
-    for name, value in message.raw_items():
-        unfolded = " ".join(value[:_HEADER_CHARACTERS].split())
-        headers.setdefault(name.lower(), mime.decode(unfolded.encode("utf-8", "surrogateescape")))
-    html = mime.text_part(message, "text/html")
-    text = mime.text_part(message, "text/plain") or mime.html_to_text(html)
-    subject = _header_text(headers.get("subject", ""))
-    return Mail(subject, _sender(headers.get("from", "")), text, headers, html)
+def decode(raw: bytes, charset: str | None = None) -> str:
+    """Returns bytes as text, in the stated charset if that works, else UTF-8 or Windows-1252."""
+    if not raw:
+        return ""
+    stated = [charset] if charset else []
+    text = UnicodeDammit(raw, stated, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    # Some codecs, such as UTF-7, can yield halves of surrogate pairs, which nothing can store.
+    return (text or "").encode(errors="replace").decode()
+
+
+def without_relay(name: str) -> str | None:
+    """Returns a sender's name without the "via some-list" that a relay adds."""
+    return re.sub(r"(?:^|\s)via .*", "", name).strip(" \"'") or None
+
+
+def _without_list_footer(text: str) -> str:
+    footer = _LIST_FOOTER.search(text.rstrip())
+    if not footer:
+        return text
+    text = text[: footer.start()]
+    advertisement = _ADVERTISEMENT.search(text, max(0, len(text) - 800))
+    if advertisement:
+        return text[: advertisement.start()]
+    return text
 
 
 def _header_text(value: str) -> str:
@@ -173,3 +186,67 @@ def _sender(header: str) -> str | None:
     if name:
         return without_relay(name)
     return address or None
+
+
+def _text_part(message: Message, content_type: str) -> str:
+    """Returns the first part of a type that has text and is no attachment, or ""."""
+    if message.get_content_disposition() == "attachment":
+        return ""
+    if message.get_content_maintype() == "multipart" and message.is_multipart():
+        for part in message.get_payload():
+            if isinstance(part, Message):
+                text = _text_part(part, content_type)
+                if text.strip():
+                    return text
+        return ""
+    payload = message.get_payload(decode=True)
+    if not isinstance(payload, bytes) or _content_type(message, payload) != content_type:
+        return ""
+    parameters = str(message.get("content-type", "")).lower().replace('"', "")
+    charset = re.search(r"charset=([\w-]+)", parameters)
+    text = decode(payload, charset[1] if charset else None)
+    if "format=flowed" in parameters:
+        return _unflow(text, deletes_space="delsp=yes" in parameters)
+    return text
+
+
+def _content_type(message: Message, payload: bytes) -> str:
+    """Returns the type of a part. A saved copy may say "multipart" and hold one text alone."""
+    if message.get_content_maintype() != "multipart":
+        return message.get_content_type()
+    if re.match(rb"\s*<(?:!doctype|html|body|div|p)[\s>]", payload, re.IGNORECASE):
+        return "text/html"
+    return "text/plain"
+
+
+def _unflow(text: str, deletes_space: bool) -> str:
+    """Joins each line that ends in a space to the next of the same depth, as RFC 3676 says."""
+    lines: list[list[str]] = []
+    open_depth = None
+    for line in text.replace("\r\n", "\n").split("\n"):
+        depth = len(line) - len(line.lstrip(">"))
+        content = line[depth:].removeprefix(" ")
+        if depth != open_depth:
+            lines.append([f"{'>' * depth} ".lstrip()])
+        runs_on = content.endswith(" ") and content.strip(" >+-") != ""
+        if runs_on and deletes_space:
+            content = content[:-1]
+        lines[-1].append(content)
+        open_depth = depth if runs_on else None
+    return "\n".join(map("".join, lines))
+
+
+def _html_to_text(html: str) -> str:
+    """Returns an HTML part as Markdown, with `>` for each `<blockquote>`."""
+    if not html:
+        return ""
+    converter = MarkdownConverter(escape_asterisks=False, escape_underscores=False)
+    soup = BeautifulSoup(html, "html.parser")
+    for tag in soup.find_all(["head", "style", "script"]):
+        tag.decompose()
+    for tag in soup.find_all(["pre", "a"]):
+        if tag.name == "pre":
+            tag.name = "div"  # Mail programs wrap whole messages in it.
+        elif tag.get_text().strip() in str(tag.get("href")):
+            tag.unwrap()
+    return re.sub(r"(?m)  $", "", converter.convert_soup(soup).replace("\xa0", " "))

@@ -6,9 +6,8 @@ from itertools import groupby
 
 from bot.models import Comment, Review
 from bot.sources.mail import phabricator
-from bot.sources.mail.boilerplate import strip_boilerplate
 from bot.sources.mail.message import Mail
-from bot.sources.mail.quoting import Reply, read_reply
+from bot.sources.mail.quoting import Reply, read_reply, strip_boilerplate
 from bot.text.mail_history import Line
 
 _FILE = re.compile(r"diff --git a/.+? b/(.+)|\+\+\+ (?:b/)?([^\s]+)")

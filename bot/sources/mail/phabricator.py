@@ -12,9 +12,11 @@ from bot.sources.mail.message import Mail
 SECTION_RULER, CODE_RULER = "=" * 16, "-" * 16
 PLACE = re.compile(r"Comment at: (?P<path>.+?)(?::(?P<line>\d{1,9})(?:-\d+)?)?\Z", re.I)
 _LINK = re.compile(r"https?://\S+/(D\d+)\s*\Z")
-_BY_NOBODY = r"(?:Herald|Harbormaster|Owners|This revision|Closed by commit|Added CCs|Added rev)"
+_AUTOMATIC_ACTION = (
+    r"(?:Herald|Harbormaster|Owners|This revision|Closed by commit|Added CCs|Added rev)"
+)
 _ACTION = re.compile(
-    rf"{_BY_NOBODY}|(?P<handle>[\w.-]+) (?:(?:added|removed) (?:an? |\d+ |inline |\w+: )"
+    rf"{_AUTOMATIC_ACTION}|(?P<handle>[\w.-]+) (?:(?:added|removed) (?:an? |\d+ |inline |\w+: )"
     r"|marked \w+ inline|(?:\w+ed|set|has) .{0,60}\b(?:this|the) (?:revision|diff)\b)"
 )
 _TRAILERS = {
@@ -26,16 +28,16 @@ _ATTRIBUTION = re.compile(
     r"(?:>>! )?(?:In (?:\S+ <(?P<link>http\S+)>|(?P<bare>http\S+)|\S+), )?@(?P<name>\S+) wrote:\Z"
 )
 _HISTORY = re.compile(r"(?P<name>[^\s>]\S*(?: \S+){0,3}) wrote:\Z")
-_STOCK_PLACE = re.compile(
+_QUOTED_PLACE = re.compile(
     r"> (?:(?P<name>\S+) wrote in )?(?P<path>\S.*?):(?P<line>\d{1,9})(?:-\d+)?\Z"
 )
-_OLD_STOCK = re.compile(r" {0,2}(?P<path>[^\s:]+):(?P<line>\d{1,9})(?:-\d+)? (?P<remark>.*)")
+_INDENTED_PLACE = re.compile(r" {0,2}(?P<path>[^\s:]+):(?P<line>\d{1,9})(?:-\d+)? (?P<remark>.*)")
 _INLINE_LINK = re.compile(r'href="([^"]+#inline-\d+)"')
 
 
 @dataclass
 class _Section:
-    """Holds the lines of one comment, with its place in the code and its links."""
+    """The lines of one comment, with its place in the code and its links."""
 
     lines: list[str] = field(default_factory=list)
     path: str | None = None
@@ -255,9 +257,9 @@ def _sections(lines: list[str], html: str) -> tuple[list[str], list[_Section]]:
         rest = [line for line in rest[1:] if not line.startswith("(Showing first ")]
         first = _first_filled(rest)
         if first.startswith(">"):
-            return general, list(_stock_sections(rest, html))
+            return general, list(_quoted_sections(rest, html))
         if first.strip() != SECTION_RULER:
-            return general, list(_old_stock_sections(rest))
+            return general, list(_indented_sections(rest))
         lines = general + textwrap.dedent("\n".join(rest)).split("\n")
     starts = _ruled_section_starts(lines)
     if not starts:
@@ -284,11 +286,11 @@ def _ruled_section(lines: list[str]) -> _Section:
     return _Section(rest[1:], path, int(line or 0), code)
 
 
-def _stock_sections(lines: list[str], html: str) -> Iterator[_Section]:
+def _quoted_sections(lines: list[str], html: str) -> Iterator[_Section]:
     """Yields the sections that open with "> path:line", as Phabricator writes them since 2016."""
     places = {}
     for number, line in enumerate(lines):
-        place = _STOCK_PLACE.match(line)
+        place = _QUOTED_PLACE.match(line)
         if place and (number == 0 or not lines[number - 1]):
             places[number] = place
     urls: list[str | None] = _INLINE_LINK.findall(html)
@@ -308,11 +310,11 @@ def _stock_sections(lines: list[str], html: str) -> Iterator[_Section]:
         yield section
 
 
-def _old_stock_sections(lines: list[str]) -> Iterator[_Section]:
+def _indented_sections(lines: list[str]) -> Iterator[_Section]:
     """Yields the sections that open with an indented "path:line remark", as before 2016."""
     places = {}
     for number, line in enumerate(lines):
-        place = _OLD_STOCK.match(line)
+        place = _INDENTED_PLACE.match(line)
         if place:
             places[number] = place
     for start, end in pairwise([*places, len(lines)]):
