@@ -260,12 +260,14 @@ class Precedent:
         llm: bool = True,
     ) -> Answer:
         """Checks a git checkout's branch against its base, uncommitted work included."""
-        diff, base = git.branch_diff(Path(folder))
+        diff, base, notice = git.branch_diff(Path(folder))
         if not is_diff(diff):
-            return Answer(question="check", kind="check", summary=f"Nothing differs from {base}.")
+            summary = f"Nothing {'that was read ' if notice else ''}differs from {base}."
+            return Answer(question="check", kind="check", summary=summary, notice=notice)
         project = project or self.project_of_checkout(folder)
         answer = self.check(diff, project=project, limit=limit, llm=llm)
         answer.subject += f" against {base}"
+        answer.notice = " ".join(filter(None, [answer.notice, notice])) or None
         return answer
 
     def project_of_checkout(self, folder: str | os.PathLike[str] = ".") -> str | None:

@@ -2,11 +2,14 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from bot import limits
 from bot.errors import PrecedentError, UsageError
 from bot.text.diffs import decode_diff
+from bot.text.formatting import counted, some_in_words
 
 _USUAL_BASES = ("main", "master", "trunk", "develop")
 # These override whatever the user's configuration says about the look of a diff.
@@ -18,6 +21,14 @@ _MOST_UNTRACKED_FILES = 200
 _LARGEST_UNTRACKED_BYTES = 100_000
 
 
+class BranchDiff(NamedTuple):
+    """A branch's diff, the name of its base, and a notice if the diff leaves files out."""
+
+    text: str
+    base: str
+    notice: str | None
+
+
 def remote_addresses(folder: Path) -> list[str]:
     """Returns the addresses of a checkout's remotes, `upstream` first. Elsewhere there are none."""
     try:
@@ -26,21 +37,43 @@ def remote_addresses(folder: Path) -> list[str]:
         return []
 
 
-def branch_diff(folder: Path) -> tuple[str, str]:
-    """Returns the diff from the branch's base to the files as they are now, and the base's name."""
+def branch_diff(folder: Path) -> BranchDiff:
+    """Returns the diff from the branch's base to the files as they are now."""
     top = Path(_git(folder, "rev-parse", "--show-toplevel", must_succeed=True))
     commit, name = _base(top)
     diff = _diff(top, commit, "--")
-    untracked = _git(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
+    untracked = _git(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
+    left_out = untracked[_MOST_UNTRACKED_FILES:]
     for path in untracked[:_MOST_UNTRACKED_FILES]:
         file = top / path
-        is_plain = file.is_file() and not file.is_symlink()
-        if is_plain and file.stat().st_size <= _LARGEST_UNTRACKED_BYTES:
+        if not file.is_file() or file.is_symlink():
+            continue
+        # An untracked binary, such as the knowledge base, is hardly part of the change.
+        if file.stat().st_size <= _LARGEST_UNTRACKED_BYTES:
             added = _diff(top, "--no-index", "--", os.devnull, path)
-            # An untracked binary, such as the knowledge base, is hardly part of the change.
             if "\n@@ " in added:
                 diff += added
-    return diff, name
+        elif _is_text(file):
+            left_out.append(path)
+    return BranchDiff(diff, name, _describe_left_out(sorted(left_out)))
+
+
+def _is_text(file: Path) -> bool:
+    """Tells text from a binary as git does. A file that cannot be read may be text."""
+    with suppress(OSError), file.open("rb") as opened:
+        return b"\0" not in opened.read(8000)
+    return True
+
+
+def _describe_left_out(paths: list[str]) -> str | None:
+    if not paths:
+        return None
+    names = [os.fsencode(path).decode(errors="replace") for path in paths]
+    return (
+        f"Left out {counted(len(paths), 'untracked file')} ({some_in_words(names, 3)}). "
+        f"Only the first {_MOST_UNTRACKED_FILES} are read, of up to "
+        f"{_LARGEST_UNTRACKED_BYTES // 1000} kB each: `git add` the others to check them."
+    )
 
 
 def _remotes(folder: Path) -> list[str]:

@@ -78,6 +78,22 @@ def test_a_pushed_branch_is_compared_with_main_and_its_remote_names_the_project(
     assert "Another team" not in result.out
 
 
+def test_the_answer_names_the_untracked_files_that_it_left_out(kb, run, monkeypatch):
+    monkeypatch.setattr("bot.sources.git._MOST_UNTRACKED_FILES", 3)
+    start()
+    Path("repo/a.db").write_bytes(b"\0" * 200_000)
+    assert kb.check_branch("repo").notice is None
+    Path("repo/b.py").write_text("x = 1\n" * 20_000)
+    answer = kb.check_branch("repo")
+    assert answer.summary == "Nothing that was read differs from the last commit."
+    assert answer.notice.startswith("Left out 1 untracked file (b.py).")
+    for name in "cdefg":
+        Path(f"repo/{name}.py").write_text("x = 1\n")
+    monkeypatch.chdir("repo")
+    shown = " ".join(run("check", "--db", "../precedent.db").out.split())
+    assert "Left out 5 untracked files (b.py, d.py, e.py and 2 more)." in shown
+
+
 def test_before_the_first_commit_everything_is_new(kb):
     assert kb.check_branch("repo").subject == "1 file against an empty repository"
 
