@@ -1,7 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.text.segments import split_segments
+from bot.text.segments import prose_of, split_segments
 
 PIECES = [
     *["Close it.", "WARNING ", "a.c:12: ", "$ make", "<details>", "<!--", "-->", "> ", "| a |"],
@@ -9,6 +10,46 @@ PIECES = [
 ]
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [("prose", "Close it.")],
+        [("quote", "> Why?"), ("prose", "It leaks.\nTwice."), ("code", "```c\nfree(p);\n```")],
+        [("prose", "Try:"), ("suggestion", "```suggestion\nx = 1\n```")],
+        [("prose", "It fails:"), ("pasted", "a.c:12: error\n$ make"), ("prose", "WARNING is ok.")],
+        [("pasted", "<details>\nThe log\n</details>"), ("prose", "See above.")],
+        [("pasted", "| a | b |\n|---|---|\n| 1 | 2 |"), ("prose", "So b wins.")],
+        [("prose", "Agreed."), ("quote", "Sent from my iPhone")],
+    ],
+)
+def test_each_part_gets_its_kind(parts):
+    body = "\n\n".join(text for _, text in parts)
+    assert [(segment.kind, segment.text) for segment in split_segments(body)] == parts
+
+
+def test_a_reply_right_below_a_quotation_is_prose():
+    assert [segment.kind for segment in split_segments("> Why?\nIt leaks.")] == ["quote", "prose"]
+
+
+@pytest.mark.parametrize(
+    ("body", "prose"),
+    [
+        ("> Why?\n\nIt **leaks** `p`.\n```\nfree(p);\n```", "It leaks p."),
+        ("```suggestion\nx = 1\n```", "x = 1"),
+        ("Rotate [secret]", "Rotate"),
+    ],
+)
+def test_prose_is_what_the_author_says(body, prose):
+    assert prose_of(split_segments(body)) == prose
+
+
+@given(st.lists(st.sampled_from([*PIECES, "\n", "\n\n", "\r\n"]), max_size=12).map("".join))
+def test_the_segments_have_all_of_the_text_once_and_in_order(body):
+    segments = split_segments(body)
+    assert all(body[segment.start : segment.end] == segment.text for segment in segments)
+    assert "".join(segment.text + " " for segment in segments).split() == body.split()
+
+
 @given(st.lists(st.sampled_from(PIECES), max_size=4).map("".join))
-def test_a_line_is_parted_alike_with_and_without_its_end(line):
+def test_a_line_is_split_alike_with_and_without_its_end(line):
     assert split_segments(line) == split_segments(line + "\n")
