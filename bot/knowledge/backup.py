@@ -18,6 +18,7 @@ from bot.knowledge.file.schema import APPLICATION_ID
 from bot.knowledge.state.store import BACKED_UP_AT, SAVED_STATE, State
 
 OLD_COPY_DAYS = 30
+_OLD_LABELS = ("format-", "damaged", "restoring")
 DATE_FORMAT = "%Y-%m-%d %H:%M UTC"
 
 # Places in a database's header: https://sqlite.org/fileformat.html#the_database_header
@@ -47,7 +48,9 @@ def _write_backup(db: Database, state: State, target: Path) -> None:
     if db.is_writable():
         _delete_all(target.parent, prefix)  # What a crash has left.
     made_at = datetime.now(UTC).strftime(DATE_FORMAT)
-    with draft_copy(db, target.with_name(prefix + secrets.token_hex(4)), like=target) as draft:
+    draft = target.with_name(prefix + secrets.token_hex(4))
+    mode = _chosen_mode(target)
+    with draft_copy(db, draft, like=target if mode else draft):
         with closing(Database(draft, "draft", progress=db.progress)) as copy:
             with copy.writing():
                 copy.set_meta(BACKED_UP_AT, made_at)
@@ -56,11 +59,16 @@ def _write_backup(db: Database, state: State, target: Path) -> None:
                 except DamagedFileError as error:
                     db.warn(f"The backup has no defaults, handles or usage. {error}")
             erasure.finish(copy)
-        with suppress(OSError):
-            last = target.stat()
-            if last.st_size and not last.st_mode & stat.S_IROTH:
-                draft.chmod(stat.S_IMODE(last.st_mode) | 0o600)  # Its owner has chosen this.
+        if mode:
+            draft.chmod(mode)
         put_in_place(draft, target)
+
+
+def _chosen_mode(last_backup: Path) -> int | None:
+    """Returns the mode of the backup that is being replaced, unless all users may read it."""
+    if not last_backup.exists() or last_backup.stat().st_mode & stat.S_IROTH:
+        return None
+    return stat.S_IMODE(last_backup.stat().st_mode) | 0o600
 
 
 def _check_target(db: Database, target: Path) -> None:
@@ -125,7 +133,9 @@ def old_copy(database: Path, label: str) -> Path:
 
 def old_copies(db: Database) -> list[Path]:
     """Returns the copies that upgrades and restores have left, which may hold removed words."""
-    return _named(db.file.parent, old_copy(db.file, "").name)
+    # An operator's own copy may have a name much like these.
+    names = [old_copy(db.file, label).name for label in _OLD_LABELS]
+    return [file for name in names for file in _named(db.file.parent, name)]
 
 
 def expired_copies(db: Database) -> list[Path]:

@@ -80,7 +80,7 @@ def _upgrade_leaving_copy(db: Database, version: int) -> None:
     if db.size() > _LARGE_FILE_BYTES:
         db.warn(f"Upgrading {db.path}. This happens once, and may take minutes.")
     if _narrow_modes(db):
-        db.warn(f"Every user of this machine could read {db.path}. Now only its owner can.")
+        db.warn(f"All users could read the files of {db.path}. Now only their owner can.")
     way_back = backup.old_copy(db.file, f"format-{version}")
     try:
         with backup.draft_copy(db, Path(f"{way_back}.partial"), like=db.file) as draft:

@@ -127,7 +127,8 @@ def test_a_closed_knowledge_base_is_one_file(kb):
 
 @pytest.mark.parametrize("umask", [0, 0o022, 0o277])
 def test_every_file_is_its_owners_alone(umask):
-    Path("last.db").touch(0o644)
+    Path("last.db").touch()
+    Path("last.db").chmod(0o664)
     before = os.umask(umask)
     try:
         with Precedent(create=True) as kb:
@@ -150,7 +151,10 @@ def test_a_group_that_may_change_the_file_shares_those_beside_it():
         fill(kb, record("Fine"))
         assert set(modes().values()) == {0o660}
         kb.backup("b.db")
-    assert modes()["b.db"] == 0o600
+        assert modes()["b.db"] == 0o600
+        Path("b.db").chmod(0o640)
+        kb.backup("b.db")
+        assert modes()["b.db"] == 0o640
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can make files for another user")

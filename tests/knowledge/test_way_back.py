@@ -45,7 +45,7 @@ def test_an_upgrade_says_so_once_and_leaves_the_old_format_beside_it(run, versio
         Path(f"precedent.db-{name}").chmod(0o644)
     copy = f"precedent.db-old-format-{version}"
     said = run("status").err
-    assert all(part in said for part in ("Upgraded precedent.db", copy, "only its owner"))
+    assert all(part in said for part in ("Upgraded precedent.db", copy, "only their owner"))
     assert content(copy) == content(FORMATS / f"{version}.db")
     assert modes() == dict.fromkeys(["precedent.db", "precedent.db-state", copy], 0o600)
     assert "Upgrad" not in run("status").err
@@ -74,9 +74,10 @@ def test_forget_deletes_the_copy_and_says_so(run):
             kb.forget(author="nobody")
         assert kb.plan_forget(author="mira-k").old_copies == [COPY.resolve()]
     assert COPY.exists()
+    Path("precedent.db-old-mine").touch()
     said = run("forget", "--author", "mira-k", "--yes").out
     assert f"Deleted the old copy {COPY.resolve()}" in said
-    assert list(modes()) == ["precedent.db"]
+    assert sorted(modes()) == ["precedent.db", "precedent.db-old-mine"]
 
 
 @pytest.mark.parametrize(
