@@ -130,7 +130,7 @@ class Precedent:
             from bot.answers import answer as answering
             from bot.answers.query import parse
 
-            context.phrases = [phrases] if isinstance(phrases, str) else phrases
+            context.wordings = [phrases] if isinstance(phrases, str) else phrases
             context.picked = picked
             parsed = parsed or parse.parse_question(text, context, datetime.now(UTC).date())
             return answering.answer_question(text, parsed, context, limit, offset)

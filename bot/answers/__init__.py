@@ -1,1 +1,1 @@
-"""Turns a question into an answer: parse, retrieve, score, abstain, group, excerpt."""
+"""Answers a question: parse, retrieve, score, re-rank, abstain, diversify, excerpt."""

@@ -1,11 +1,11 @@
 """Hands a parsed question to the module for its kind."""
 
 from bot import links
+from bot.answers.advice.answer import answer_recurring
 from bot.answers.context import Context
 from bot.answers.kinds.browse import answer_browse
-from bot.answers.kinds.chat import answer_chat
-from bot.answers.kinds.recurring import answer_recurring
 from bot.answers.kinds.search import answer_search
+from bot.answers.kinds.small_talk import answer_small_talk
 from bot.answers.kinds.story import answer_story
 from bot.answers.kinds.thread import answer_thread
 from bot.answers.query.filters import describe_filters, expand_projects, select
@@ -19,7 +19,7 @@ def answer_question(
     text: str, question: Question, context: Context, limit: int, offset: int = 0
 ) -> Answer:
     """Answers a message, `text`, which was read as this question or else is small talk."""
-    return answer_chat(text, context) or _answer(text, question, context, limit, offset)
+    return answer_small_talk(text, context) or _answer(text, question, context, limit, offset)
 
 
 def answer_parsed(question: Question, context: Context, limit: int, offset: int = 0) -> Answer:

@@ -55,36 +55,36 @@ def example_questions(context: Context) -> list[str]:
 
 
 def _subjects(pks: Keys, context: Context) -> list[str]:
-    """Returns the two phrases that are in the most reviews. Two words count for more than one."""
+    """Returns the two subjects that are in the most reviews. Two words count for more than one."""
     reviews: dict[str, set[int]] = defaultdict(set)
     for pk in pks.tolist():
         body = context.index.stored_comment(pk).body[:_CHARACTERS_READ]
-        for phrase in _phrases(prose_of(split_segments(body))):
-            reviews[phrase].add(int(context.scope.columns.review[pk]))
+        for subject in _words_and_pairs(prose_of(split_segments(body))):
+            reviews[subject].add(int(context.scope.columns.review[pk]))
 
-    def rank(phrase: str) -> tuple[bool, int, int, str]:
-        count = len(reviews[phrase])
-        return " " in phrase and count > 1, count, len(phrase), phrase
+    def rank(subject: str) -> tuple[bool, int, int, str]:
+        count = len(reviews[subject])
+        return " " in subject and count > 1, count, len(subject), subject
 
     chosen: list[str] = []
     used_terms: set[str] = set()
-    for phrase in sorted(reviews, key=rank, reverse=True)[:_SUBJECTS_TRIED]:
-        terms = set(map(token_terms, phrase.split()))
-        is_subject = parse_question(phrase, context, date.today()).topic == phrase
+    for subject in sorted(reviews, key=rank, reverse=True)[:_SUBJECTS_TRIED]:
+        terms = set(map(token_terms, subject.split()))
+        is_subject = parse_question(subject, context, date.today()).topic == subject
         if is_subject and used_terms.isdisjoint(terms):
-            chosen.append(phrase)
+            chosen.append(subject)
             used_terms |= terms
     return chosen[:2]
 
 
-def _phrases(prose: str) -> set[str]:
-    phrases = set()
+def _words_and_pairs(prose: str) -> set[str]:
+    subjects = set()
     for run in _RUN_OF_WORDS.findall(prose.lower()):
         words = run.split()
         usable = {word for word in words if len(word) > 3 and token_terms(word) not in _NO_SUBJECT}
-        phrases |= usable
-        phrases |= {" ".join(pair) for pair in pairwise(words) if usable.issuperset(pair)}
-    return phrases
+        subjects |= usable
+        subjects |= {" ".join(pair) for pair in pairwise(words) if usable.issuperset(pair)}
+    return subjects
 
 
 def _most_usual(column: NDArray[np.uint32], pks: Keys, context: Context) -> Comment | None:

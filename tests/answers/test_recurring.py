@@ -4,7 +4,7 @@ from datetime import date
 import pytest
 
 from bot import Precedent, Question, limits
-from bot.answers.advice import find
+from bot.answers.advice import answer as advice
 from bot.answers.advice.rules import rules_in
 from bot.errors import AmbiguousNameError, NotFoundError, UsageError
 from tests.support import SAMPLE, fill, record, texts
@@ -121,8 +121,8 @@ def test_marked_rules_come_first_and_outdated_remarks_are_left_out(kb):
 
 
 def test_advice_is_worked_out_again_only_for_other_remarks_or_another_asker(kb, monkeypatch):
-    runs, real = [], find._find
-    monkeypatch.setattr(find, "_find", lambda *given: runs.append(1) or real(*given))
+    runs, real = [], advice._find
+    monkeypatch.setattr(advice, "_find", lambda *given: runs.append(1) or real(*given))
     fill(kb, *history(), said(UTC_RULE, "di", 2025, project="acme/secret"))
 
     def reviews(**options):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.answers.excerpts.passages import LONGEST, select_passage
+from bot.answers.passages import LONGEST, select_passage
 from tests.support import SAMPLE, fill, record, texts
 
 

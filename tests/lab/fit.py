@@ -10,8 +10,8 @@ from pathlib import Path
 from bot import Precedent, Progress, Viewer
 from bot.answers.answer import answer_question
 from bot.answers.query.parse import parse_question
-from bot.answers.ranking.weights import WEIGHTS_FILE
 from bot.knowledge.index import rebuild
+from bot.ml.weights import WEIGHTS_FILE
 from tests.lab import fit_kinds, fit_ranking
 from tests.lab.held_out import RememberingReranker, kinds_without
 from tests.lab.questions import HISTORIES, cases, figures, files_of, print_table

@@ -14,12 +14,11 @@ from bot.answers.query.subject import split_questions
 from bot.answers.query.terms import Query, build_query
 from bot.answers.ranking import abstain
 from bot.answers.ranking.config import ABSTENTION, RERANKING
-from bot.answers.ranking.features import compute_features, order
+from bot.answers.ranking.features import compute_features, order, term_features, weigh_terms
 from bot.answers.ranking.rerank import add_reranker_features
-from bot.answers.ranking.retrieve import Neighbours, find_neighbours, retrieve
-from bot.answers.ranking.term_weights import term_features, weigh_terms
-from bot.answers.ranking.weights import FittedModels, LinearModel
+from bot.answers.ranking.retrieve import NearestRemarks, find_neighbours, retrieve
 from bot.ml.arrays import Mask
+from bot.ml.weights import FittedModels, LinearModel
 from tests.lab.held_out import kinds_without
 from tests.lab.questions import HISTORIES
 from tests.lab.regression import TermList, fit_logistic, fit_order, fit_term_weights
@@ -51,7 +50,7 @@ class Trial:
     allowed: Mask
     grades: dict[int, int]  # By comment key, of the allowed remarks.
     is_sample: bool
-    neighbours: Neighbours = None
+    neighbours: NearestRemarks = None
     ranked: list = field(default_factory=list)
     term_matches: list = field(default_factory=list)
 

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
-from bot.answers.ranking.weights import BIAS, LinearModel
+from bot.ml.weights import BIAS, LinearModel
 
 
 def fit_logistic(examples, inverse_regularization):

@@ -5,19 +5,25 @@ member. So the count is of those who said that, and not of a chain of related re
 """
 
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from bot.answers.advice.pool import Pool, telling_terms
+from bot.answers.advice.config import RECURRING
+from bot.answers.advice.pool import Pool, subject_terms
 from bot.answers.advice.rules import Rule
-from bot.answers.advice.theme import name_theme
-from bot.answers.ranking.config import RECURRING
-from bot.answers.ranking.stance import are_opposed
+from bot.answers.ranking.repeats import are_opposed
 from bot.knowledge.index.columns import Columns
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Mask
+from bot.ml.profile import Cosines
+from bot.text import word_lists
 from bot.text.terms import terms
+
+# A word or an identifier, whole. Any other sign is matched alone, and ends a theme.
+_WORD = re.compile(r"[@#%]?\w+(?:(?:::|[-./'’])\w+)*(?:\+\+\d*)?|\S")
+_LONGEST_THEME = 60
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,8 @@ class _Cluster:
 class Clustering:
     """Finds the advice that recurs in a pool of remarks."""
 
-    def __init__(self, pool: Pool, columns: Columns, on_subject: Mask) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool, columns: Columns, on_subject: Mask, cosines: Cosines) -> None:
+        self._pool, self._cosines = pool, cosines
         pks = np.array([remark.pk for remark in pool.remarks])
         self._reviews, self._people = columns.review[pks], columns.person[pks]
         self._days, self._priors = columns.day[pks], columns.prior(pks)
@@ -71,7 +77,7 @@ class Clustering:
         similarities = self._pool.similarities(row, rule.terms)
         similarities[row] = 0
         # A rule of few words is like everything on its subject, so it takes more to repeat it.
-        vagueness = RECURRING.vague_cost / max(1, len(telling_terms(rule.terms)))
+        vagueness = RECURRING.vague_cost / max(1, len(subject_terms(rule.terms)))
         members = similarities >= self._needed + vagueness
         related = similarities >= RECURRING.related_advice
         likeness = float(similarities[members].sum() / max(1, members.sum()))
@@ -98,9 +104,9 @@ class Clustering:
         return score / (1 + RECURRING.cost_a_year * (self._today - last) / 365)
 
     def _share_from_code(self, cluster: _Cluster) -> float:
-        telling = telling_terms(cluster.rule.terms)
+        own_terms = subject_terms(cluster.rule.terms)
         code = self._pool.remarks[cluster.lead].context
-        return sum(code.occurrences(term) > 0 for term in telling) / max(1, len(telling))
+        return sum(code.occurrences(term) > 0 for term in own_terms) / max(1, len(own_terms))
 
     def _distinct(self, clusters: list[_Cluster]) -> list[Advice]:
         """Keeps each cluster that makes a point of its own."""
@@ -117,7 +123,7 @@ class Clustering:
             if not self._recurs(cluster):
                 continue
             advice = self._as_advice(cluster)
-            theme = tuple(telling_terms(terms(advice.theme)))
+            theme = tuple(subject_terms(terms(advice.theme)))
             if theme in themes and not cluster.is_marked:
                 continue
             themes.add(theme)
@@ -137,7 +143,7 @@ class Clustering:
             if covered[rows].mean() > RECURRING.most_overlap:
                 return True
         centroid = self._pool.centroid(cluster.members)
-        return any(other @ centroid > RECURRING.same_point for other in centroids)
+        return any(other @ centroid > self._cosines.same_centroid for other in centroids)
 
     def _drop_unfit_repeats(self, cluster: _Cluster, counted: Mask) -> None:
         """Takes out the remarks that count for a better rule, or that take the opposite side."""
@@ -153,6 +159,35 @@ class Clustering:
         rows = [row for row in np.flatnonzero(cluster.members).tolist() if row != cluster.lead]
         rows.sort(key=lambda row: int(self._days[row]), reverse=True)
         sentences = [pool.nearest_sentence(row, rule.terms) for row in rows]
-        theme = name_theme(rule.sentence, sentences, pool)
+        theme = _name_theme(rule.sentence, sentences, pool)
         repeats = [pool.remarks[row] for row in rows]
         return Advice(pool.remarks[cluster.lead], rule.passage, theme, repeats)
+
+
+def _name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
+    """Returns the words of a sentence that most of its repeats share, spelled as they stand.
+
+    `repeats` holds the terms of each sentence that says the same.
+    """
+    repeated = [set(repeat.split()) for repeat in repeats]
+    words = list(_WORD.finditer(sentence))
+    weights = [_weight(word[0], repeated, pool) for word in words]
+    best, best_score = sentence, float("-inf")
+    for first in range(len(words)):
+        score = 0.0
+        for last in range(first, min(first + RECURRING.theme_words, len(words))):
+            if not any(map(str.isalnum, words[last][0])):
+                break
+            score += weights[last] - RECURRING.theme_word_cost
+            if weights[first] and weights[last] and score > best_score:
+                best, best_score = sentence[words[first].start() : words[last].end()], score
+    return " ".join(best.split())[:_LONGEST_THEME]
+
+
+def _weight(word: str, repeated: list[set[str]], pool: Pool) -> float:
+    """Returns how well a word names the advice: it is rare elsewhere, and common here."""
+    own_terms = set(subject_terms(terms(word))) - word_lists.IMPERATIVE
+    if not own_terms:
+        return 0
+    share = (1 + sum(own_terms <= repeat for repeat in repeated)) / (1 + len(repeated))
+    return share**2 * max(map(pool.idf, own_terms))

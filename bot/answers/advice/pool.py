@@ -1,11 +1,11 @@
-"""Holds the remarks among which advice is counted, and compares a rule with all of them."""
+"""Compares a rule with all the remarks among which advice is counted."""
 
 import math
 from collections import defaultdict
 
 import numpy as np
 
-from bot.answers.ranking.config import RECURRING
+from bot.answers.advice.config import RECURRING
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Mask
 from bot.ml.embedder import unit
@@ -34,7 +34,7 @@ _FILLER = BREAKS.union(
 _URGING = word_lists.ADVICE | word_lists.REJECTION | word_lists.DISAPPROVAL
 
 
-def telling_terms(terms: str) -> list[str]:
+def subject_terms(terms: str) -> list[str]:
     """Returns the terms that say what a sentence is about, each once."""
     return sorted(set(terms.split()) - _FILLER)
 
@@ -67,7 +67,7 @@ class Pool:
             self._first_sentences[row + 1] = len(self._sentences)
         postings = defaultdict(list)
         for number, sentence in enumerate(self._sentences):
-            for term in telling_terms(sentence):
+            for term in subject_terms(sentence):
                 postings[term].append(number)
         self._postings = {term: np.array(numbers) for term, numbers in postings.items()}
         # The padding keeps two sentences of one common word each from being the same.
@@ -99,7 +99,7 @@ class Pool:
 
     def nearest_sentence(self, row: int, terms: str) -> str:
         """Returns the terms of that sentence of a remark which shares most with another."""
-        wanted = set(telling_terms(terms))
+        wanted = set(subject_terms(terms))
         sentences = self._sentences[self._first_sentences[row] : self._first_sentences[row + 1]]
         return max(sentences, key=lambda sentence: len(wanted.intersection(sentence.split())))
 
@@ -110,7 +110,7 @@ class Pool:
     def _word_cosines(self, terms: str) -> Floats:
         products = np.zeros(len(self._sentences), np.float32)
         squares = self._padding
-        for term in telling_terms(terms):
+        for term in subject_terms(terms):
             weight = self.idf(term) ** 2
             squares += weight
             if term in self._postings:

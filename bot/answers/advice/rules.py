@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from bot.answers.excerpts.passages import select_passage
-from bot.answers.ranking.config import RECURRING
+from bot.answers.advice.config import RECURRING
+from bot.answers.passages import select_passage
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
 from bot.text.segments import plain, split_segments

@@ -1,24 +1,30 @@
-"""Answers a check. This is the path through its stages."""
+"""Answers a check: scores the candidates, and shows the best or a language model's picks."""
+
+import math
+from datetime import date
 
 import numpy as np
 
-from bot.answers.check.candidate import CheckCandidate
-from bot.answers.check.picking import pick
+from bot.answers.check.candidate import CheckCandidate, Route
+from bot.answers.check.config import CHECK, CHECK_FLOORS
 from bot.answers.check.retrieve import StoredPaths, find_candidates
-from bot.answers.check.scoring import above_bar, ranked
 from bot.answers.context import Context
-from bot.answers.excerpts.build import ExcerptBuilder
+from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.kinds.experts import rank_experts
-from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.grouping import Group
+from bot.answers.passages import select_passage
+from bot.answers.ranking.repeats import Point
+from bot.answers.ranking.retrieve import Candidate
 from bot.errors import LanguageModelError, NotFoundError
 from bot.ml.arrays import Mask
+from bot.ml.llm import MOST_CANDIDATES, ChatModel
 from bot.models import Answer, Excerpt, Match, Person
 from bot.text.diffs import FileDiff
 from bot.text.formatting import counted, in_reviews, years
 
 _REVIEWERS_NAMED = 3
 _REMARKS_READ_FOR_REVIEWERS = 500
+_QUESTION = "Which of these earlier remarks bear on the new lines?"
+_CODE_CHARACTERS = 500
 
 
 def answer_check(
@@ -37,7 +43,7 @@ def answer_check(
     )
     _, latest = scope.date_range(searched)
     paths = StoredPaths(context)
-    candidates = ranked(find_candidates(files, allowed, paths, context), latest)
+    candidates = _ranked(find_candidates(files, allowed, paths, context), latest)
     path_keys = [key for file in files for key in paths.of_file(file)]
     on_files = scope.filter(scope.visible, paths=path_keys)
     # The new lines are sent too, so the change itself must not be a restricted project's.
@@ -63,12 +69,12 @@ def _choose(
         chosen = [by_key[pk] for pk in context.picked if pk in by_key]
     elif context.picker and may_send:
         try:
-            chosen = pick(context.picker, candidates, context)
+            chosen = _pick(context.picker, candidates, context)
         except LanguageModelError as error:
             answer.notice = f"{error} I checked without it."
-            return above_bar(candidates)
+            return _above_bar(candidates)
     else:
-        return above_bar(candidates)
+        return _above_bar(candidates)
     answer.picked = [candidate.remark.comment.pk for candidate in chosen]
     return chosen
 
@@ -91,7 +97,7 @@ def _of_review(context: Context, url: str | None) -> Mask:
 
 def _excerpt(candidate: CheckCandidate, builder: ExcerptBuilder) -> Excerpt:
     lead = Candidate(candidate.remark.comment, features=candidate.features, score=candidate.score)
-    excerpt = builder.of_group(Group(lead, candidate.repeats))
+    excerpt = builder.of_point(Point(lead, candidate.repeats))
     place = candidate.place
     excerpt.match = Match(
         path=place.path, line=place.line.number, code=place.code(), reason=candidate.reason
@@ -117,3 +123,85 @@ def _summary(shown: list[CheckCandidate], searched: Mask, context: Context) -> s
     where = [counted(context.scope.count_reviews(searched), "review")]
     where.append(years(*context.scope.date_range(searched)))
     return f"Nothing from earlier reviews. Searched {', '.join(filter(None, where))}."
+
+
+def _ranked(candidates: list[CheckCandidate], latest: date | None) -> list[CheckCandidate]:
+    """Returns the candidates best first. Ages count back from the history's `latest` day."""
+    for candidate in candidates:
+        candidate.features["recency"] = _recency(candidate, latest)
+        candidate.score = _score(candidate)
+    return _without_repeats(sorted(candidates, key=lambda each: each.score, reverse=True))
+
+
+def _above_bar(candidates: list[CheckCandidate]) -> list[CheckCandidate]:
+    """Returns those of the ranked candidates that are worth an author's time."""
+    return [candidate for candidate in candidates if candidate.score >= CHECK.bar]
+
+
+def _recency(candidate: CheckCandidate, latest: date | None) -> float:
+    comments = [candidate.remark.comment, *candidate.repeats]
+    last_said = max(comment.created_at or "" for comment in comments)
+    if not (last_said and latest):
+        return 1
+    days = (latest - date.fromisoformat(last_said[:10])).days
+    return float(0.5 ** (max(0, days) / CHECK.half_life_days))
+
+
+def _score(candidate: CheckCandidate) -> float:
+    """Multiplies the features, so that any one of them can sink a candidate, down to its floor."""
+    floors = CHECK_FLOORS[candidate.route.value]
+    score = math.prod(
+        floors[name] + (1 - floors[name]) * value for name, value in candidate.features.items()
+    )
+    if _is_on_altered_line(candidate):
+        return max(score, CHECK.bar)
+    return score
+
+
+def _is_on_altered_line(candidate: CheckCandidate) -> bool:
+    """Says whether more than a word or two was said of exactly a line that the change alters."""
+    features = candidate.features
+    if candidate.route != Route.SAME_LINES or features["touch"] < 1 or features["likeness"] < 1:
+        return False
+    return min(features["certainty"], features["substance"]) >= CHECK.enough_on_altered_line
+
+
+def _without_repeats(candidates: list[CheckCandidate]) -> list[CheckCandidate]:
+    """Keeps each remark only at its best place, and one lesson for each construct."""
+    kept = []
+    seen: set[int | str] = set()
+    for candidate in candidates:
+        if candidate.remark.comment.pk in seen or candidate.construct in seen:
+            continue
+        kept.append(candidate)
+        seen.update(each.pk for each in [candidate.remark.comment, *candidate.repeats])
+        if candidate.construct:
+            seen.add(candidate.construct)
+    return kept
+
+
+def _pick(
+    picker: ChatModel, candidates: list[CheckCandidate], context: Context
+) -> list[CheckCandidate]:
+    """Returns the candidates to show, best first. Raises LanguageModelError.
+
+    Remarks that are kept from the model follow its first pick, if they clear the bar.
+    """
+    offered = [each for each in candidates if context.sendable[each.remark.comment.pk]]
+    offered = offered[:MOST_CANDIDATES]
+    shown_locally = _above_bar(candidates)
+    withheld = [each for each in shown_locally if not context.sendable[each.remark.comment.pk]]
+    picks = []
+    if offered:
+        numbers = picker.start().picks(_QUESTION, list(map(_text_of, offered)), task="change")
+        picks = [offered[number] for number in numbers]
+    return [*picks[:1], *withheld, *picks[1:]]
+
+
+def _text_of(candidate: CheckCandidate) -> str:
+    place, remark = candidate.place, candidate.remark
+    return (
+        f"NEW lines:\n{place.code()[-_CODE_CHARACTERS:]}\n"
+        f"EARLIER line: {remark.lines[-1].strip()}\n"
+        f"REMARK: {select_passage(remark.stored.body)}"
+    )

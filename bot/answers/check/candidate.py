@@ -15,7 +15,7 @@ _END_OF_HUNK = 1000  # A hunk may be a whole file.
 
 
 @dataclass(eq=False)
-class Place:
+class DiffPlace:
     """A line of the change, in its file and its hunk."""
 
     path: str
@@ -47,11 +47,11 @@ class Place:
         return "\n".join(line.sign + line.text for line in lines)
 
 
-def places_in(file: FileDiff) -> list[Place]:
+def places_in(file: FileDiff) -> list[DiffPlace]:
     """Returns every line of a file's hunks."""
     places = []
     for hunk in file.hunks:
-        places += [Place(file.path, hunk, index) for index in range(len(hunk))]
+        places += [DiffPlace(file.path, hunk, index) for index in range(len(hunk))]
     return places
 
 
@@ -97,7 +97,7 @@ class CheckCandidate:
     """An earlier remark that may bear on a place in the change. Each feature runs from 0 to 1."""
 
     remark: EarlierRemark
-    place: Place
+    place: DiffPlace
     route: Route
     reason: str
     features: dict[str, float]

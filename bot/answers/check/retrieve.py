@@ -5,13 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bot.answers.check.candidate import CheckCandidate, EarlierRemark, Place, Route, places_in
+from bot.answers.check.candidate import CheckCandidate, DiffPlace, EarlierRemark, Route, places_in
 from bot.answers.check.code import language_of
-from bot.answers.check.named import naming_constructs
-from bot.answers.check.recurring import recurring_lessons
-from bot.answers.check.same_lines import on_same_lines
+from bot.answers.check.config import CHECK
+from bot.answers.check.routes import naming_constructs, on_same_lines, recurring_lessons
 from bot.answers.context import Context
-from bot.answers.ranking.config import CHECK
 from bot.ml.arrays import Mask
 from bot.text.diffs import ADDED, FileDiff
 
@@ -48,8 +46,8 @@ def find_candidates(
     files: list[FileDiff], allowed: Mask, paths: StoredPaths, context: Context
 ) -> list[CheckCandidate]:
     """Returns every match between the change's lines and the allowed remarks, unscored."""
-    in_file: dict[tuple[int, ...], list[Place]] = defaultdict(list)
-    added_in: dict[str, list[Place]] = defaultdict(list)
+    in_file: dict[tuple[int, ...], list[DiffPlace]] = defaultdict(list)
+    added_in: dict[str, list[DiffPlace]] = defaultdict(list)
     for file in files:
         places = places_in(file)
         in_file[paths.of_file(file)] += places
@@ -65,15 +63,14 @@ def find_candidates(
             continue
         lessons = remarks.on(paths.in_language(language), CHECK.least_lesson)
         lessons = [lesson for lesson in lessons if not lesson.comment.by_review_author]
-        vectors = context.index.vectors(lesson.comment.pk for lesson in lessons)
         places_using = _by_construct(added)
         candidates += naming_constructs(places_using, lessons)
-        candidates += recurring_lessons(places_using, lessons, vectors)
+        candidates += recurring_lessons(places_using, lessons, context)
     own_reviews = {each.remark.comment.review_pk for each in candidates if _is_from_itself(each)}
     return [each for each in candidates if each.remark.comment.review_pk not in own_reviews]
 
 
-def _by_construct(added: list[Place]) -> dict[str, list[Place]]:
+def _by_construct(added: list[DiffPlace]) -> dict[str, list[DiffPlace]]:
     """Returns, for each construct, the added lines that use it."""
     places_using = defaultdict(list)
     for place in added:

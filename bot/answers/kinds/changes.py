@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 
 from bot.answers.context import Context
+from bot.answers.query.spelling import Variant
 from bot.answers.query.terms import Query
-from bot.answers.query.variants import Variant
-from bot.answers.ranking.config import CHANGES, COSINES
 from bot.knowledge.read.changes import IndexedChange
 from bot.models import Change, Question
+
+_ENOUGH_COVERAGE = 0.5
+_NEARLY_ALL = 0.8
+_DESCRIBED_COVERAGE = 0.7  # For a description with all the terms in one sentence.
+_MOST_COMPARED = 6
+_SHARE_OF_BEST = 0.85
+_MOST_SHOWN = 2
 
 
 @dataclass
@@ -25,7 +31,7 @@ def changes_on_subject(
     """
     if not query.terms or question.authors or question.reviews or question.paths:
         return []
-    least = CHANGES.nearly_all if is_alone else CHANGES.enough_coverage
+    least = _NEARLY_ALL if is_alone else _ENOUGH_COVERAGE
     projects = {context.scope.projects[pk] for pk in context.names.project_keys(question.projects)}
     scored = []
     for found in _retrieve(query, context):
@@ -33,10 +39,10 @@ def changes_on_subject(
         if coverage >= least and _passes_filters(found.change, question, projects):
             scored.append(_ScoredChange(found.change, coverage))
     scored.sort(key=lambda each: (round(each.score, 1), _sort_key(each.change)), reverse=True)
-    scored = _with_title_meaning(scored[: CHANGES.compared], query, context)
+    scored = _with_title_meaning(scored[:_MOST_COMPARED], query, context)
     best = max((each.score for each in scored), default=0)
-    good = [each.change for each in scored if each.score >= CHANGES.share_of_best * best]
-    return sorted(good, key=_sort_key, reverse=True)[: CHANGES.shown]
+    good = [each.change for each in scored if each.score >= _SHARE_OF_BEST * best]
+    return sorted(good, key=_sort_key, reverse=True)[:_MOST_SHOWN]
 
 
 def _retrieve(query: Query, context: Context) -> list[IndexedChange]:
@@ -44,7 +50,7 @@ def _retrieve(query: Query, context: Context) -> list[IndexedChange]:
     in_title: list[Variant] = []
     remaining = 1.0
     for term in sorted(query.terms, key=lambda term: -term.weight):
-        if remaining >= CHANGES.enough_coverage:
+        if remaining >= _ENOUGH_COVERAGE:
             in_title += term.variants
         remaining -= term.weight
     if not query.bigrams:
@@ -56,11 +62,11 @@ def _coverage(found: IndexedChange, query: Query) -> float:
     in_title = query.coverage(found.title)
     terms_in_title = sum(bool(term.count_in(found.title)) for term in query.terms)
     # One word of several is not the subject, unless the others hardly matter.
-    if terms_in_title < 2 and in_title < CHANGES.nearly_all:
+    if terms_in_title < 2 and in_title < _NEARLY_ALL:
         in_title = 0
     sentences = [term.sentences_in(found.description) for term in query.terms]
     if len(sentences) > 1 and set.intersection(*sentences):
-        return max(in_title, CHANGES.described_coverage)
+        return max(in_title, _DESCRIBED_COVERAGE)
     return in_title
 
 
@@ -74,7 +80,7 @@ def _with_title_meaning(
     return [
         _ScoredChange(each.change, each.score + cosine)
         for each, cosine in zip(scored, cosines.tolist(), strict=True)
-        if cosine >= COSINES.title_on_subject
+        if cosine >= context.cosines.title_on_subject
     ]
 
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.answers.context import Context
-from bot.answers.excerpts.build import ExcerptBuilder
+from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.query.terms import Query
-from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import BROWSING
+from bot.answers.ranking.retrieve import Candidate
 from bot.answers.request import Request
 from bot.knowledge.read.comments import IndexedComment
 from bot.models import Person
 
+RECENT_DAYS = 730  # Who made no remark in a project's last days is not recommended.
 _EXCERPT_SIZE = 200
 
 
@@ -55,7 +55,7 @@ def rank_experts(matches: list[Candidate], context: Context, count: int) -> list
     in_projects = scope.in_projects(projects)
     lately = np.zeros_like(in_projects)
     for project in projects:
-        lately |= scope.latest_remarks(project, BROWSING.recent_days)
+        lately |= scope.latest_remarks(project, RECENT_DAYS)
 
     experts: list[Expert] = []
     for author in busiest:

@@ -7,24 +7,20 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from bot.answers.context import Context
-from bot.answers.excerpts.build import ExcerptBuilder
+from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.kinds.changes import changes_on_subject
 from bot.answers.kinds.experts import answer_experts
-from bot.answers.kinds.nothing import say_nothing_found
 from bot.answers.query.cleaning import clean_message
-from bot.answers.query.heading import heading_of
 from bot.answers.query.subject import split_questions
-from bot.answers.query.terms import Query, build_query
+from bot.answers.query.terms import Query, build_query, heading_of
 from bot.answers.ranking.abstain import has_whole_subject
-from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import FUSION, RETRIEVAL
 from bot.answers.ranking.diversify import diversify
-from bot.answers.ranking.fusion import fuse, rank_phrases
-from bot.answers.ranking.grouping import Group
-from bot.answers.ranking.marks import apply_marks
-from bot.answers.ranking.picking import pick, picked_groups
-from bot.answers.ranking.pipeline import Ranking, rank
-from bot.answers.request import Request
+from bot.answers.ranking.picking import pick, picked_points
+from bot.answers.ranking.pipeline import Ranking, fuse, rank, rank_wordings
+from bot.answers.ranking.repeats import Point
+from bot.answers.ranking.retrieve import Candidate
+from bot.answers.request import Request, say_nothing_found
 from bot.errors import LanguageModelError
 from bot.ml.arrays import Keys, Mask
 from bot.models import Question
@@ -32,9 +28,9 @@ from bot.models import Question
 
 @dataclass
 class _Result:
-    """A group to show, and the query that found it."""
+    """A point to show, and the query that found it."""
 
-    group: Group
+    point: Point
     query: Query
 
 
@@ -63,7 +59,7 @@ def rank_questions(question: Question, allowed: Mask, context: Context) -> list[
     questions = split_questions(clean_message(question.topic) or question.topic)
     queries = [build_query(sentences, question.phrases, context) for sentences in questions]
     rankings = [rank(query, allowed, context) for query in queries]
-    widened = rank_phrases(context.phrases, question.phrases, allowed, context)
+    widened = rank_wordings(context.wordings, question.phrases, allowed, context)
     for ranking in rankings if widened else []:
         ranking.matches = fuse([each.matches for each in [ranking, *widened]])
         ranking.confident = any(each.confident for each in [ranking, *widened])
@@ -116,7 +112,7 @@ def _show_matches(request: Request, rankings: list[Ranking], context: Context) -
         return True
     builder = ExcerptBuilder(context)
     results = _take_turns(rankings, request.wanted, builder, context)
-    answer.excerpts = [builder.of_group(r.group, r.query) for r in request.page_of(results)]
+    answer.excerpts = [builder.of_point(r.point, r.query) for r in request.page_of(results)]
     return True
 
 
@@ -124,23 +120,23 @@ def _show_picks(
     request: Request, picked: list[int], rankings: list[Ranking], context: Context
 ) -> bool:
     """Shows the picks, and on later pages the other candidates. Returns whether there are any."""
-    groups = picked_groups(picked, rankings, request.selection.allowed, context)
-    if not groups:
+    points = picked_points(picked, rankings, request.selection.allowed, context)
+    if not points:
         return False
     answer, builder = request.answer, ExcerptBuilder(context)
-    shown = {each.pk for group in groups for each in [group.lead.comment, *group.repeats]}
+    shown = {each.pk for point in points for each in [point.lead.comment, *point.repeats]}
     request.summarize(np.array(sorted(shown)), context.scope)
     unpicked = []
     for ranking in rankings:
         rest = [c for c in ranking.candidates[: FUSION.unpicked] if c.comment.pk not in shown]
         unpicked.append(replace(ranking, matches=rest))
     # What was not picked starts on a page of its own.
-    results: list[_Result | None] = [_Result(group, rankings[0].query) for group in groups]
+    results: list[_Result | None] = [_Result(point, rankings[0].query) for point in points]
     results += [None] * (-len(results) % request.limit)
-    answer.confident = request.offset < len(groups)
+    answer.confident = request.offset < len(points)
     others = _take_turns(unpicked, request.wanted, builder, context)
     page = request.page_of([*results, *others])
-    answer.excerpts = [builder.of_group(each.group, each.query) for each in page if each]
+    answer.excerpts = [builder.of_point(each.point, each.query) for each in page if each]
     if others and not answer.confident:
         request.summarize(_keys(_matches_of(unpicked)), context.scope)
         answer.summary = f"Not picked: {answer.summary}"
@@ -153,12 +149,12 @@ def _take_turns(
     """Returns the first result for each question, then the second for each, and so on."""
     lists = []
     for ranking in rankings:
-        groups = diversify(apply_marks(ranking.matches, context.scope), count, builder.threads)
-        lists.append([_Result(group, ranking.query) for group in groups])
+        points = diversify(ranking.matches, count, builder.threads, context)
+        lists.append([_Result(point, ranking.query) for point in points])
     results: dict[int, _Result] = {}
     for result in chain.from_iterable(zip_longest(*lists)):
         if result:
-            results.setdefault(result.group.lead.comment.pk, result)
+            results.setdefault(result.point.lead.comment.pk, result)
     return list(results.values())
 
 

@@ -6,13 +6,13 @@ from datetime import timedelta
 import numpy as np
 
 from bot.answers.context import Context
-from bot.answers.excerpts.build import ExcerptBuilder
-from bot.answers.excerpts.passages import select_passage
-from bot.answers.excerpts.replies import Threads
-from bot.answers.kinds.browse import weightiest
-from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.grouping import Group
+from bot.answers.excerpts import ExcerptBuilder
+from bot.answers.kinds.browse import main_remarks
+from bot.answers.passages import select_passage
+from bot.answers.ranking.repeats import Point
+from bot.answers.ranking.retrieve import Candidate
 from bot.answers.request import Request
+from bot.answers.threads import Threads
 from bot.knowledge.read.changes import Proposal
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Mask
@@ -54,7 +54,7 @@ def answer_story(request: Request, context: Context) -> None:
             answer.excerpts.append(part)
         else:
             label, comment = part
-            excerpt = builder.of_group(Group(Candidate(comment)))
+            excerpt = builder.of_point(Point(Candidate(comment)))
             excerpt.theme = label
             if label == "Objection":
                 body = context.index.stored_comment(comment.pk).body
@@ -118,7 +118,9 @@ def _discussion(change: Change, human: Mask, threads: Threads, context: Context)
         if doubts or _REFUSAL.search(prose[each.pk]):
             labels[each.pk] = "Objection"
             ranked.append(each)
-    ranked += [e for e in weightiest(human & context.scope.remarks, context) if e.pk not in labels]
+    ranked += [
+        e for e in main_remarks(human & context.scope.remarks, context) if e.pk not in labels
+    ]
     ranked = [each for each in ranked if each.pk not in [last.pk for last in closing[-1:]]]
 
     told = {each.pk for each in ranked[:1] + closing[-1:]}

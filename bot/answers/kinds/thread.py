@@ -1,8 +1,8 @@
 """Answers with the thread around one comment."""
 
 from bot.answers.context import Context
-from bot.answers.excerpts.build import ExcerptBuilder
-from bot.answers.excerpts.replies import ReviewThreads
+from bot.answers.excerpts import ExcerptBuilder
+from bot.answers.threads import ReviewThreads
 from bot.knowledge.read.comments import IndexedComment
 from bot.models import Answer, Comment
 from bot.text.diffs import commented_lines

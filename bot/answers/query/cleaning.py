@@ -5,7 +5,7 @@ import unicodedata
 
 CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 # Stands for a span of code while the prose around it is changed.
-_HELD = "\ue001"
+_PLACEHOLDER = "\ue001"
 _TYPOGRAPHY = str.maketrans("“”„‘’", '"""\'\'')
 _EMOJI_CODE = re.compile(r"(?<![\w:])(?::(?:[a-z][a-z0-9_+-]*|[+-]1|100):)+(?![\w:])")
 _SMILEY = re.compile(r"(?<!\S)[:;]-?[)(DP](?!\S)")
@@ -34,13 +34,13 @@ def clean_message(text: str) -> str:
     """Returns a message without its pleasantries and formatting. Code and line breaks stay."""
     text = "".join(map(_printable, text.replace("\r\n", "\n").translate(_TYPOGRAPHY)))
     code = CODE.findall(text)
-    prose = CODE.sub(_HELD, text)
+    prose = CODE.sub(_PLACEHOLDER, text)
     prose = _ITALIC.sub(r"\2", _BOLD.sub(r"\2", prose))
     for pattern in (_EMOJI_CODE, _SMILEY, _COPIED, _GREETING, _THANKS, _APOLOGY):
         prose = pattern.sub(" ", prose).strip()
     prose = re.sub(r" +", " ", prose)
     spans = iter(code)
-    return re.sub(_HELD, lambda _: next(spans), prose)
+    return re.sub(_PLACEHOLDER, lambda _: next(spans), prose)
 
 
 def _printable(character: str) -> str:

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from dateutil import parser as dates
 from dateutil.relativedelta import relativedelta
 
-from bot.answers.query.draft import ONLY, Draft, ends_phrase
+from bot.answers.query.draft import ONLY, Draft, has_no_noun_after
 from bot.knowledge.read.scope import Scope
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -20,7 +20,7 @@ def read_dates(draft: Draft, today: date, scope: Scope) -> None:
 
     def is_filter(found: re.Match[str]) -> bool:
         opens = found.start() == 0 and not found[0].lower().startswith(("in ", "last ", "this "))
-        return (opens or ends_phrase(found)) and draft.may_filter(found)
+        return (opens or has_no_noun_after(found)) and draft.may_filter(found)
 
     def may_be_year(text: str) -> bool:
         """Tells a year from a port or a size by whether the history comes near it."""
@@ -66,9 +66,9 @@ def read_dates(draft: Draft, today: date, scope: Scope) -> None:
             question.before = None if found["since"] else starts[unit]
         return True
 
-    draft.take(rf"\b{ONLY}(?:between|from) ({_DATE}) (?:and|to) ({_DATE})", between)
-    draft.take(rf"\b{ONLY}(since|after|before|until|in|during|from) ({_DATE})(?! to \d)", bound)
-    draft.take(
+    draft.cut(rf"\b{ONLY}(?:between|from) ({_DATE}) (?:and|to) ({_DATE})", between)
+    draft.cut(rf"\b{ONLY}(since|after|before|until|in|during|from) ({_DATE})(?! to \d)", bound)
+    draft.cut(
         rf"\b{ONLY}(?:(?P<since>since )|in |during |over |from )?(?P<the>the )?"
         r"(?P<which>last|past|this) (?:(?P<count>\d{1,3}) )?(?P<unit>year|month"
         r"|week|day)s?\b(?!'| of)",

@@ -1,4 +1,4 @@
-"""Holds a question's text while its filters are cut out, with code and pastes set aside."""
+"""A question's text while its filters are cut out, with code and pastes set aside."""
 
 import re
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from bot.text.word_lists import word_set
 
 ONLY = r"(?:(?:but |and )?(?:only|just) )?"
 # A span that is set aside leaves one private character in its place.
-HELD = "[\U000f0000-\U000f1fff]"
-_FIRST_HELD = 0xF0000
+PLACEHOLDER = "[\U000f0000-\U000f1fff]"
+_FIRST_PLACEHOLDER = 0xF0000
 _CUT = "\ue000"
 _SHORT_WORDS = 10
 _OPENING_WORDS = 5
@@ -35,14 +35,14 @@ class Draft:
     def __init__(self, text: str) -> None:
         self.question = Question()
         self.text = text
-        self._held: list[str] = []
-        self.hold(CODE)
+        self._aside: list[str] = []
+        self.set_aside(CODE)
 
-    def hold(self, pattern: re.Pattern[str]) -> None:
+    def set_aside(self, pattern: re.Pattern[str]) -> None:
         """Sets each match aside, so that nothing in it is read as a filter."""
         self.text = pattern.sub(lambda found: self._placeholder(found[0]), self.text)
 
-    def hold_paste(self) -> None:
+    def set_paste_aside(self) -> None:
         """Sets aside an error, a stack trace or code that was pasted without backticks."""
         start, end = paste_span(self.text)
         if end:
@@ -51,9 +51,11 @@ class Draft:
 
     def restore(self, text: str) -> str:
         """Returns a part of the text with all that was set aside back in it."""
-        return re.sub(HELD, lambda found: self._held[ord(found[0]) - _FIRST_HELD], text)
+        return re.sub(
+            PLACEHOLDER, lambda found: self._aside[ord(found[0]) - _FIRST_PLACEHOLDER], text
+        )
 
-    def take(self, pattern: str, accepts: Callable[[re.Match[str]], bool]) -> None:
+    def cut(self, pattern: str, accepts: Callable[[re.Match[str]], bool]) -> None:
         """Cuts out each match that is accepted as a filter."""
         text = re.sub(pattern, lambda m: _CUT if accepts(m) else m[0], self.text, flags=re.I)
         if _CUT in text:
@@ -61,7 +63,7 @@ class Draft:
             self.text = re.sub(r"\A[?.,!:]+\s|\A[?.,!:]+\Z", "", text).strip()
 
     def add(self, field: str, value: str) -> bool:
-        """Adds a value to one of the question's lists. Returns True, for use with `take`."""
+        """Adds a value to one of the question's lists. Returns True, for use with `cut`."""
         values = getattr(self.question, field)
         if value not in values:
             values.append(value)
@@ -93,8 +95,8 @@ class Draft:
         return is_only_sentence and is_short and _ASKS_FOR_ADVICE.isdisjoint(words)
 
     def _placeholder(self, span: str) -> str:
-        self._held.append(self.restore(span))
-        return chr(_FIRST_HELD + len(self._held) - 1)
+        self._aside.append(self.restore(span))
+        return chr(_FIRST_PLACEHOLDER + len(self._aside) - 1)
 
 
 def _sentences_and_lines(text: str) -> list[str]:
@@ -120,7 +122,7 @@ def words_in(text: str) -> list[str]:
     return [word for word in words if word]
 
 
-def ends_phrase(found: re.Match[str]) -> bool:
+def has_no_noun_after(found: re.Match[str]) -> bool:
     """Returns whether no noun follows a match, as "ms" does in "in 2000 ms"."""
     following = re.match(r" (\w[\w']*)(?![\w:])", found.string[found.end() :])
     return following is None or is_stop_word(following[1])

@@ -67,8 +67,8 @@ def expand_projects(question: Question, snapshot: Snapshot) -> Question:
 
 def describe_filters(question: Question) -> str:
     """Returns the filters but the projects in words: "from ana, in src/, since 2024-01-01"."""
-    groups = [("from", question.authors), ("in", question.paths), ("in", question.reviews)]
-    parts = [f"{word} {in_words(names, 'or')}" for word, names in groups if names]
+    lists = [("from", question.authors), ("in", question.paths), ("in", question.reviews)]
+    parts = [f"{word} {in_words(names, 'or')}" for word, names in lists if names]
     if question.since:
         parts.append(f"since {question.since}")
     if question.before:

@@ -1,4 +1,4 @@
-"""Reads a question: its subject, and its filters, whether typed as such or said in plain words."""
+"""Reads a question: its intent, its subject, and its filters, whether typed or in plain words."""
 
 import re
 from datetime import date
@@ -7,11 +7,10 @@ from bot import limits
 from bot.answers.query.cleaning import CODE, clean_message
 from bot.answers.query.dates import period, read_dates
 from bot.answers.query.draft import Draft, paste_span, words_in
-from bot.answers.query.intent import read_intent
 from bot.answers.query.people import is_person, is_word, read_people
 from bot.answers.query.places import has_no_subject, read_places
 from bot.answers.query.reviews import asks_for_story, read_reviews
-from bot.answers.query.subject import is_stop_word, strip_question_words
+from bot.answers.query.subject import ANYBODY, is_stop_word, strip_question_words
 from bot.errors import UsageError
 from bot.knowledge.read.snapshot import Snapshot
 from bot.models import Question
@@ -26,6 +25,32 @@ _OPENINGS = {
 }
 _MOST_WORDS_AROUND_A_PHRASE = 8
 _MOST_WORDS_IN_A_PHRASE = 7
+_CLAUSE = r"(?:^|(?<=[,.?!:] )|(?<=\n))(?:(?:so|and) )?"
+_WHO = (
+    r"(?:(?:does )?any(?:one|body) know )?whom?(?:'s)? (?:here |else )?"
+    r"(?:knows?(?: the)?(?: most| best| a lot)?|understands|reviews"
+    r"|(?:should|can|could|do) (?:i|we) (?:ask|talk to|speak to|contact)|to (?:ask|talk to)"
+    r"|(?:is |are )?(?:an |the |our )?experts?|has (?:reviewed|worked)|(?:should|can) review|cares)"
+    r"(?: (?:about|on|in|for|regarding|with))?\b"
+)
+_HABIT = r"(?:usually|often|typically|normally|commonly|mostly|most often|tend to)"
+_CRITICIZE = r"(?:complain|flag|nitpick|object to|pick on|point|push back|repeat|request)\w*"
+_KEEPS_SAYING = (
+    r"what (?:\w+ )?(?:do|does|did) (?:the |our )?(?P<who>[\w.@-]+(?: [\w.-]+)??) "
+    rf"(?:(?:keeps?|kept|always) (?:on )?(?:say\w*|ask\w*|{_CRITICIZE})"
+    rf"|{_HABIT} (?:ask for|look for|comment on|{_CRITICIZE}|say(?! about| on))"
+    r"|complain about(?: the)? most)(?: (?:for|out))?"
+)
+_COMMON_REMARKS = (
+    r"(?:(?:what (?:is|are|were)|what's|list|show(?: me)?|give me) )?(?:the |some |our )?"
+    r"(?:top(?: \d+| five| ten)?|main|(?:most )?(?:recurring|common|frequent|repeated|typical))"
+    r" (?:(?:code )?review(?:er)? (?:comments|topics|themes|issues)"
+    r"|(?:review )?(?:advice|remarks|feedback|nits|nitpicks|complaints))"
+)
+_RECURRING = (
+    rf"(?:{_KEEPS_SAYING}|{_COMMON_REMARKS}|what keeps coming up|^recurring(?=\W*\Z))"
+    r"(?: in (?:code )?reviews?)?(?: (?:about|on))?\b"
+)
 
 
 def parse_question(text: str, snapshot: Snapshot, today: date) -> Question:
@@ -34,10 +59,10 @@ def parse_question(text: str, snapshot: Snapshot, today: date) -> Question:
         raise UsageError(f"A question can have at most {limits.QUESTION_CHARACTERS:,} characters.")
     draft = Draft(clean_message(text))
     paste = range(*paste_span(draft.text))
-    draft.take(_FILTER, lambda found: _read_typed_filter(found, draft, paste))
-    draft.hold_paste()
-    draft.hold(_QUOTED)
-    read_intent(draft)
+    draft.cut(_FILTER, lambda found: _read_typed_filter(found, draft, paste))
+    draft.set_paste_aside()
+    draft.set_aside(_QUOTED)
+    _read_intent(draft)
     read_reviews(draft, snapshot)
     read_people(draft, snapshot)
     read_dates(draft, today, snapshot.scope)
@@ -117,3 +142,21 @@ def _required_phrases(topic: str) -> list[str]:
     if words_in(_QUOTED.sub(" ", prose)):
         return [phrase for phrase in phrases if len(phrase.split()) <= _MOST_WORDS_IN_A_PHRASE]
     return phrases
+
+
+def _read_intent(draft: Draft) -> None:
+    """Sets the question's intent, and cuts out the words that said it."""
+
+    def who(found: re.Match[str]) -> bool:
+        draft.question.intent = "who"
+        return True
+
+    def recurring(found: re.Match[str]) -> bool:
+        draft.question.intent = "recurring"
+        if found["who"] and ANYBODY.isdisjoint(found["who"].lower().split()):
+            draft.add("authors", found["who"].lstrip("@"))
+        return True
+
+    draft.cut(_CLAUSE + _WHO, who)
+    if draft.question.intent == "search":
+        draft.cut(_CLAUSE + _RECURRING, recurring)

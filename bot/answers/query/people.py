@@ -50,33 +50,31 @@ def read_people(draft: Draft, snapshot: Snapshot) -> None:
         is_meant = found.start() == 0 or is_person(name, snapshot) or not is_word(name, snapshot)
         return is_meant and draft.may_filter(found) and add(name)
 
-    draft.take(
+    draft.cut(
         r"^(?:what|how) (?P<tense>did|does|has|do|have|would) "
         rf"(?P<who>{_NAME}(?: {_NAME}){{0,2}}?) (?:ever |usually |have to )?(?P<verb>{_SAYS})\b"
         + _ABOUT,
         speaker,
     )
-    draft.take(rf"^(?:what (?:is|are|was) )?(?P<who>[\w.@-]+)'s {_REMARKS}\b{_ABOUT}", known)
-    draft.take(
+    draft.cut(rf"^(?:what (?:is|are|was) )?(?P<who>[\w.@-]+)'s {_REMARKS}\b{_ABOUT}", known)
+    draft.cut(
         rf"^(?:has|did|does) (?P<who>{_NAME}(?: {_NAME})??) (?:ever )?"
         rf"(?:{_SAYS}|mention\w*|complain\w*)\b(?: anything)?{_ABOUT}",
         known,
     )
     for name in snapshot.names.full_names_in(draft.text):
-        draft.take(
+        draft.cut(
             rf"(?<!\w){ONLY}(?:(?:from|by|according to) )?(?P<who>{re.escape(name)})(?:'s)?(?!\w)",
             mentioned,
         )
-    draft.take(
-        rf"\b(?:(?:but |and )?(?:only|just) (?:from|by)|according to) {_ONE}(?=\W*\Z)", named
-    )
-    draft.take(
+    draft.cut(rf"\b(?:(?:but |and )?(?:only|just) (?:from|by)|according to) {_ONE}(?=\W*\Z)", named)
+    draft.cut(
         rf"(?:^(?:what about |and )?|\b(?:only|just|{_REMARKS}) )(?:from|by) {_ONE}(?: only\b)?",
         mentioned,
     )
-    draft.take(rf"\b(?:from|by|according to) {_ONE}(?: only\b)?", mentioned_and_no_word)
-    draft.take(rf"^{_ONE} (?:on|about)\b", mentioned_and_no_word)
-    draft.take(r"(?<!\S)(?:(?:from|by) )?(?P<who>@[\w.-]+)(?![\w(/])", mentioned)
+    draft.cut(rf"\b(?:from|by|according to) {_ONE}(?: only\b)?", mentioned_and_no_word)
+    draft.cut(rf"^{_ONE} (?:on|about)\b", mentioned_and_no_word)
+    draft.cut(r"(?<!\S)(?:(?:from|by) )?(?P<who>@[\w.-]+)(?![\w(/])", mentioned)
 
 
 def is_person(name: str, snapshot: Snapshot) -> bool:

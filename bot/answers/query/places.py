@@ -3,7 +3,7 @@
 import re
 
 from bot import links
-from bot.answers.query.draft import HELD, ONLY, Draft, ends_phrase, words_in
+from bot.answers.query.draft import ONLY, PLACEHOLDER, Draft, has_no_noun_after, words_in
 from bot.answers.query.people import is_word
 from bot.answers.query.subject import ASKING_WORDS
 from bot.knowledge.read.snapshot import Snapshot
@@ -37,7 +37,7 @@ def read_places(draft: Draft, snapshot: Snapshot) -> None:
         if names.projects(name):
             is_clear = "/" in name or found["kind"] or is_all or question.authors
             is_name = not (is_common_word(name) or is_word(name, snapshot))
-            if is_clear or question.reviews or (is_name and ends_phrase(found)):
+            if is_clear or question.reviews or (is_name and has_no_noun_after(found)):
                 return draft.add("projects", name)
         if found["preposition"].lower() in ("for", "of", "to"):
             return False
@@ -47,11 +47,11 @@ def read_places(draft: Draft, snapshot: Snapshot) -> None:
         is_place = _is_path(name, snapshot) or starts_as_path or is_said
         return bool(is_place) and (is_all or draft.may_filter(found)) and draft.add("paths", name)
 
-    draft.take(r"(?:\b(?:in|on) )?<?(https?://[^\s<>]*[^\s<>?.,)])>?", file_link)
+    draft.cut(r"(?:\b(?:in|on) )?<?(https?://[^\s<>]*[^\s<>?.,)])>?", file_link)
     _read_paths_alone(draft, snapshot)
-    draft.take(
+    draft.cut(
         rf"(?<!\S){ONLY}(?P<preposition>in|under|inside|within|for|of|to) (?:the )?"
-        rf"(?P<name>[\w./+-]*[\w/+](?::\d+)?|{HELD})(?![\w#(]|::)"
+        rf"(?P<name>[\w./+-]*[\w/+](?::\d+)?|{PLACEHOLDER})(?![\w#(]|::)"
         r"(?P<kind> (?:folder|directory|dir|project|repo|repository)\b)?(?: only\b)?",
         place,
     )

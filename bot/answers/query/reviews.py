@@ -49,9 +49,9 @@ def read_reviews(draft: Draft, snapshot: Snapshot) -> None:
         is_review = bool(found["kind"]) or _is_review(found, is_all(found), snapshot)
         return is_review and draft.add("reviews", name)
 
-    draft.take(r"(?:\b(?:in|on) )?<?(https?://[^\s<>|]*[^\s<>|?.,:!)])(?:\|[^<>]*)?>?", by_link)
-    draft.take(rf"(?<!\S)(?:in )?([\w./-]+)(?= (?:{_KIND} [#!]?|[#!])\d+\b)", project)
-    draft.take(
+    draft.cut(r"(?:\b(?:in|on) )?<?(https?://[^\s<>|]*[^\s<>|?.,:!)])(?:\|[^<>]*)?>?", by_link)
+    draft.cut(rf"(?<!\S)(?:in )?([\w./-]+)(?= (?:{_KIND} [#!]?|[#!])\d+\b)", project)
+    draft.cut(
         rf"(?<!\S){ONLY}(?P<preposition>(?:in|on) )?(?:(?P<kind>{_KIND} ?)|review )?"
         r"(?P<name>(?:(?-i:D)|d(?=\d{4})|[\w./-]{0,200}[#!])?\d+)(?=[?.,:!]*(?:\s|\Z))",
         by_name,

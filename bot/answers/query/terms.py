@@ -1,22 +1,29 @@
 """Turns a question into a query: its terms, their bigrams, and a vector."""
 
 import re
+import textwrap
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
 from bot.answers.context import Context
-from bot.answers.query.spelling import correct_spelling
-from bot.answers.query.subject import Sentence
-from bot.answers.query.variants import Variant, variants_of
+from bot.answers.query.spelling import Variant, correct_spelling, variants_of
+from bot.answers.query.subject import Sentence, strip_question_words
 from bot.answers.query.words import Word, most_distinctive, split_words
-from bot.answers.ranking.config import QUERY
 from bot.knowledge.read.comments import IndexReader
 from bot.ml.arrays import Floats, Keys
 from bot.ml.embedder import Embedder, unit
 from bot.ml.runtime import on_each_core
 from bot.text.terms import Terms, bare_terms, stem
+
+_LONGEST = 90
+_TERMS_OF_A_PASTE = 5
+_WORDS_LOOKED_UP = 32
+_MOST_TERMS = 20
+_SHORT_TERMS = 3  # With more terms, a query counts as a sentence.
+_WIDEST_GAP = 2  # How many stop words a bigram may span.
+_MAIN_SHARE = 0.25  # Of the heaviest term's weight.
 
 
 @dataclass(eq=False)
@@ -34,18 +41,18 @@ class QueryTerm:
     alternatives: list["QueryTerm"] = field(default_factory=list)  # The Y of "X or Y".
 
     def __post_init__(self) -> None:
-        self.phrases = [" ".join(variant) for variant in self.variants]
+        self.runs = [" ".join(variant) for variant in self.variants]
         self._last_terms = {variant[-1] for variant in self.variants}
 
     def count_in(self, terms: Terms) -> int:
         """Returns how often it occurs in a text."""
         if self._last_terms.isdisjoint(terms.distinct):
             return 0
-        return sum(map(terms.occurrences, self.phrases))
+        return sum(map(terms.occurrences, self.runs))
 
     def sentences_in(self, terms: Terms) -> set[int]:
         """Returns a number for each sentence of a text that has it."""
-        return set().union(*map(terms.sentences_with, self.phrases))
+        return set().union(*map(terms.sentences_with, self.runs))
 
 
 @dataclass
@@ -68,7 +75,7 @@ class Query:
     @property
     def is_short(self) -> bool:
         """Whether it is a few words, rather than a sentence."""
-        return len(self.terms) <= QUERY.short_terms
+        return len(self.terms) <= _SHORT_TERMS
 
     def coverage(self, terms: Terms) -> float:
         """Returns the share of the query's weight that a text has."""
@@ -78,12 +85,12 @@ class Query:
         """Returns the terms that weigh enough to be called the subject."""
         if self.is_short:
             return self.terms
-        least = QUERY.main_share * max(term.weight for term in self.terms)
+        least = _MAIN_SHARE * max(term.weight for term in self.terms)
         return [term for term in self.terms if term.weight >= least]
 
     def highlights(self) -> list[str]:
-        """Returns the phrases to set in bold in an excerpt."""
-        return sorted({phrase for term in self.main_terms() for phrase in term.phrases})
+        """Returns the runs of terms to set in bold in an excerpt."""
+        return sorted({run for term in self.main_terms() for run in term.runs})
 
 
 def build_query(sentences: list[Sentence], phrases: list[str], context: Context) -> Query:
@@ -92,12 +99,12 @@ def build_query(sentences: list[Sentence], phrases: list[str], context: Context)
     content = [word for word in words if word.is_content] or words
     query = Query(_joined(sentences), [], phrases=phrases, sentences=sentences)
     compounds = _compounds(words)
-    for word in most_distinctive(content, QUERY.words_looked_up):
+    for word in most_distinctive(content, _WORDS_LOOKED_UP):
         query.terms.append(_look_up(word, compounds.get(word, []), query, context.index))
-    if len(query.terms) > QUERY.most_terms:
+    if len(query.terms) > _MOST_TERMS:
         # In a long paste, what no remark has is mostly the asker's own names.
         known = [term for term in query.terms if len(term.postings)] or query.terms
-        rarest = sorted(known, key=lambda term: len(term.postings))[: QUERY.most_terms]
+        rarest = sorted(known, key=lambda term: len(term.postings))[:_MOST_TERMS]
         query.terms = [term for term in known if term in rarest]
     _link_neighbours(query, words)
     if context.embedder and query.terms:
@@ -156,7 +163,7 @@ def _link_neighbours(query: Query, words: list[Word]) -> None:
     """Makes a bigram of each two neighbouring terms, unless they are alternatives."""
     for first, second in pairwise(query.terms):
         between = words[words.index(first.word) + 1 : words.index(second.word)]
-        if first.word.sentence != second.word.sentence or len(between) > QUERY.widest_gap:
+        if first.word.sentence != second.word.sentence or len(between) > _WIDEST_GAP:
             continue
         if any(word.joins_alternatives for word in between):
             first.alternatives.append(second)
@@ -187,3 +194,22 @@ def _compounds(words: list[Word]) -> dict[Word, list[Variant]]:
 
 def _term(text: str, variants: list[Variant], index: IndexReader) -> QueryTerm:
     return QueryTerm(text, variants, index.matching(variants))
+
+
+def heading_of(query: Query) -> str:
+    """Returns the subject of the sentence that weighs most, or a paste's heaviest terms."""
+    if not query.terms:
+        return query.text[:_LONGEST]
+    weights = [0.0] * len(query.sentences)
+    for term in query.terms:
+        weights[term.word.sentence] += term.weight
+    subject = query.sentences[weights.index(max(weights))].subject
+    if query.corrections:
+        subject = strip_question_words(subject) or subject  # The typo may have been in "should".
+    subject = " ".join(subject.replace("`", "").split())
+    if len(subject) <= _LONGEST:
+        return subject
+    if not any(term.word.is_pasted for term in query.terms):
+        return textwrap.shorten(subject, _LONGEST, placeholder="…")
+    heaviest = sorted(query.terms, key=lambda term: -term.weight)[:_TERMS_OF_A_PASTE]
+    return ", ".join(term.text for term in query.terms if term in heaviest)[:_LONGEST]

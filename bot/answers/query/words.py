@@ -102,7 +102,7 @@ def _prose_pieces(prose: str) -> list[tuple[str, bool]]:
 
 
 def _lower_sentence_openers(words: list[Word], sentences: list[Sentence]) -> None:
-    """Drops the capital of "The" at the start of a sentence, where it marks no name."""
+    """Drops the capital of "The" at the start of a sentence, where it is no sign of a name."""
     opened = set()
     for word in words:
         is_first = word.sentence not in opened and sentences[word.sentence].typed.startswith(

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from bot.answers.query.terms import Query, QueryTerm
-from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import ABSTENTION, COSINES
-from bot.answers.ranking.weights import Features
+from bot.answers.ranking.config import ABSTENTION
+from bot.answers.ranking.retrieve import Candidate
 from bot.ml.arrays import Mask
+from bot.ml.profile import Cosines
+from bot.ml.weights import Features
 
 _ALL = 0.999  # Of the terms' weight, allowing for rounding.
 _SUMMARIZED = ("meaning", "centred_meaning", "coverage", "closeness", "cross_encoder", "substance")
@@ -20,12 +21,12 @@ def has_whole_subject(candidate: Candidate) -> bool:
     return features["coverage"] > _ALL and features["side_by_side"] > _ALL * features["closeness"]
 
 
-def standing_out(ranked: list[Candidate], allowed: Mask) -> list[Candidate]:
+def standing_out(ranked: list[Candidate], allowed: Mask, cosines: Cosines) -> list[Candidate]:
     """Returns the remarks that, in a small history, are nearer in meaning than chance explains."""
     remarks = max(int(np.count_nonzero(allowed)), ABSTENTION.tiny_history)
     if remarks > ABSTENTION.small_history:
         return []
-    least = COSINES.by_chance * math.sqrt(2 * math.log(remarks))
+    least = cosines.by_chance * math.sqrt(2 * math.log(remarks))
     with_vectors = [each for each in ranked if each.vector is not None]
     return [each for each in with_vectors if each.features["meaning"] >= least]
 

@@ -1,59 +1,86 @@
-"""The last stage: orders the groups, so that no thread or review fills the answer."""
+"""The last stage: orders the points by maintainers' marks, and lets no thread fill the answer."""
 
 from collections import Counter
+from dataclasses import replace
 
-from bot.answers.excerpts.replies import Threads
-from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import GROUPING
-from bot.answers.ranking.grouping import Group, group_repeats
+from bot.answers.context import Context
+from bot.answers.ranking.config import MARKS, REPEATS
+from bot.answers.ranking.repeats import Point, fold_repeats, make_same_point
+from bot.answers.ranking.retrieve import Candidate
+from bot.answers.threads import Threads
 
 
-def diversify(matches: list[Candidate], count: int, threads: Threads) -> list[Group]:
-    """Groups the matches, and returns the first `count` groups to show."""
-    groups = _spread(group_repeats(matches, count + GROUPING.spare_groups), count, threads)
+def diversify(
+    matches: list[Candidate], count: int, threads: Threads, context: Context
+) -> list[Point]:
+    """Folds the repeats among the matches, and returns the first `count` points to show."""
+    matches = apply_marks(matches, context)
+    folded = fold_repeats(matches, count + REPEATS.spare_points, context.cosines)
+    points = _spread(folded, count, threads)
     if len(matches) > 1:
-        _promote_newest(groups, matches, threads)
-    return groups[:count]
+        _promote_newest(points, matches, threads)
+    return points[:count]
 
 
-def _spread(waiting: list[Group], count: int, threads: Threads) -> list[Group]:
-    """Takes the best group again and again, at a small cost for each one from the same review."""
-    chosen: list[Group] = []
+def _spread(waiting: list[Point], count: int, threads: Threads) -> list[Point]:
+    """Takes the best point again and again, at a small cost for each one from the same review."""
+    chosen: list[Point] = []
     per_review: Counter[int] = Counter()
 
-    def discounted_score(group: Group) -> float:
-        shown = per_review[group.lead.comment.review_pk]
-        return group.lead.score - GROUPING.same_review_cost * shown
+    def discounted_score(point: Point) -> float:
+        shown = per_review[point.lead.comment.review_pk]
+        return point.lead.score - REPEATS.same_review_cost * shown
 
-    while waiting and len(chosen) < max(count, GROUPING.spare_groups):
-        group = max(waiting, key=discounted_score)
-        waiting.remove(group)
+    while waiting and len(chosen) < max(count, REPEATS.spare_points):
+        point = max(waiting, key=discounted_score)
+        waiting.remove(point)
         # A thread is shown once: its replies stand under the remark anyway.
-        if not any(threads.share(group.lead.comment, other.lead.comment) for other in chosen):
-            chosen.append(group)
-            per_review[group.lead.comment.review_pk] += 1
+        if not any(threads.share(point.lead.comment, other.lead.comment) for other in chosen):
+            chosen.append(point)
+            per_review[point.lead.comment.review_pk] += 1
     return chosen
 
 
-def _promote_newest(groups: list[Group], matches: list[Candidate], threads: Threads) -> None:
+def _promote_newest(points: list[Point], matches: list[Candidate], threads: Threads) -> None:
     """Flags the newest of the matches that are about as good as the first three, and shows it."""
-    last_place = min(GROUPING.newest_within, len(groups)) - 1
-    least = groups[last_place].lead.score - GROUPING.nearly_as_good
-    leads = [group.lead for group in groups[: last_place + 1]]
+    last_place = min(REPEATS.newest_within, len(points)) - 1
+    least = points[last_place].lead.score - REPEATS.nearly_as_good
+    leads = [point.lead for point in points[: last_place + 1]]
     good = leads + [match for match in matches if match.score >= least]
     newest = max(good, key=lambda match: match.comment.created_at or "")
     if not newest.comment.created_at:
         return
-    group = next((g for g in groups if newest is g.lead or newest.comment in g.repeats), None)
-    if group is None:
+    point = next((p for p in points if newest is p.lead or newest.comment in p.repeats), None)
+    if point is None:
         if any(threads.share(newest.comment, lead.comment) for lead in leads):
             return
-        group = Group(newest)
-        groups.append(group)
-    if newest.score < group.lead.score - GROUPING.nearly_as_good:
+        point = Point(newest)
+        points.append(point)
+    if newest.score < point.lead.score - REPEATS.nearly_as_good:
         return
-    group.is_newest = True
-    group.lead_with(newest)
-    if groups.index(group) > last_place:
-        groups.remove(group)
-        groups.insert(last_place, group)
+    point.is_newest = True
+    point.lead_with(newest)
+    if points.index(point) > last_place:
+        points.remove(point)
+        points.insert(last_place, point)
+
+
+def apply_marks(matches: list[Candidate], context: Context) -> list[Candidate]:
+    """Returns the matches with the rules first, and outdated remarks and their repeats last.
+
+    Their scores move too, so that later stages keep this order.
+    """
+    scope = context.scope
+    if not scope.marks:
+        return matches
+    matches = [replace(match) for match in matches]
+    outdated = [match for match in matches if scope.outdated[match.comment.pk]]
+    for match in matches:
+        if scope.rules[match.comment.pk]:
+            # A rule that only touches on the subject keeps its place.
+            match.score += MARKS.step * (match.on_topic >= MARKS.rule_on_topic)
+        elif match in outdated:
+            match.score -= MARKS.step
+        elif any(make_same_point(match, other, context.cosines) for other in outdated):
+            match.score -= 2 * MARKS.step  # Below the marked one, which then leads their point.
+    return sorted(matches, key=lambda match: -match.score)

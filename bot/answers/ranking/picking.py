@@ -4,14 +4,13 @@ Only comments' keys come out of it, so nothing that the model wrote can reach an
 """
 
 from bot.answers.context import Context
-from bot.answers.excerpts.passages import select_passage
+from bot.answers.passages import select_passage
 from bot.answers.query.terms import Query
-from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import FUSION
-from bot.answers.ranking.fusion import fuse, rank_phrases
-from bot.answers.ranking.grouping import Group, group_repeats, make_same_point
-from bot.answers.ranking.marks import apply_marks
-from bot.answers.ranking.pipeline import Ranking
+from bot.answers.ranking.diversify import apply_marks
+from bot.answers.ranking.pipeline import Ranking, fuse, rank_wordings
+from bot.answers.ranking.repeats import Point, fold_repeats, make_same_point
+from bot.answers.ranking.retrieve import Candidate
 from bot.ml.arrays import Mask
 from bot.ml.llm import MOST_CANDIDATES, ChatModel
 from bot.models import Question
@@ -26,11 +25,11 @@ def pick(
     sendable = allowed & context.sendable
     session = picker.start()
     # The question as typed: a corrected spelling may come from a restricted project.
-    phrases = session.wordings(question.topic)
-    widened = rank_phrases(phrases, question.phrases, sendable, context)
+    wordings = session.wordings(question.topic)
+    widened = rank_wordings(wordings, question.phrases, sendable, context)
     fused = fuse([ranking.candidates for ranking in rankings + widened])
-    offered = [each for each in fused if sendable[each.comment.pk]][: FUSION.grouped]
-    leads = [group.lead for group in group_repeats(offered, MOST_CANDIDATES)]
+    offered = [each for each in fused if sendable[each.comment.pk]][: FUSION.folded]
+    leads = [point.lead for point in fold_repeats(offered, MOST_CANDIDATES, context.cosines)]
     picks = []
     if leads:
         texts = [_text_of(lead, rankings[0].query, context) for lead in leads]
@@ -38,21 +37,21 @@ def pick(
     return _with_local_results(picks, rankings, context)
 
 
-def picked_groups(
+def picked_points(
     picked: list[int], rankings: list[Ranking], allowed: Mask, context: Context
-) -> list[Group]:
-    """Returns a group for each picked remark that the asker may still see, in order."""
+) -> list[Point]:
+    """Returns a point for each picked remark that the asker may still see, in order."""
     pks = [pk for pk in picked if 0 < pk < len(allowed) and allowed[pk]]
     vectors = context.index.vectors(pks)
     leads = {c.pk: Candidate(c, vectors.get(c.pk)) for c in context.index.comments(pks)}
     others = {match.comment.pk: match for ranking in rankings for match in ranking.matches}
-    groups = [Group(others.pop(pk, leads[pk])) for pk in dict.fromkeys(pks)]
+    points = [Point(others.pop(pk, leads[pk])) for pk in dict.fromkeys(pks)]
     for other in others.values():
-        for group in groups:
-            if make_same_point(group.lead, other):
-                group.repeats.append(other.comment)
+        for point in points:
+            if make_same_point(point.lead, other, context.cosines):
+                point.repeats.append(other.comment)
                 break
-    return groups
+    return points
 
 
 def _text_of(candidate: Candidate, query: Query, context: Context) -> str:
@@ -67,7 +66,7 @@ def _with_local_results(picks: list[int], rankings: list[Ranking], context: Cont
     scope = context.scope
     rules, withheld = [], []
     for ranking in rankings:
-        first = apply_marks(ranking.matches, scope)[: FUSION.local_results]
+        first = apply_marks(ranking.matches, context)[: FUSION.local_results]
         for pk in [match.comment.pk for match in first] if ranking.confident else []:
             if scope.rules[pk]:
                 rules.append(pk)

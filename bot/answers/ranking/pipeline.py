@@ -1,18 +1,20 @@
-"""Runs a query through the stages: retrieve, score, re-rank and abstain."""
+"""Runs a query through the stages (retrieve, score, re-rank, abstain), and merges rankings."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
+from bot import limits
 from bot.answers.context import Context
-from bot.answers.query.terms import Query, without_term
+from bot.answers.query.subject import split_questions
+from bot.answers.query.terms import Query, build_query, without_term
 from bot.answers.ranking import abstain
-from bot.answers.ranking.candidate import Candidate
-from bot.answers.ranking.config import ABSTENTION, RERANKING
-from bot.answers.ranking.features import compute_features, order
+from bot.answers.ranking.config import ABSTENTION, FUSION, RERANKING
+from bot.answers.ranking.features import compute_features, order, weigh_terms
 from bot.answers.ranking.rerank import add_reranker_features
-from bot.answers.ranking.retrieve import find_neighbours, retrieve
-from bot.answers.ranking.term_weights import weigh_terms
-from bot.answers.ranking.weights import FittedModels
+from bot.answers.ranking.retrieve import Candidate, find_neighbours, retrieve
 from bot.ml.arrays import Mask
+from bot.ml.profile import Cosines
+from bot.ml.weights import FittedModels
 
 
 @dataclass
@@ -63,7 +65,7 @@ def _rank(query: Query, allowed: Mask, context: Context) -> Ranking:
         for candidate in rest:
             candidate.score += shift
         ranked = best + rest
-    return _decide(Ranking(query, ranked), allowed, models)
+    return _decide(Ranking(query, ranked), allowed, models, context.cosines)
 
 
 def _order_and_judge(
@@ -76,14 +78,14 @@ def _order_and_judge(
     return ranked
 
 
-def _decide(ranking: Ranking, allowed: Mask, models: FittedModels) -> Ranking:
+def _decide(ranking: Ranking, allowed: Mask, models: FittedModels, cosines: Cosines) -> Ranking:
     """Chooses the matches among the candidates, and says whether to trust them."""
     query, ranked = ranking.query, ranking.candidates
     features = abstain.answer_features(ranked, query, allowed)
     is_literal = bool(query.phrases) or any(map(abstain.has_whole_subject, ranked))
     bar = ABSTENTION.answerable_if_short if query.is_short else ABSTENTION.answerable
     if not is_literal and models.answerable.probability(features) < bar:
-        ranking.matches = abstain.standing_out(ranked, allowed)
+        ranking.matches = abstain.standing_out(ranked, allowed, cosines)
         return ranking
     for position, candidate in enumerate(ranked):
         least = ABSTENTION.on_topic
@@ -97,3 +99,26 @@ def _decide(ranking: Ranking, allowed: Mask, models: FittedModels) -> Ranking:
     if not ranking.matches:
         ranking.matches, ranking.confident = ranked[:1], False
     return ranking
+
+
+def rank_wordings(
+    wordings: Sequence[str], phrases: list[str], allowed: Mask, context: Context
+) -> list[Ranking]:
+    """Searches for each wording, without the cross-encoder. None is read as a filter."""
+    quick = replace(context, reranker=None)
+    rankings = []
+    for wording in wordings:
+        sentences = split_questions(wording[: limits.QUESTION_CHARACTERS])[0]
+        rankings.append(rank(build_query(sentences, phrases, quick), allowed, quick))
+    return rankings
+
+
+def fuse(lists: list[list[Candidate]]) -> list[Candidate]:
+    """Returns the candidates of all lists, in the order of reciprocal rank fusion."""
+    fused: dict[int, Candidate] = {}
+    for candidates in lists:
+        for position, candidate in enumerate(candidates):
+            first_seen = fused.setdefault(candidate.comment.pk, replace(candidate, score=0))
+            first_seen.score += FUSION.damping / (FUSION.damping + position)
+            first_seen.on_topic = max(first_seen.on_topic, candidate.on_topic)
+    return sorted(fused.values(), key=lambda candidate: -candidate.score)

@@ -1,10 +1,10 @@
 """The third stage: a cross-encoder reads the question together with each of the best excerpts."""
 
 from bot.answers.context import Context
-from bot.answers.excerpts.passages import select_passage
+from bot.answers.passages import select_passage
 from bot.answers.query.terms import Query
-from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import RERANKING
+from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.index.analyze import AnalyzedFields, kind_of
 from bot.ml.reranker import Reranker
 from bot.models import Comment

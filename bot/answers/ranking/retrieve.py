@@ -1,6 +1,7 @@
 """The first stage: picks a few hundred candidates, by words and by meaning, from all remarks."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,34 +10,45 @@ from numpy.typing import NDArray
 
 from bot.answers.context import Context
 from bot.answers.query.terms import Query
-from bot.answers.ranking.candidate import Candidate
 from bot.answers.ranking.config import MARKS, RETRIEVAL
+from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Keys, Mask
 from bot.text.segments import split_segments
 from bot.text.terms import bare_terms
 
 
-class Neighbours(NamedTuple):
+@dataclass(eq=False)
+class Candidate:
+    """A remark that may answer the question, and what the stages found out about it."""
+
+    comment: IndexedComment
+    vector: Floats | None = None
+    features: dict[str, float] = field(default_factory=dict)
+    score: float = 0
+    on_topic: float = 0  # The chance that it is on the subject.
+
+
+class NearestRemarks(NamedTuple):
     """How near the remarks are to a query in meaning."""
 
     approximate_cosines: Floats | None  # Of every comment.
     nearest: list[int]  # By exact cosine, the nearest first.
 
 
-def find_neighbours(query: Query, allowed: Mask, context: Context) -> Neighbours:
+def find_neighbours(query: Query, allowed: Mask, context: Context) -> NearestRemarks:
     """Searches the allowed remarks by meaning, if the query has a vector."""
     if query.vector is None:
-        return Neighbours(None, [])
+        return NearestRemarks(None, [])
     approximate = context.index.approximate_cosines(query.vector)
     pks = np.flatnonzero(allowed)
     vectors = context.index.vectors(top_k(pks, approximate[pks], RETRIEVAL.by_binary_code))
     cosines = {pk: float(vector @ query.vector) for pk, vector in vectors.items()}
     nearest = sorted(cosines, key=cosines.__getitem__, reverse=True)
-    return Neighbours(approximate, nearest[: RETRIEVAL.by_meaning])
+    return NearestRemarks(approximate, nearest[: RETRIEVAL.by_meaning])
 
 
 def retrieve(
-    query: Query, neighbours: Neighbours, allowed: Mask, context: Context
+    query: Query, neighbours: NearestRemarks, allowed: Mask, context: Context
 ) -> list[Candidate]:
     """Returns the candidates among the allowed remarks, in no particular order."""
     pks = _candidate_keys(query, neighbours, allowed, context)
@@ -59,7 +71,7 @@ def top_k(pks: Keys, scores: NDArray[Any], count: int) -> list[int]:
 
 
 def _candidate_keys(
-    query: Query, neighbours: Neighbours, allowed: Mask, context: Context
+    query: Query, neighbours: NearestRemarks, allowed: Mask, context: Context
 ) -> list[int]:
     columns = context.scope.columns
     coverage = _rough_coverage(query, context)

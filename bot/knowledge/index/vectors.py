@@ -163,6 +163,12 @@ class VectorIndex:
         self._means = LRUCache[tuple[int, bytes], Floats](_MEANS_KEPT)
         self._reset(None, 0)
 
+    def _reset(self, fingerprint: str | None, dimensions: int) -> None:
+        self._fingerprint = fingerprint
+        self._seq = 0
+        self._words = np.zeros((-(-dimensions // _WORD_BITS), 1), np.uint64)
+        self._has_code = np.zeros(1, bool)
+
     def embedded(self, db: Database, size: int) -> Mask:
         """Returns which of `size` comments have a code."""
         return self._codes(db, size)[1]
@@ -209,9 +215,3 @@ class VectorIndex:
                 self._has_code[rows[:, 0]] = True
                 self._seq = seq
             return self._words, self._has_code[:size]
-
-    def _reset(self, fingerprint: str | None, dimensions: int) -> None:
-        self._fingerprint = fingerprint
-        self._seq = 0
-        self._words = np.zeros((-(-dimensions // _WORD_BITS), 1), np.uint64)
-        self._has_code = np.zeros(1, bool)

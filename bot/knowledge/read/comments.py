@@ -96,6 +96,10 @@ class IndexReader:
         """Returns what the remarks' vectors have in common."""
         return self._vector_index.mean(self._db, np.flatnonzero(self._embedded()))
 
+    def model_name(self) -> str | None:
+        """Returns the name of the model that made the stored vectors."""
+        return self._db.meta("model") or None
+
     def model_fingerprint(self) -> str | None:
         """Returns the fingerprint of the model that made the stored vectors."""
         return vectors.model_fingerprint(self._db)

@@ -1,4 +1,4 @@
-"""Loads the ranking's fitted models. `python -m tests.lab.fit` writes weights.json."""
+"""Loads the ranking's fitted models. `python -m tests.lab.fit` writes their weights."""
 
 import json
 import math
@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS_FILE = Path(__file__).with_name("data") / "ranking.json"
 BIAS = "bias"
 
 Features = dict[str, float]

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from bot.answers.query.terms import Query
-from bot.answers.ranking.config import PASSAGES
 from bot.ml.embedder import Embedder
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
@@ -19,6 +18,13 @@ USUAL_SIZE, LONGEST = 360, 600
 _MOST_PIECES_READ, _MOST_PIECES_COMPARED = 400, 200
 _EMBEDDED_CHARACTERS = 300
 _JOINT_SIZE = 3
+_BIGRAM_WEIGHT = 0.5
+_CODE_WEIGHT = 0.4
+_ADVICE_BONUS = 0.05
+_PROSE_BONUS = 0.02
+_ENOUGH_BY_WORDS = 0.15  # Below this score, the sentences are embedded too.
+_MOST_EMBEDDED = 12
+_WORTH_ADDING = 0.2  # The coverage that a further sentence must add.
 
 
 @dataclass
@@ -101,12 +107,12 @@ def _without_opening_thanks(pieces: list[_Piece], query: Query) -> list[_Piece]:
 
 
 def _best_piece(pieces: list[_Piece], query: Query | None, embedder: Embedder | None) -> int:
-    scores = np.array([PASSAGES.prose_bonus * piece.is_prose for piece in pieces])
+    scores = np.array([_PROSE_BONUS * piece.is_prose for piece in pieces])
     if query is None:
         return int(scores.argmax())
     scores += [_score_by_words(piece, query) for piece in pieces]
-    if embedder and query.vector is not None and scores.max() < PASSAGES.enough_by_words:
-        texts = [plain(p.text)[:_EMBEDDED_CHARACTERS] for p in pieces[: PASSAGES.most_embedded]]
+    if embedder and query.vector is not None and scores.max() < _ENOUGH_BY_WORDS:
+        texts = [plain(p.text)[:_EMBEDDED_CHARACTERS] for p in pieces[:_MOST_EMBEDDED]]
         scores[: len(texts)] += embedder.encode(texts) @ query.vector
     return int(scores.argmax())
 
@@ -114,11 +120,11 @@ def _best_piece(pieces: list[_Piece], query: Query | None, embedder: Embedder | 
 def _score_by_words(piece: _Piece, query: Query) -> float:
     piece_terms = terms(plain(piece.text))
     side_by_side = sum(bigram.weight for bigram in query.bigrams if bigram.count_in(piece_terms))
-    score = query.coverage(piece_terms) + PASSAGES.bigram_weight * side_by_side
+    score = query.coverage(piece_terms) + _BIGRAM_WEIGHT * side_by_side
     if not piece.is_prose:
-        score *= PASSAGES.code_weight
+        score *= _CODE_WEIGHT
     if not word_lists.ADVICE.isdisjoint(piece_terms.split()):
-        score += PASSAGES.advice_bonus
+        score += _ADVICE_BONUS
     return score
 
 
@@ -130,7 +136,7 @@ def _add_for_coverage(chosen: set[int], pieces: list[_Piece], query: Query, limi
         if not piece.is_prose or _size(pieces, chosen | {number}) > limit:
             continue
         wider = query.coverage(terms(f"{text} . {piece.text}"))
-        if wider - coverage > PASSAGES.worth_adding:
+        if wider - coverage > _WORTH_ADDING:
             chosen.add(number)
             text, coverage = f"{text} . {piece.text}", wider
 
@@ -170,7 +176,7 @@ def _shorten(text: str, query: Query | None, size: int) -> str:
 def _first_match(text: str, query: Query) -> int:
     if text.startswith(("```", "~~~")):
         return 0  # Without its fence, code would be read as prose.
-    wanted = {phrase.split()[0] for phrase in query.highlights()}
+    wanted = {run.split()[0] for run in query.highlights()}
     for token in TOKEN.finditer(text):
         if wanted.intersection(terms(token[0]).split()):
             return token.start()

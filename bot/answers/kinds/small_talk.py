@@ -28,7 +28,7 @@ _MOST_PROJECTS_NAMED = 20
 _INTRODUCTION = "Ask me about a subject, a file or a review, and I quote what reviewers said."
 
 
-def answer_chat(text: str, context: Context) -> Answer | None:
+def answer_small_talk(text: str, context: Context) -> Answer | None:
     """Returns the reply to small talk, or None if the text is anything else."""
     cleaned = clean_message(text)
     words = words_in(cleaned.lower())

@@ -1,10 +1,15 @@
-"""Tells opposite advice apart, which looks alike to a sentence model."""
+"""Folds the remarks that say the same into one point, and keeps opposite advice apart."""
 
 import re
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from bot.answers.ranking.config import REPEATS
+from bot.answers.ranking.retrieve import Candidate
+from bot.knowledge.read.comments import IndexedComment
+from bot.ml.profile import Cosines
 from bot.text import word_lists
 from bot.text.terms import BREAKS, bare_terms, without_breaks
 
@@ -21,9 +26,66 @@ _CHARACTERS_READ = 20_000
 _CLAUSE_END = re.compile(r" [.,] | but ")
 
 
+@dataclass(eq=False)
+class Point:
+    """A remark, and the others that repeat it."""
+
+    lead: Candidate
+    repeats: list[IndexedComment] = field(default_factory=list)
+    is_newest: bool = False
+    theme: str | None = None
+
+    def lead_with(self, member: Candidate) -> None:
+        """Makes one of the repeats the lead."""
+        if member is not self.lead:
+            self.repeats.remove(member.comment)
+            self.repeats.insert(0, self.lead.comment)
+            self.lead = member
+
+
 class _Stance(NamedTuple):
     rejects: set[str]
     endorses: set[str]
+
+
+def fold_repeats(candidates: list[Candidate], most: int, cosines: Cosines) -> list[Point]:
+    """Returns the first `most` points, in the order of their best remarks."""
+    points: list[Point] = []
+    for candidate in candidates:
+        for point in points:
+            if make_same_point(point.lead, candidate, cosines):
+                point.repeats.append(candidate.comment)
+                break
+        else:
+            if len(points) < most:
+                points.append(Point(candidate))
+    return points
+
+
+def make_same_point(one: Candidate, other: Candidate, cosines: Cosines) -> bool:
+    """Returns whether two remarks are alike, and on the same side."""
+    return _are_alike(one, other, cosines) and not are_opposed(
+        one.comment.terms, other.comment.terms
+    )
+
+
+def _are_alike(one: Candidate, other: Candidate, cosines: Cosines) -> bool:
+    first, second = one.comment.terms, other.comment.terms
+    if one.vector is None or other.vector is None:
+        if not 0.5 < len(first) / (len(second) + 1) < 2:
+            return False
+        return _jaccard(first, second) >= REPEATS.shared_words_without_vectors
+    cosine = float(one.vector @ other.vector)
+    if cosine < cosines.related_point:
+        return False
+    if cosine >= cosines.same_point:
+        return True
+    return _jaccard(first, second) >= REPEATS.shared_words_if_related
+
+
+def _jaccard(one: str, other: str) -> float:
+    first, second = content_terms(one), content_terms(other)
+    return len(first & second) / max(1, len(first | second))
 
 
 @lru_cache(maxsize=512)

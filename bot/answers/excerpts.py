@@ -1,10 +1,10 @@
 """Builds an excerpt from a remark: its passage, its code, its repeats and its replies."""
 
 from bot.answers.context import Context
-from bot.answers.excerpts.passages import USUAL_SIZE, select_passage
-from bot.answers.excerpts.replies import Threads
+from bot.answers.passages import USUAL_SIZE, select_passage
 from bot.answers.query.terms import Query
-from bot.answers.ranking.grouping import Group
+from bot.answers.ranking.repeats import Point
+from bot.answers.threads import Threads
 from bot.knowledge.read.comments import IndexedComment
 from bot.models import Excerpt, Reply
 from bot.text.diffs import commented_lines
@@ -36,22 +36,22 @@ class ExcerptBuilder:
             excerpt.standing, excerpt.marked_by, excerpt.marked_at = mark
         return excerpt
 
-    def of_group(self, group: Group, query: Query | None = None) -> Excerpt:
-        """Returns an excerpt of the group's lead, with its repeats and its replies."""
-        lead = group.lead
+    def of_point(self, point: Point, query: Query | None = None) -> Excerpt:
+        """Returns an excerpt of the point's lead, with its repeats and its replies."""
+        lead = point.lead
         excerpt = self.of_comment(lead.comment, query)
-        excerpt.newest = group.is_newest
-        excerpt.theme = group.theme
+        excerpt.newest = point.is_newest
+        excerpt.theme = point.theme
         if lead.features:
             signals = lead.features | {"score": lead.score}
             excerpt.signals = {name: round(value, 3) for name, value in signals.items()}
-        self._add_repeats(excerpt, group)
+        self._add_repeats(excerpt, point)
         self._add_replies(excerpt, lead.comment)
         return excerpt
 
-    def _add_repeats(self, excerpt: Excerpt, group: Group) -> None:
-        lead = group.lead.comment
-        members = [lead, *group.repeats]
+    def _add_repeats(self, excerpt: Excerpt, point: Point) -> None:
+        lead = point.lead.comment
+        members = [lead, *point.repeats]
         reviews = list(dict.fromkeys(member.review_pk for member in members))
         searched = self._context.scope.reviews_with_dittos.intersection(
             reviews[:_REVIEWS_SEARCHED_FOR_DITTOS]
@@ -60,8 +60,8 @@ class ExcerptBuilder:
         for member in members:
             if member.review_pk in searched:
                 dittos += self.threads.of(member).dittos_of(member)
-        elsewhere = [each for each in group.repeats if each.review_pk != lead.review_pk]
-        here = [each for each in group.repeats if each.review_pk == lead.review_pk]
+        elsewhere = [each for each in point.repeats if each.review_pk != lead.review_pk]
+        here = [each for each in point.repeats if each.review_pk == lead.review_pk]
         repeats = {each.pk: each for each in [*elsewhere, *here, *dittos]}
         excerpt.repeats = [each.citation() for each in repeats.values()]
         excerpt.other_reviews = len(reviews) - 1

@@ -1,1 +1,0 @@
-"""Chooses what to show of a remark: a passage, its code, its repeats and its replies."""
