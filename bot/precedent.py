@@ -44,6 +44,7 @@ from bot.patterns import is_pattern
 from bot.redaction import redact_link
 from bot.settings import Settings, load_settings
 from bot.sources import git
+from bot.sources.forges import gerrit
 from bot.text.diffs import FileDiff, files_in, is_diff, parse_diff
 from bot.text.formatting import in_words
 
@@ -649,7 +650,7 @@ class Precedent:
         return None
 
     def _fetch_review(self, url: str, viewer: Viewer) -> _FetchedReview:
-        from bot.sources.forges import addresses, diffs
+        from bot.sources.forges import addresses
 
         review = links.review_in(url)
         if not review or not review.repository:
@@ -665,7 +666,7 @@ class Precedent:
         else:
             raise NotFoundError("I fetch changes only from followed repositories that you may see.")
         may_sign_in = viewer == _OPERATOR or bool(source and source.audience_given)
-        diff = diffs.fetch_diff(forge, int(review.name[1:]), may_sign_in=may_sign_in)
+        diff = forge.diff(review.number, may_sign_in=may_sign_in)
         files = files_in(diff)
         project = source.project if source else self._project_at(key, forge.name)
         with self._knowledge.reading() as db:
@@ -721,6 +722,8 @@ def channel_ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
 def signed_in_gerrit(settings: Settings) -> str | None:
     """Returns Gerrit's site if credentials are set for it, with which release 0.1.0 signed in."""
     try:
-        return settings.gerrit_url if settings.gerrit_user and settings.gerrit_password else None
+        server = settings.server(gerrit.KIND)
+        is_signed_in = server and all(each.read() for each in server.credentials.values())
+        return server.url if server and is_signed_in else None
     except PrecedentError:
         return None  # A bad setting is for `doctor` and `sync` to name.

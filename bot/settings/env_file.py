@@ -10,13 +10,13 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from bot.errors import PrecedentError
+from bot.sources.forges import CONNECTORS
 
 DEFAULT_DB = Path("precedent.db")
 
 # The variables that may name a file or a folder.
-_PATH_VARIABLE = re.compile(
-    r"PRECEDENT_(DB|SEEDS|MODEL|RERANKER)|GITHUB_APP_KEY|SSL_CERT_\w+|HF_(HOME|\w+_CACHE)"
-)
+_PATH_VARIABLE = re.compile(r"PRECEDENT_(DB|SEEDS|MODEL|RERANKER)|SSL_CERT_\w+|HF_(HOME|\w+_CACHE)")
+_KEYS = {name for each in CONNECTORS for name, form in each.credentials.values() if form == "key"}
 _FIRST_NAME = re.compile(r"\s*(?:export\s+)?(\w*)")
 
 
@@ -105,7 +105,7 @@ def _has_trusted_owner(path: Path) -> bool:
 def _value(name: str, value: str, line: str, path: Path) -> str | Invalid:
     if "${" in value:  # Expanding it would let a file take the environment's tokens as its own.
         return Invalid(f"Check {name} in {path}: ${{…}} is not expanded, so write it out.")
-    if not _PATH_VARIABLE.fullmatch(name) or "-----BEGIN" in value:
+    if not (name in _KEYS or _PATH_VARIABLE.fullmatch(name)) or "-----BEGIN" in value:
         return value
     if value.count("\\") != line.partition(" #")[0].count("\\"):
         return Invalid(

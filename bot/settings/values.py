@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,6 +17,7 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
+    create_model,
     field_validator,
 )
 
@@ -24,6 +26,8 @@ from bot.errors import PrecedentError
 from bot.settings import env_file, origins, spelling
 from bot.settings.env_file import EnvFile, Invalid
 from bot.settings.origins import Place
+from bot.sources.forges import CONNECTORS
+from bot.sources.forges.kind import Connector, Credential, Kind, Server
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -82,11 +86,26 @@ class _Reading:
     is_applied: bool = False
 
 
-class Settings(BaseModel):
+def _fields_of(connector: Connector) -> dict[str, Any]:
+    types = {"token": Token, "key": SecretStr, "text": str}
+    fields: dict[str, Any] = {connector.url_setting: (Address | None, connector.default_url)}
+    fields |= {name: (types[form] | None, None) for name, form in connector.credentials.values()}
+    return {name.lower(): declared for name, declared in fields.items()}
+
+
+_FORGE_FIELDS = dict(pair for each in CONNECTORS for pair in _fields_of(each).items())
+if TYPE_CHECKING:
+    _ForgeSettings = BaseModel
+else:
+    _ForgeSettings = create_model("_ForgeSettings", **_FORGE_FIELDS)
+
+
+class Settings(_ForgeSettings):
     """The settings. One that cannot be used raises PrecedentError when it is read, not before.
 
     Other programs use names such as PORT too, and their values must not stop a command that never
     reads them. Falling back to the default instead could send a token to the wrong server.
+    Each forge adds its own, such as `github_token`.
     """
 
     model_config = ConfigDict(str_strip_whitespace=True)
@@ -96,16 +115,6 @@ class Settings(BaseModel):
     slack_signing_secret: Token | None = None
     slack_api_url: Address = "https://slack.com/api"
     port: int = Field(default=3000, ge=1, le=65535)
-
-    github_token: Token | None = None
-    github_app_id: str | None = None
-    github_app_key: SecretStr | None = None
-    github_api_url: Address = "https://api.github.com"
-    gitlab_token: Token | None = None
-    gitlab_url: Address = "https://gitlab.com"
-    gerrit_url: Address | None = None
-    gerrit_user: str | None = None
-    gerrit_password: Token | None = None
 
     precedent_db: Location = env_file.DEFAULT_DB
     precedent_seeds: Location = Path("seeds")
@@ -179,6 +188,21 @@ class Settings(BaseModel):
     def warnings(self) -> list[str]:
         """Returns a line for each variable or file that looks like a setting, but has no effect."""
         return self._reading.warnings
+
+    def server(self, kind: Kind) -> Server | None:
+        """Returns the server of this kind of forge, if its address is set or has a default."""
+        url = kind.connector and self._text_of(kind.connector.url_setting)
+        if not kind.connector or not url:
+            return None
+        credentials = {
+            role: Credential(setting.name, partial(self._text_of, setting.name))
+            for role, setting in kind.connector.credentials.items()
+        }
+        return Server(kind, url, credentials)
+
+    def _text_of(self, name: str) -> str | None:
+        value: SecretStr | str | None = getattr(self, name.lower())
+        return value.get_secret_value() if isinstance(value, SecretStr) else value
 
     def problems(self) -> dict[str, str]:
         """Returns the error message of each invalid setting, by the name of its variable."""

@@ -1,12 +1,13 @@
 import json
 import subprocess
 import time
+from datetime import date
 
 import pytest
 
 from bot.errors import PrecedentError
 from bot.jobs import sync as syncing
-from tests.support import COMMAND, database, exported, fill, record, until
+from tests.support import COMMAND, exported, fill, record, until
 from tests.support.forges import CUT, NOT_FOUND, GitHub, server, stamp, sync_one
 
 pytestmark = pytest.mark.slow
@@ -140,6 +141,25 @@ def test_a_cap_on_depth_loses_nothing(hub, kb, run):
         hub.write(f"r{number}", 1 + number % 100, "Tied", stamp(1))
     hub.interfere = lambda request: request.query.get("page", "1") != "1" and (422, {}, {})
     assert run("sync", "acme/api").status == 0
+    assert_mirrors(kb, hub)
+
+
+@pytest.mark.parametrize("since", [None, date(2020, 1, 1)])
+def test_a_failing_list_of_comments_loses_none_in_a_first_sync_or_older_history(hub, kb, since):
+    hub.write("r900", 2, "On a pull request that has older comments too")
+    failing(hub, BROKEN, "/pulls/comments", "/issues/comments")
+    if since:
+        kb.sync("acme/api", since=date(2021, 1, 1))
+    kb.sync("acme/api", since=since)
+    assert_mirrors(kb, hub)
+
+
+def test_a_failing_list_of_comments_is_not_passed_over_while_no_pull_request_is_listed(hub, kb):
+    replies = {"pulls": EMPTY, "comments": BROKEN}
+    hub.interfere = lambda request: replies.get(request.path.rpartition("/")[2])
+    assert kb.sync("acme/api")[0].error
+    failing(hub, None)
+    kb.sync("acme/api")
     assert_mirrors(kb, hub)
 
 
@@ -417,23 +437,3 @@ def test_an_app_is_marked_as_a_bot(hub, kb, run):
     hub.comments["r1"]["user"] = {"login": "Helper", "type": "Bot"}
     run("sync", "acme/api")
     assert [comment["id"] for comment in exported(kb) if comment["is_bot"]] == ["r1"]
-
-
-@pytest.mark.parametrize(
-    ("cursor", "expected"),
-    [
-        ({"r": stamp(249), "c": stamp(300), "unread": []}, ["r248", "r249", "r250", "v1"]),
-        ({"r": stamp(300), "c": stamp(1), "unread": [2], "seen": {"2": stamp(2)}}, ["c1", "v1"]),
-        ({"r": stamp(300), "c by review": [1, stamp(300)], "is_full": True}, ["c1"]),
-        ({"r": stamp(300), "c": stamp(300), "walk": {"offset": None, "began": stamp(400)}}, []),
-    ],
-)
-def test_a_cursor_of_the_first_release_goes_on_where_it_stood(
-    hub, three_pages, kb, run, cursor, expected
-):
-    row = {"address": "https://github.com/acme/api", "project": "acme/api"}
-    database(kb).table("sources").insert(
-        row | {"cursor": json.dumps({"pulls": stamp(300)} | cursor)}
-    )
-    assert run("sync").status == 0
-    assert sorted(comment["id"] for comment in exported(kb)) == expected

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot import Precedent
 from bot.service.scheduler import Scheduler
-from bot.sources.forges.github import app
+from bot.sources.forges.github import api
 from tests.support import until
 from tests.support.forges import NOT_FOUND, GitHubSite, server
 
@@ -49,7 +49,7 @@ def site(monkeypatch):
 
     with server(answer) as running:
         Path("app.pem").write_text(PEM)
-        monkeypatch.setattr(app, "_tokens", {})
+        monkeypatch.setattr(api, "_tokens", {})
         monkeypatch.setenv("GITHUB_API_URL", running.url)
         monkeypatch.setenv("GITHUB_APP_ID", "42")
         monkeypatch.setenv("GITHUB_APP_KEY", "app.pem")
@@ -64,7 +64,7 @@ def test_the_token_is_renewed_when_it_is_old_or_refused(site, run, monkeypatch, 
     site.tokens[1] = "revoked"
     assert (run("sync").status, len(site.tokens)) == (0, 3)
     later = time.time() + 3500
-    monkeypatch.setattr(app.time, "time", lambda: later)
+    monkeypatch.setattr(api.time, "time", lambda: later)
     monkeypatch.setattr(jwt, "decode", lambda *_, **__: {"exp": 0})
     assert (run("sync").status, len(site.tokens)) == (0, 4)
     assert not any(b"ghs_" in path.read_bytes() for path in Path().glob("precedent.db*"))

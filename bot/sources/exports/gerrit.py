@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.gerrit import models
+from bot.sources.forges.gerrit import payloads
 from bot.sources.results import JsonObject, ReadResult, Skipped, UnreadableError
 
 # Over the years a change's link has been /12, /#/c/12/, /#change,12 and /c/PROJECT/+/12.
@@ -29,7 +29,7 @@ _NO_DATE = datetime.fromtimestamp(0, UTC)
 class _Text(BaseModel):
     """Describes an entry in a change's log, or a comment on a file."""
 
-    reviewer: models.Account | None = None
+    reviewer: payloads.Account | None = None
     message: str = ""
     timestamp: UtcDatetime | None = None
     file: str = "/PATCHSET_LEVEL"
@@ -52,7 +52,7 @@ class _Change(BaseModel):
     subject: str = ""
     status: str = ""
     private: bool = False
-    owner: models.Account | None = None
+    owner: payloads.Account | None = None
     commit_message: str | None = None
     comments: list[_Text] = []
     patch_sets: list[_PatchSet] = []
@@ -93,12 +93,12 @@ def to_review(link: str, project: str, subject: str, status: str, commit_message
     found = _CHANGE_LINK.fullmatch(link[:2000])
     if not found:
         raise UnreadableError("has no link to a change")
-    change = models.Change(
+    change = payloads.Change(
         _number=int(found["number"]),
         subject=subject,
         status=status,
         updated=_NO_DATE,
-        revisions={"": models.Revision(commit=models.Commit(message=commit_message))},
+        revisions={"": payloads.Revision(commit=payloads.Commit(message=commit_message))},
     )
     review = change.to_review(f"{found['site']}/c/{quote(project)}/+/{change.number}")
     review.project = project
@@ -109,22 +109,27 @@ def to_review(link: str, project: str, subject: str, status: str, commit_message
 
 
 def log_comment(
-    review: Review, link: str, author: models.Account | None, text: str, date: datetime | None
+    review: Review, link: str, author: payloads.Account | None, text: str, date: datetime | None
 ) -> Comment | None:
     """Converts an entry in a change's log, if a person wrote any of it."""
     if _NOTICE.match(text) or (author and author.name == _SERVER_NAME):
         return None
-    message = models.Message(id="", author=author, message=text, date=_NO_DATE)
+    message = payloads.Message(id="", author=author, message=text, date=_NO_DATE)
     return _without_id(message.to_comment(link), review, link, date)
 
 
 def inline_comment(
-    review: Review, link: str, author: models.Account | None, text: str, path: str, line: int | None
+    review: Review,
+    link: str,
+    author: payloads.Account | None,
+    text: str,
+    path: str,
+    line: int | None,
 ) -> Comment | None:
     """Converts a comment on a file or a patch set, unless it is blank or was removed."""
     if line is not None and not 0 <= line < 2**31:
         raise UnreadableError("has a line number out of range")
-    item = models.InlineComment(id="", author=author, message=text, line=line, updated=_NO_DATE)
+    item = payloads.InlineComment(id="", author=author, message=text, line=line, updated=_NO_DATE)
     return _without_id(item.to_comment(link, path), review, link, None)
 
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Json
 
 from bot import links
 from bot.models import Comment, Review
-from bot.sources.forges.github import models
+from bot.sources.forges.github import payloads
 from bot.sources.results import JsonObject, ReadResult, Skipped
 
 ON_AN_ISSUE = Skipped("an issue or a commit, which is no review")
@@ -78,17 +78,17 @@ class Reader:
         if not links.review_in(link):
             return ON_AN_ISSUE
         if "#pullrequestreview-" in link:
-            summary = models.ReviewSummary.model_validate(record)
+            summary = payloads.ReviewSummary.model_validate(record)
             if not summary.submitted_at:
                 self._pending.add(summary.id)
                 return PENDING
             return in_review(summary.to_comment(), review)
-        item = models.PullComment.model_validate(record)
+        item = payloads.PullComment.model_validate(record)
         if item.is_hidden:
             return Skipped("hidden as spam, abuse or off-topic")
         if item.pull_request_review_id in self._pending:
             return PENDING
-        kind = models.DISCUSSION if "#issuecomment-" in link else models.INLINE
+        kind = payloads.DISCUSSION if "#issuecomment-" in link else payloads.INLINE
         return in_review(item.to_comment(kind), review)
 
     def _pull_request(self, record: JsonObject) -> Iterator[ReadResult]:
@@ -148,7 +148,7 @@ def to_review(record: JsonObject) -> Review | None:
     as_issue = record.get("pull_request")
     merge_facts = as_issue if isinstance(as_issue, dict) else record
     fields["merged_at"] = merge_facts.get("merged_at")
-    review = models.PullRequest.model_validate(fields).to_review()
+    review = payloads.PullRequest.model_validate(fields).to_review()
     review.review_title = review.review_title or None
     may_be_merged = review.review_state == "closed" and "merged_at" not in merge_facts
     if may_be_merged or not (record.get("state") or fields["merged_at"]):

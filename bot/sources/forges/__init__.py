@@ -20,6 +20,7 @@ _FOLDERS = [
 ]
 
 KINDS: list[Kind] = [import_module(f"{__name__}.{folder}").KIND for folder in _FOLDERS]
+CONNECTORS = [kind.connector for kind in KINDS if kind.connector]
 
 _BOTS = re.compile("|".join(kind.bots for kind in KINDS if kind.bots), re.IGNORECASE)
 

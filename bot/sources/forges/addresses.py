@@ -1,24 +1,19 @@
 """Finds the forge, or the group of repositories, that an address belongs to."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pkgutil import resolve_name
 from urllib.parse import urlsplit
 
 from bot import links
 from bot.errors import PrecedentError, UsageError
 from bot.settings import Settings
+from bot.sources.forges import CONNECTORS, KINDS
 from bot.sources.forges.base import Forge
-from bot.sources.forges.gerrit.forge import Gerrit
-from bot.sources.forges.gerrit.group import GerritPrefix
-from bot.sources.forges.github.forge import GitHub
-from bot.sources.forges.github.group import GitHubOwner
-from bot.sources.forges.gitlab.forge import GitLab
-from bot.sources.forges.gitlab.group import GitLabGroup
 from bot.sources.forges.group import Group
+from bot.sources.forges.kind import Connector, Server
 
-FORGES: list[type[Forge]] = [Gerrit, GitHub, GitLab]
-GROUPS: list[type[Group]] = [GerritPrefix, GitHubOwner, GitLabGroup]
-
-_GERRIT_SSH_PORT = "29418"
 _SSH_URL = re.compile(
     r"(?:git\+)?ssh://(?:[^/]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?/(?P<path>.+)"
 )
@@ -30,25 +25,35 @@ _WEB_URL = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class _Site:
+    """One web address of a server, with the classes that read it."""
+
+    url: str
+    server: Server
+    connector: Connector
+    reader: type[Forge]
+
+    def forge_at(self, url: str) -> Forge | None:
+        name = self.reader.name_in(Forge.path_under(self.url, url))
+        return self.reader(self.url, name, self.reader.connect(self.server, name)) if name else None
+
+    def group_at(self, url: str) -> Group | None:
+        path = Forge.path_under(self.url, url).removeprefix("#/")
+        if not self.connector.group or not (
+            path or links.link_key(url) == links.link_key(self.url)
+        ):
+            return None
+        group: type[Group] = resolve_name(self.connector.group)
+        pattern = group.pattern_in(path)
+        if not pattern:
+            return None
+        return group(self.url, pattern, self.reader.connect(self.server, pattern))
+
+
 def forge_for(address: str, settings: Settings) -> Forge:
     """Returns the forge whose setting covers this address. No other host is ever contacted."""
-    address = address.strip()
-    ssh = _SSH_URL.fullmatch(address) or _SCP_STYLE.fullmatch(address)
-    if ssh:
-        return _forge_for_ssh(ssh["host"], ssh.groupdict().get("port"), ssh["path"], settings)
-    web = _as_web_url(address, settings)
-    if not web:
-        # The address is not quoted, because it may hold a password.
-        raise UsageError(
-            "Name a repository by its web address, or as OWNER/NAME or OWNER/* on GitHub."
-        )
-    for kind in FORGES:
-        for site in kind.sites(settings):
-            path = kind.path_under(site, web["scheme"] + web["host"] + web["rest"])
-            forge = kind.at(site, path, settings)
-            if forge:
-                return forge
-    raise _unknown_server(web["host"], settings)
+    return _locate(address.strip(), settings)[1]
 
 
 def group_for(address: str, settings: Settings) -> Group | None:
@@ -57,55 +62,79 @@ def group_for(address: str, settings: Settings) -> Group | None:
     if not web:
         return None
     url = web["scheme"] + web["host"] + re.split(r"[?#](?!/)", web["rest"])[0]
-    for kind in GROUPS:
-        for site in kind.forge.sites(settings):
-            path = kind.forge.path_under(site, url).removeprefix("#/")
-            is_the_site = links.link_key(url) == links.link_key(site)
-            group = kind.at(site, path, settings) if path or is_the_site else None
-            if group:
-                return group
-    return None
+    sites, _ = _sites(settings)
+    return next(filter(None, (site.group_at(url) for site in sites)), None)
 
 
 def subgroup_for(address: str, settings: Settings) -> Group | None:
-    """Returns the GitLab subgroup that this may be, since its link looks like a project's."""
-    forge = forge_for(address, settings)
-    if not isinstance(forge, GitLab):
-        return None
-    return GitLabGroup(forge.site, f"{forge.name}/*", forge.api)
+    """Returns the group inside a group that this may be, since its link is like a repository's."""
+    site, forge = _locate(address.strip(), settings)
+    group = site.group_at(f"{forge.address}/*")
+    return group if group and group.is_nested else None
+
+
+def _locate(address: str, settings: Settings) -> tuple[_Site, Forge]:
+    sites, errors = _sites(settings)
+    if ssh := _SSH_URL.fullmatch(address) or _SCP_STYLE.fullmatch(address):
+        host, candidates = ssh["host"], _ssh_candidates(ssh, sites)
+    elif web := _as_web_url(address, settings):
+        host = web["host"]
+        candidates = ((site, web["scheme"] + host + web["rest"]) for site in sites)
+    else:
+        # The address is not quoted, because it may hold a password.
+        raise UsageError(
+            "Name a repository by its web address, or as OWNER/NAME or OWNER/* on GitHub."
+        )
+    for site, url in candidates:
+        if forge := site.forge_at(url):
+            return site, forge
+    raise errors[0] if errors else _unknown_server(host, sites)
+
+
+def _sites(settings: Settings) -> tuple[list[_Site], list[PrecedentError]]:
+    """Returns the sites, and the error of each invalid address, which stops no other forge."""
+    sites_by_server, errors = [], []
+    for kind in KINDS:
+        try:
+            sites_by_server.append(_sites_of(settings.server(kind)))
+        except PrecedentError as error:
+            errors.append(error)
+    # One server may lie under a path of another's host.
+    sites_by_server.sort(key=lambda sites: -min((site.url.count("/") for site in sites), default=0))
+    return [site for sites in sites_by_server for site in sites], errors
+
+
+def _sites_of(server: Server | None) -> list[_Site]:
+    if not server or not server.kind.connector:
+        return []
+    reader: type[Forge] = resolve_name(server.kind.connector.forge)
+    return [_Site(url, server, server.kind.connector, reader) for url in reader.sites(server)]
 
 
 def _as_web_url(address: str, settings: Settings) -> re.Match[str] | None:
     if re.fullmatch(r"[\w-]+/[\w.*-]+", address):
-        address = f"{GitHub.sites(settings)[0]}/{address}"
+        kind = next(each for each in KINDS if each.connector and each.connector.takes_short_names)
+        address = f"{_sites_of(settings.server(kind))[0].url}/{address}"
     elif re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?/", address):
         address = f"https://{address}"
     return _WEB_URL.fullmatch(address)
 
 
-def _forge_for_ssh(host: str, port: str | None, path: str, settings: Settings) -> Forge:
+def _ssh_candidates(ssh: re.Match[str], sites: list[_Site]) -> Iterator[tuple[_Site, str]]:
     """Matches by host alone, since an SSH address has neither the site's port nor its path."""
-    hosts = {host.lower(), re.sub(r"^(?:alt)?ssh\.", "", host.lower())}
-    kinds: list[type[Forge]] = [GitHub, GitLab, Gerrit]
-    if port == _GERRIT_SSH_PORT:
-        kinds = [Gerrit]
-    for kind in kinds:
-        for site in kind.sites(settings):
-            if urlsplit(site).hostname not in hosts:
-                continue
-            forge = kind.at(site, kind.path_under(site, f"{site}/{path}"), settings)
-            if forge:
-                return forge
-    raise _unknown_server(host, settings)
+    port = ssh.groupdict().get("port")
+    of_port = [each for each in CONNECTORS if port and each.ssh_port == port]
+    for site in sorted(sites, key=lambda site: site.connector.ssh_port is not None):
+        host, subdomain = urlsplit(site.url).hostname, site.connector.ssh_subdomain
+        is_its_host = ssh["host"].lower() in (host, subdomain and f"{subdomain}.{host}")
+        if is_its_host and (not of_port or site.connector in of_port):
+            yield site, f"{site.url}/{ssh['path']}"
 
 
-def _unknown_server(host: str, settings: Settings) -> PrecedentError:
-    api = urlsplit(settings.github_api_url)
-    if api.hostname == host.lower() and not api.path:
-        remedy = "For GitHub Enterprise Server, GITHUB_API_URL must end in /api/v3."
-    else:
-        remedy = (
-            "If the address is right, set GITHUB_API_URL (https://HOST/api/v3), GITLAB_URL or "
-            "GERRIT_URL to that server, with its token."
-        )
+def _unknown_server(host: str, sites: list[_Site]) -> PrecedentError:
+    advice = next(filter(None, (site.reader.advice(site.server, host) for site in sites)), None)
+    names = ", ".join(connector.url_setting for connector in CONNECTORS)
+    remedy = (
+        advice or f"If the address is right, name that server in one of {names}, with its token."
+    )
     return PrecedentError(f"No repository is known at that address on {host}. {remedy}")

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Self
@@ -14,8 +14,9 @@ from pydantic import BaseModel, ValidationError
 from bot import links
 from bot.errors import PrecedentError, describe_invalid
 from bot.models import Comment, Review, UtcDatetime
-from bot.settings import Settings
 from bot.sources.forges.http import Api, RequestError
+from bot.sources.forges.kind import Server
+from bot.text.diffs import check_size
 
 # A write can become visible a little after its timestamp, so each run looks back this far.
 OVERLAP = timedelta(minutes=5)
@@ -49,7 +50,7 @@ class Repository:
 
 @dataclass
 class Page:
-    """Holds what is stored in one transaction, together with the cursor as it then stands."""
+    """What is stored in one transaction, together with the cursor as it then stands."""
 
     records: list[Review] = field(default_factory=list)
     # Comments that a moderator has hidden.
@@ -101,15 +102,25 @@ class Forge(ABC):
         self._until: datetime | None = None  # Set in a reader of older history: where that ends.
         self.is_in_group = False
 
-    @classmethod
-    @abstractmethod
-    def sites(cls, settings: Settings) -> list[str]:
-        """Returns the web addresses of this forge's configured server."""
+    @staticmethod
+    def sites(server: Server) -> list[str]:
+        """Returns the web addresses of a server, the usual one first."""
+        return [server.url]
 
-    @classmethod
+    @staticmethod
+    def advice(server: Server, host: str) -> str | None:
+        """Says what to mend, if an unknown address on this host was meant for the server."""
+        return None
+
+    @staticmethod
     @abstractmethod
-    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
-        """Returns the repository that this path on the site belongs to, if it names one."""
+    def name_in(path: str) -> str | None:
+        """Returns the repository that a path on the site belongs to, if it names one."""
+
+    @staticmethod
+    @abstractmethod
+    def connect(server: Server, name: str) -> Api:
+        """Returns a client for the repository of this name, or for those that fit this pattern."""
 
     @abstractmethod
     def describe(self) -> Repository:
@@ -126,6 +137,10 @@ class Forge(ABC):
     @abstractmethod
     def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
         """Adds one review and all its comments to the page, or raises RequestError."""
+
+    @abstractmethod
+    def _diff_parts(self, number: int, may_sign_in: bool) -> Iterator[str]:
+        """Yields a review's diff, in as many parts as the forge gives it."""
 
     def find(self, repository_id: str) -> Repository | None:
         """Looks a repository up by its id, on a forge where repositories can be renamed."""
@@ -160,7 +175,7 @@ class Forge(ABC):
     def history_pages(
         self, knows_review: Callable[[str], bool], bound: datetime | None
     ) -> Iterator[Page]:
-        """Yields the next stretch of older history, which reaches back to `bound` at most."""
+        """Yields the next period of older history, which reaches back to `bound` at most."""
         reader = type(self)(self.site, self.name, self.api)
         reader._key, reader._has_audience = self._key, self._has_audience
         reader._until = self.cursor.read_from
@@ -168,14 +183,14 @@ class Forge(ABC):
         start = reader.cursor.read_from
         is_past_bound = bound is not None and (start is None or start < bound)
         if self.cursor.history is None or is_past_bound:
-            reader.start_at(self._next_stretch(bound))
+            reader.start_at(self._next_start(bound))
         for page in reader.pages(knows_review):
             self.cursor.history = reader.cursor.model_dump_json()
             yield page
         self.cursor.history = None
         self.cursor.read_from = reader.cursor.read_from
 
-    def _next_stretch(self, bound: datetime | None) -> datetime | None:
+    def _next_start(self, bound: datetime | None) -> datetime | None:
         """Returns where to start. A dormant repository's last months come before the rest."""
         active_at, read_from = self.cursor.active_at, self.cursor.read_from
         if not active_at or not read_from or active_at >= read_from:
@@ -190,6 +205,20 @@ class Forge(ABC):
         with self._setting_aside(page, url):
             self._read_review(page, review_number(url), stored_ids)
         return page
+
+    def diff(self, number: int, *, may_sign_in: bool) -> str:
+        """Returns a review's diff without waiting for a rate limit, and closes the client.
+
+        Unless `may_sign_in`, a forge with restricted branches is asked as a stranger would ask.
+        """
+        self.api.wait = _refuse_to_wait
+        parts, size = [], 0
+        with closing(self.api):
+            for part in self._diff_parts(number, may_sign_in):
+                size += len(part)
+                check_size(size)
+                parts.append(part)
+        return "".join(parts)
 
     @staticmethod
     def path_under(site: str, url: str) -> str:
@@ -230,8 +259,13 @@ class Forge(ABC):
 
 
 def review_number(url: str) -> int:
-    """Returns the number that ends a review's link."""
-    return int(url.rstrip("/").rpartition("/")[2])
+    """Returns the number in a review's link. On a site with a long path, it is the last part."""
+    review = links.review_in(url)
+    return review.number if review else int(url.rstrip("/").rpartition("/")[2])
+
+
+def _refuse_to_wait(seconds: float) -> None:
+    raise PrecedentError("The forge's rate limit is used up. Try later, or give the diff itself.")
 
 
 def repository_id(site: str, key: object) -> str:

@@ -3,10 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
 
 from bot.patterns import matches
-from bot.settings import Settings
 from bot.sources.forges.base import Forge, Repository
 from bot.sources.forges.http import Api
 
@@ -23,6 +21,8 @@ class Group(ABC):
     """Lists the repositories on one site whose names match a pattern, such as `acme/*`."""
 
     forge: type[Forge]
+    # Whether groups lie inside groups, so that a link of one looks like a repository's.
+    is_nested = False
 
     def __init__(self, site: str, pattern: str, api: Api) -> None:
         self.site = site
@@ -30,10 +30,10 @@ class Group(ABC):
         self.address = f"{site}/{pattern}"
         self.api = api
 
-    @classmethod
+    @staticmethod
     @abstractmethod
-    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
-        """Returns the group that this path on the site names, if it names one."""
+    def pattern_in(path: str) -> str | None:
+        """Returns the pattern of the group that a path on the site names, if it names one."""
 
     @abstractmethod
     def _list(self) -> list[Repository]:

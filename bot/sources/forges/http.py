@@ -10,13 +10,14 @@ from typing import Self, TypeVar
 
 import httpx2
 import tenacity
-from pydantic import SecretStr, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from bot import network
 from bot.errors import PrecedentError, describe_invalid
 from bot.logs import Progress
 from bot.redaction import without_credentials
 from bot.sources.forges.allowance import Allowance
+from bot.sources.forges.kind import Credential
 from bot.text.spans import printable
 
 Shape = TypeVar("Shape")
@@ -45,28 +46,29 @@ class RequestError(PrecedentError):
 
 
 @dataclass(frozen=True)
-class Credentials:
-    """Holds an Authorization header, the secrets in it, and the setting that they came from."""
+class SignIn:
+    """The secrets that a client sends, any header that carries them, and their setting's name."""
 
     setting: str
     header: str | None = field(default=None, repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @classmethod
-    def bearer(cls, setting: str, token: SecretStr | None) -> Self:
-        """Returns credentials that send a token, or anonymous ones if there is none."""
-        if not token:
-            return cls(setting)
-        secret = token.get_secret_value()
-        return cls(setting, f"Bearer {secret}", (secret,))
+    def bearer(cls, token: Credential) -> Self:
+        """Sends a token, or nothing if none is set."""
+        secret = token.read()
+        if not secret:
+            return cls(token.setting)
+        return cls(token.setting, f"Bearer {secret}", (secret,))
 
     @classmethod
-    def basic(cls, setting: str, user: str | None, password: SecretStr | None) -> Self:
-        """Returns credentials that send a user and password, or anonymous ones without both."""
-        if not user or not password:
+    def basic(cls, user: Credential, password: Credential) -> Self:
+        """Sends a user and a password, or nothing unless both are set."""
+        setting = f"{password.setting} (with {user.setting})"
+        name, secret = user.read(), password.read()
+        if not name or not secret:
             return cls(setting)
-        secret = password.get_secret_value()
-        encoded = base64.b64encode(f"{user}:{secret}".encode()).decode()
+        encoded = base64.b64encode(f"{name}:{secret}".encode()).decode()
         return cls(setting, f"Basic {encoded}", (encoded, secret))
 
 
@@ -77,22 +79,24 @@ class _Request:
     fail_fast: bool = False
     anonymous: bool = False
     etag: str | None = None
+    json: object = field(default=None, repr=False)
+    form: Mapping[str, str] | None = field(default=None, repr=False)
 
 
 class Api:
     """Talks to one forge's API. Callers may replace `wait`, which sits out a rate limit."""
 
-    def __init__(self, root: str, credentials: Credentials) -> None:
+    def __init__(self, root: str, sign_in: SignIn) -> None:
         self.root = root
         self.host = httpx2.URL(root).host
-        self.has_credentials = credentials.header is not None
+        self.has_credentials = bool(sign_in.secrets)
         self.wait: Callable[[float], None] = time.sleep
         self.progress = Progress()
         self.now = datetime.now(UTC)  # By the server's clock, at its last reply.
         self.allowance = Allowance()
-        self.account = credentials.setting  # Clients with the same root and account can be shared.
+        self.account = sign_in.setting  # Clients with the same root and account can be shared.
         self.ids_by_name: dict[str, str | None] = {}  # Of repositories that were looked up.
-        self._credentials = credentials
+        self._sign_in = sign_in
         self._client: httpx2.Client | None = None
 
     def close(self) -> None:
@@ -118,9 +122,11 @@ class Api:
         url = httpx2.URL(self.root + path, params=query)
         return self._perform(_Request("GET", url, fail_fast, anonymous, etag))
 
-    def post(self, path: str) -> httpx2.Response:
-        """Returns the reply, with status 201, to a request that has no body."""
-        return self._perform(_Request("POST", httpx2.URL(self.root + path)))
+    def post(
+        self, path: str, *, json: object = None, form: Mapping[str, str] | None = None
+    ) -> httpx2.Response:
+        """Sends a body as JSON or as a form. It is retried, so it must be safe to repeat."""
+        return self._perform(_Request("POST", httpx2.URL(self.root + path), json=json, form=form))
 
     def get_if_found(self, path: str) -> httpx2.Response | None:
         """Returns the reply to a request, or None if the server says that nothing is there."""
@@ -172,7 +178,7 @@ class Api:
 
     def redact(self, text: str) -> str:
         """Returns the text as one printable line, without any token or password."""
-        for secret in self._credentials.secrets:
+        for secret in self._sign_in.secrets:
             text = text.replace(secret, "***")
         return " ".join(printable(without_credentials(text)).split())
 
@@ -194,7 +200,7 @@ class Api:
         return False
 
     def _authorization(self) -> str | None:
-        return self._credentials.header
+        return self._sign_in.header
 
     def _spare_reserve(self) -> None:
         seconds = self.allowance.seconds_to_wait()
@@ -203,7 +209,7 @@ class Api:
             self.allowance.forget()
 
     def _explain_status(self, status: int) -> str:
-        setting = self._credentials.setting
+        setting = self._sign_in.setting
         if status == 401 and not self.has_credentials:
             return f"{self.host} needs a token. Set {setting}."
         if status == 401:
@@ -256,7 +262,9 @@ class Api:
         origin = (url.scheme, url.host, url.port)
         for _ in range(_REDIRECTS):
             try:
-                reply = self._client.request(request.method, url, headers=headers)
+                reply = self._client.request(
+                    request.method, url, headers=headers, json=request.json, data=request.form
+                )
             except httpx2.ConnectError as error:
                 if network.is_certificate_error(error):
                     raise PrecedentError(network.describe_failure(self.root, error)) from None

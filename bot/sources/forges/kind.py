@@ -1,9 +1,10 @@
 """Describes a kind of forge without loading the code that talks to it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 SEGMENT = r"[^/\s?#]+"  # One part of a link's path.
 
@@ -55,11 +56,36 @@ class ReviewShape:
         return re.compile(rf"{site}{self.path}(?=$|[/?#])", re.IGNORECASE)
 
 
+class Setting(NamedTuple):
+    """A variable with a credential. A `key` is a secret that may also be the path of its file."""
+
+    name: str
+    form: Literal["token", "key", "text"] = "token"
+
+
+@dataclass(frozen=True)
+class Connector:
+    """Names the classes that read a forge's servers, as `module:Class`, and their settings.
+
+    The names of the settings begin alike, which is how a secret is tied to its address.
+    """
+
+    forge: str
+    url_setting: str
+    credentials: dict[str, Setting]
+    default_url: str | None = None
+    group: str | None = None
+    takes_short_names: bool = False  # OWNER/NAME alone means a repository here.
+    ssh_port: str | None = None  # A port that no other forge uses.
+    ssh_subdomain: str | None = None  # Of a second host, which takes SSH on the web's port.
+
+
 @dataclass(frozen=True)
 class Kind:
     """What the rest of the program needs to know of a forge. Each pattern is optional."""
 
     reviews: list[ReviewShape]
+    connector: Connector | None = None  # Without one, it is known from links alone.
     public_host: str | None = None
     # What stands between a repository and a branch in the link of a file.
     file_view: str | None = None
@@ -69,3 +95,19 @@ class Kind:
     own_anchor: str | None = None
     # The handles that are always a program's.
     bots: str | None = None
+
+
+class Credential(NamedTuple):
+    """A setting's name, and its value on demand: reading one that may not be sent is an error."""
+
+    setting: str
+    read: Callable[[], str | None]
+
+
+@dataclass(frozen=True)
+class Server:
+    """One installation of a forge, with the credentials that its kind's connector names."""
+
+    kind: Kind
+    url: str
+    credentials: dict[str, Credential]

@@ -1,6 +1,6 @@
 """Gerrit, with Gitiles for its files."""
 
-from bot.sources.forges.kind import Kind, ReviewShape
+from bot.sources.forges.kind import Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[
@@ -9,6 +9,16 @@ KIND = Kind(
             repository_url="{site}{root}/{repository}",
         )
     ],
+    connector=Connector(
+        forge=f"{__name__}.forge:Gerrit",
+        group=f"{__name__}.forge:GerritPrefix",
+        url_setting="GERRIT_URL",
+        credentials={
+            "user": Setting("GERRIT_USER", "text"),
+            "password": Setting("GERRIT_PASSWORD"),
+        },
+        ssh_port="29418",
+    ),
     file_view=r"\+",
     anchor=r"/comment/([\w-]+)",
     own_anchor=r"/\+/\d+(/comment/[\w-]+)/?",

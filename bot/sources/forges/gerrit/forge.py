@@ -1,18 +1,17 @@
-"""Walks a Gerrit project: the messages and comments on its changes."""
+"""Reads Gerrit: what was said on a project's changes, and the projects under a prefix."""
 
 import base64
+import binascii
 import re
 from collections.abc import Callable, Collection, Generator, Iterator
 from datetime import datetime
 from functools import cache, partial
-from typing import Self
 from urllib.parse import quote
 
 import httpx2
 from pydantic import BaseModel, Field
 
 from bot.models import Review, UtcDatetime
-from bot.settings import Settings
 from bot.sources.forges.base import (
     OVERLAP,
     Cursor,
@@ -22,10 +21,13 @@ from bot.sources.forges.base import (
     Repository,
     repository_id,
 )
-from bot.sources.forges.gerrit.models import Change, InlineComment
-from bot.sources.forges.http import Api, Credentials, Query, RequestError, Shape
-from bot.sources.forges.hunks import CONTEXT_LINES, split_lines
+from bot.sources.forges.gerrit.payloads import Change, InlineComment
+from bot.sources.forges.group import Activity, Group
+from bot.sources.forges.http import Api, Query, RequestError, Shape, SignIn
+from bot.sources.forges.kind import Server
 from bot.sources.forges.paging import EmptyPageError
+from bot.sources.forges.payloads import CONTEXT_LINES, split_lines
+from bot.text.diffs import decode_diff
 
 _CHANGES_PER_PAGE = 100
 _CHANGE_DETAILS = ["MESSAGES", "DETAILED_ACCOUNTS", "CURRENT_REVISION", "CURRENT_COMMIT"]
@@ -35,20 +37,27 @@ _PROJECT = re.compile(
     r"\"?([^,+?#\" ]+)"
 )
 _CHANGE_WITHOUT_PROJECT = re.compile(r"(?:#/)?[cq]/(\d+)(?:[/?#][^+]*)?|(\d+)/\d+")
+_GROUP_PAGE = 500
+_GROUP = re.compile(
+    r"(?:admin/(?:repos|projects))?|q/projects:(?P<prefix>[^+,\" *]+)"
+    r"|(?P<pattern>[^+,\" *]*\*[^+,\" ]*)"
+)
+# These hold the server's settings and accounts.
+_BUILT_IN = {"All-Projects", "All-Users"}
 
 
-class Walk(BaseModel):
-    """Marks the place in an unfinished pass over the changes, newest first."""
+class _Walk(BaseModel):
+    """The place in an unfinished pass over the changes, newest first."""
 
     began: UtcDatetime
     before: UtcDatetime | None = None
 
 
 class GerritCursor(Cursor):
-    """Marks the place in the changes. They come newest first, so `after` moves when a pass ends."""
+    """The place in the changes. They come newest first, so `after` moves when a pass ends."""
 
     after: UtcDatetime | None = None
-    walk: Walk | None = None
+    walk: _Walk | None = None
     # The changes from `after` on that are stored already, each as "TIME COMMENTS MESSAGES".
     read: dict[int, str] = Field(default_factory=dict)
     was_anonymous: bool = False
@@ -56,6 +65,16 @@ class GerritCursor(Cursor):
 
 class _ChangeInProject(BaseModel):
     project: str
+
+
+class _Project(BaseModel):
+    state: str = "ACTIVE"
+
+
+class _Changed(BaseModel):
+    project: str
+    updated: UtcDatetime
+    has_more: bool = Field(default=False, alias="_more_changes")
 
 
 class Gerrit(Forge):
@@ -68,34 +87,33 @@ class Gerrit(Forge):
         super().__init__(site, name, api)
         self.cursor = GerritCursor()
 
-    @classmethod
-    def sites(cls, settings: Settings) -> list[str]:
-        """Returns GERRIT_URL, if it is set."""
-        return [settings.gerrit_url] if settings.gerrit_url else []
-
-    @classmethod
-    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
+    @staticmethod
+    def name_in(path: str) -> str | None:
         """Takes the project from the path. A change's number stands in for it until `describe`."""
         found = _CHANGE_WITHOUT_PROJECT.fullmatch(path) or _PROJECT.match(path)
-        if not found:
-            return None
-        name = (found[1] or found[2]).rstrip("/").removesuffix(".git")
-        return cls(site, name, api_of(site, settings))
+        return found and (found[1] or found[2]).rstrip("/").removesuffix(".git")
+
+    @staticmethod
+    def connect(server: Server, name: str) -> Api:
+        """Signs in with the account's HTTP password."""
+        return Api(
+            server.url, SignIn.basic(server.credentials["user"], server.credentials["password"])
+        )
 
     def describe(self) -> Repository:
         """Asks for the project. No field says that it is private: it is if strangers miss it."""
         signed_in = self.api.has_credentials
         try:
-            parse(
-                self.api, get(self.api, self._project_path, signed_in=signed_in), dict[str, object]
+            _parse(
+                self.api, _get(self.api, self._project_path, signed_in=signed_in), dict[str, object]
             )
         except RequestError as error:
             if not error.is_not_found or not self.name.isdecimal():
                 raise
-            reply = get(self.api, f"/changes/{self.name}", signed_in=signed_in)
-            self.name = parse(self.api, reply, _ChangeInProject).project
+            reply = _get(self.api, f"/changes/{self.name}", signed_in=signed_in)
+            self.name = _parse(self.api, reply, _ChangeInProject).project
             self.address = f"{self.site}/{self.name}"
-        is_private = signed_in and refuses_strangers(self.api, self._project_path)
+        is_private = signed_in and _refuses_strangers(self.api, self._project_path)
         key = repository_id(self.site, self.name.casefold())
         return Repository(key, self.address, self.name, is_private)
 
@@ -126,6 +144,15 @@ class Gerrit(Forge):
                 return
         raise NotListedError
 
+    def _diff_parts(self, number: int, may_sign_in: bool) -> Iterator[str]:
+        path = f"/changes/{quote(self.name, safe='')}~{number}/revisions/current/patch"
+        signed_in = may_sign_in and self.api.has_credentials
+        reply = _get(self.api, path, signed_in=signed_in, fail_fast=True)
+        try:
+            yield decode_diff(base64.b64decode(b"".join(reply.content.split()), validate=True))
+        except binascii.Error:
+            raise RequestError(f"{self.api.host} did not answer with a patch.") from None
+
     @property
     def _signs_in(self) -> bool:
         return self.api.has_credentials and self._has_audience
@@ -138,8 +165,8 @@ class Gerrit(Forge):
         return f"{self.site}/c/{quote(self.name)}/+/{change.number}"
 
     def _check_readable(self) -> None:
-        reply = get(self.api, self._project_path, signed_in=self._signs_in)
-        parse(self.api, reply, dict[str, object])
+        reply = _get(self.api, self._project_path, signed_in=self._signs_in)
+        _parse(self.api, reply, dict[str, object])
 
     def _search(self, conditions: list[str], skip: int = 0) -> list[Change]:
         query: dict[str, str | int | list[str]] = {
@@ -149,18 +176,18 @@ class Gerrit(Forge):
         }
         if skip:
             query["S"] = skip
-        return parse(
-            self.api, get(self.api, "/changes/", query, signed_in=self._signs_in), list[Change]
+        return _parse(
+            self.api, _get(self.api, "/changes/", query, signed_in=self._signs_in), list[Change]
         )
 
     def _walk_changes(self) -> Generator[Page, None, int]:
         """Makes one pass down to the cursor, and returns how many changes it read."""
         cursor = self.cursor
-        walk = cursor.walk or Walk(began=self.api.now - OVERLAP, before=self._until)
-        changes = self._search(between(cursor.after, walk.before))
+        walk = cursor.walk or _Walk(began=self.api.now - OVERLAP, before=self._until)
+        changes = self._search(_between(cursor.after, walk.before))
         if not changes and self._until:
-            # Older history is read only once, so its end needs a second word.
-            changes = self._search(between(cursor.after, walk.before))
+            # Older history is read only once, so an empty page is asked for again.
+            changes = self._search(_between(cursor.after, walk.before))
         if not changes:
             cursor.walk = None  # An empty page proves nothing, so `after` stays.
             return 0
@@ -178,7 +205,7 @@ class Gerrit(Forge):
             walk.before = _whole_second(changes[-1].updated)
             # Only a page full of ties needs an offset, on which servers have a cap.
             skip = skip + len(changes) if walk.before == asked_before else 0
-            changes = self._search(between(cursor.after, walk.before), skip)
+            changes = self._search(_between(cursor.after, walk.before), skip)
             if not changes:
                 raise EmptyPageError(self.api)
         cursor.after = walk.began
@@ -187,7 +214,7 @@ class Gerrit(Forge):
         cursor.read = {number: at for number, at in cursor.read.items() if at >= oldest}
         return len(done)
 
-    def _change_page(self, change: Change, walk: Walk) -> Page:
+    def _change_page(self, change: Change, walk: _Walk) -> Page:
         page = Page()
         with self._setting_aside(page, self._link(change)):
             self._add_change(page, change)
@@ -224,29 +251,29 @@ class Gerrit(Forge):
         path = f"{change_path}/comments"
         context = {"enable-context": "true", "context-padding": str(CONTEXT_LINES)}
         try:
-            reply = get(self.api, path, context, signed_in=self._signs_in, fail_fast=True)
+            reply = _get(self.api, path, context, signed_in=self._signs_in, fail_fast=True)
         except RequestError as error:
             # Old servers refuse the option, and one unreadable commit fails the whole context.
             if error.status != 400 and not error.is_server_error:
                 raise
-            reply = get(self.api, path, signed_in=self._signs_in)
-        return parse(self.api, reply, dict[str, list[InlineComment]])
+            reply = _get(self.api, path, signed_in=self._signs_in)
+        return _parse(self.api, reply, dict[str, list[InlineComment]])
 
     def _has_robot_comments(self, change_path: str) -> bool:
         """A change's count of comments may include these, which are listed apart."""
         try:
-            reply = get(self.api, f"{change_path}/robotcomments", signed_in=self._signs_in)
+            reply = _get(self.api, f"{change_path}/robotcomments", signed_in=self._signs_in)
         except RequestError as error:
             if not error.is_not_found:
                 raise
             return False
-        return bool(parse(self.api, reply, dict[str, object]))
+        return bool(_parse(self.api, reply, dict[str, object]))
 
     def _fetch_file(self, change_path: str, path: str, patch_set: int, side: str) -> list[str]:
         address = f"{change_path}/revisions/{patch_set}/files/{quote(path, safe='')}/content"
         query = {"parent": 1} if side == "PARENT" else None
         try:
-            reply = get(self.api, address, query, signed_in=self._signs_in, fail_fast=True)
+            reply = _get(self.api, address, query, signed_in=self._signs_in, fail_fast=True)
             return split_lines(base64.b64decode(reply.content).decode(errors="replace"))
         except RequestError as error:
             if error.is_unauthorized or not error.status:
@@ -256,7 +283,73 @@ class Gerrit(Forge):
         return []  # The comment is still worth having without its code.
 
 
-def get(
+class GerritPrefix(Group):
+    """Lists the projects whose names begin alike. One that strangers miss is private."""
+
+    forge = Gerrit
+
+    @staticmethod
+    def pattern_in(path: str) -> str | None:
+        """Takes the server's own address, `tools/*` and `q/projects:tools`."""
+        found = _GROUP.fullmatch(path)
+        return found and (found["pattern"] or f"{found['prefix'] or ''}*")
+
+    def activity(self, since: datetime) -> Activity | None:
+        """Searches the changes of all these projects at once, unless they overflow one page."""
+        conditions = _between(since, None)
+        if self._prefix:
+            conditions.append(f'projects:"{self._prefix}"')
+        query: Query = {"q": " ".join(conditions), "n": _GROUP_PAGE}
+        changes = self._get("/changes/", query, list[_Changed], self.api.has_credentials)
+        if changes and changes[-1].has_more:
+            return None
+        return Activity(
+            {repository_id(self.site, change.project.casefold()) for change in changes},
+            max((change.updated for change in changes), default=None),
+        )
+
+    def _list(self) -> list[Repository]:
+        projects = public = self._projects(signed_in=self.api.has_credentials)
+        if self.api.has_credentials:
+            public = self._open_to_strangers()
+        found = []
+        for name, project in projects.items():
+            repository = Repository(
+                id=repository_id(self.site, name.casefold()),
+                address=f"{self.site}/{name}",
+                name=name,
+                is_private=name not in public,
+                is_archived=project.state == "READ_ONLY",
+            )
+            if name not in _BUILT_IN and project.state != "HIDDEN":
+                found.append(repository)
+        return found
+
+    def _open_to_strangers(self) -> dict[str, _Project]:
+        try:
+            return self._projects(signed_in=False)
+        except RequestError:
+            if _refuses_strangers(self.api, "/projects/", {"n": 1}):
+                return {}
+            raise
+
+    def _projects(self, *, signed_in: bool) -> dict[str, _Project]:
+        """Reads on until a page brings nothing new, since a server may cut any page short."""
+        found: dict[str, _Project] = {}
+        while True:
+            query: dict[str, str | int] = {"n": _GROUP_PAGE, "S": len(found)}
+            if self._prefix:
+                query["p"] = self._prefix
+            page = self._get("/projects/", query, dict[str, _Project], signed_in)
+            if page.keys() <= found.keys():
+                return found
+            found |= page
+
+    def _get(self, path: str, query: Query, shape: type[Shape], signed_in: bool) -> Shape:
+        return _parse(self.api, _get(self.api, path, query, signed_in=signed_in), shape)
+
+
+def _get(
     api: Api, path: str, query: Query | None = None, *, signed_in: bool, fail_fast: bool = False
 ) -> httpx2.Response:
     """Asks Gerrit as the account, or as a stranger."""
@@ -265,25 +358,19 @@ def get(
     return api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
 
 
-def refuses_strangers(api: Api, path: str, query: Query | None = None) -> bool:
+def _refuses_strangers(api: Api, path: str, query: Query | None = None) -> bool:
     """Tells whether a stranger is denied this, or sent to sign in. Any other failure is raised."""
     try:
-        return not get(api, path, query, signed_in=False).content.startswith(_JSON_PREFIX)
+        return not _get(api, path, query, signed_in=False).content.startswith(_JSON_PREFIX)
     except RequestError as error:
         if error.is_denial or error.is_unauthorized or 300 <= error.status < 400:
             return True
         raise
 
 
-def parse(api: Api, reply: httpx2.Response, shape: type[Shape]) -> Shape:
+def _parse(api: Api, reply: httpx2.Response, shape: type[Shape]) -> Shape:
     """Reads the JSON of a reply, which Gerrit puts behind a prefix."""
     return api.parse(reply.content.removeprefix(_JSON_PREFIX), shape)
-
-
-def api_of(site: str, settings: Settings) -> Api:
-    """Returns a client for the Gerrit at this site."""
-    setting = "GERRIT_PASSWORD (with GERRIT_USER)"
-    return Api(site, Credentials.basic(setting, settings.gerrit_user, settings.gerrit_password))
 
 
 def _time(at: datetime) -> str:
@@ -298,7 +385,7 @@ def _version(change: Change) -> str:
     return f"{_time(change.updated)} {change.total_comment_count} {len(change.messages)}"
 
 
-def between(after: datetime | None, before: datetime | None) -> list[str]:
+def _between(after: datetime | None, before: datetime | None) -> list[str]:
     """Returns the search conditions for changes that were last updated within these bounds."""
     conditions = []
     if after:

@@ -1,9 +1,22 @@
 """GitHub, GitHub Enterprise Cloud and GitHub Enterprise Server."""
 
-from bot.sources.forges.kind import Kind, ReviewShape
+from bot.sources.forges.kind import Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[ReviewShape(r"/(?P<repository>[^/\s]+/[^/\s]+)/pull/(?P<number>\d+)")],
+    connector=Connector(
+        forge=f"{__name__}.forge:GitHub",
+        group=f"{__name__}.group:GitHubOwner",
+        url_setting="GITHUB_API_URL",
+        default_url="https://api.github.com",
+        credentials={
+            "token": Setting("GITHUB_TOKEN"),
+            "app_id": Setting("GITHUB_APP_ID", "text"),
+            "app_key": Setting("GITHUB_APP_KEY", "key"),
+        },
+        takes_short_names=True,
+        ssh_subdomain="ssh",
+    ),
     public_host="github.com",
     file_view="blob|blame|tree",
     anchor=r"#discussion_([\w-]+)",

@@ -1,32 +1,46 @@
-"""Records how far a GitHub repository has been read."""
+"""How far a GitHub repository has been read, and whether its lists have changed since."""
 
-from typing import Any
+from datetime import datetime
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
+from bot.identity import digest
 from bot.models import UtcDatetime
 from bot.sources.forges.base import Cursor
-from bot.sources.forges.github.marks import Mark
-from bot.sources.forges.github.models import DISCUSSION, INLINE, Repo
+from bot.sources.forges.github.payloads import Repo
+from bot.sources.forges.http import Api, RequestError
+from bot.sources.forges.paging import timestamp
+from bot.sources.forges.payloads import Dated
+
+HEAD_SIZE = 10
+
+
+class Head(BaseModel):
+    """A digest of a list's most recently changed items."""
+
+    # The request never varies, because an ETag holds for one address only.
+    since: UtcDatetime | None
+    etag: str | None
+    # Of ids and times alone. Unlike the ETag, it outlasts a token and a change in a star count.
+    fingerprint: str
+    newest: UtcDatetime | None
+    size: int
+
+    def is_older_than(self, moment: datetime | None) -> bool:
+        """Tells whether nothing in the list has changed from that moment on."""
+        return moment is not None and (self.newest is None or self.newest < moment)
 
 
 class PullWalk(BaseModel):
-    """Marks the place in an unfinished pass over the pull requests, newest first."""
+    """The place in an unfinished pass over the pull requests, newest first."""
 
     began: UtcDatetime
     offset: int | None = 0  # None after the last page.
     number: int | None = None  # Set once the pass goes by number, beyond a cap on depth.
 
 
-class NumberWalk(BaseModel):
-    """Marks the place in an unfinished pass that asks each pull request for its comments."""
-
-    began: UtcDatetime
-    number: int
-
-
 class CommentCursor(BaseModel):
-    """Marks the place in the repository's list of one kind of comment."""
+    """The place in the repository's list of one kind of comment."""
 
     since: UtcDatetime | None = None
     # The comments around `since` that are stored already, with the time of their last change.
@@ -34,7 +48,8 @@ class CommentCursor(BaseModel):
     # The comments that changed too lately to count as stored. They are read again, but are no news.
     recent: dict[str, UtcDatetime] = {}
     has_caught_up: bool = False  # The list has been read to its end at least once.
-    walk: NumberWalk | None = None
+    # Set while the list fails, to the time up to which asking each pull request replaces it.
+    unlisted_until: UtcDatetime | None = None
 
 
 class Description(BaseModel):
@@ -45,35 +60,46 @@ class Description(BaseModel):
 
 
 class GitHubCursor(Cursor):
-    """Marks the place in each of GitHub's lists."""
+    """The place in each of GitHub's lists."""
 
     is_first_pass: bool = False  # Or a full one. All that it meets is new to it.
     pulls: UtcDatetime | None = None
     walk: PullWalk | None = None
     # The pull requests whose summaries are still to be read.
     unread: list[int] = Field(default_factory=list)
+    # In a pass over older history, those that changed later. They may have older comments.
+    passed_over: list[int] = Field(default_factory=list)
     # For recently changed pull requests, the change for which their summaries were queued.
     seen: dict[int, UtcDatetime] = Field(default_factory=dict)
     inline: CommentCursor = CommentCursor()
     discussion: CommentCursor = CommentCursor()
     description: Description | None = None
     # How each list stood before the last sync, if that sync read all of it.
-    marks: dict[str, Mark] = Field(default_factory=dict)
+    heads: dict[str, Head] = Field(default_factory=dict)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _read_flat_keys(cls, stored: Any) -> Any:
-        """Release 0.1.0 kept the place in the comments under "r", "c" and "r by review"."""
-        if not isinstance(stored, dict):
-            return stored
-        fields = dict(stored)
-        for kind, name in ((INLINE, "inline"), (DISCUSSION, "discussion")):
-            since = stored.get(kind)
-            place = {"since": since}
-            if since and stored.get("pulls"):
-                place["has_caught_up"] = since >= stored["pulls"]
-            if f"{kind} by review" in stored:
-                number, began = stored[f"{kind} by review"]
-                place["walk"] = {"number": number, "began": began}
-            fields.setdefault(name, place)
-        return fields
+
+def read_head(
+    api: Api, path: str, earlier: Head | None, since: datetime | None = None, **query: str
+) -> Head | None:
+    """Returns the list's present head, or None if GitHub cannot serve it."""
+    if earlier:
+        since = earlier.since
+    query |= {"sort": "updated", "direction": "desc", "per_page": str(HEAD_SIZE)}
+    if since:
+        query["since"] = timestamp(since)
+    try:
+        reply = api.get(path, query, fail_fast=True, etag=earlier.etag if earlier else None)
+        if reply.status_code == 304:
+            return earlier
+        items = api.parse(reply.content, list[Dated])
+    except RequestError as error:
+        if error.is_unauthorized:
+            raise
+        return None
+    return Head(
+        since=since,
+        etag=reply.headers.get("etag"),
+        fingerprint=digest(*sorted(f"{item.id} {item.updated_at}" for item in items)),
+        newest=max((item.updated_at for item in items), default=None),
+        size=len(items),
+    )

@@ -4,11 +4,10 @@ import re
 import time
 from collections.abc import Callable, Collection, Generator, Iterator
 from datetime import datetime
-from typing import Self
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from bot.errors import PrecedentError
-from bot.settings import Settings
 from bot.sources.forges.base import (
     OVERLAP,
     Forge,
@@ -20,29 +19,30 @@ from bot.sources.forges.base import (
 )
 from bot.sources.forges.github.api import GitHubApi
 from bot.sources.forges.github.cursor import (
+    HEAD_SIZE,
     CommentCursor,
     Description,
     GitHubCursor,
-    NumberWalk,
+    Head,
     PullWalk,
+    read_head,
 )
-from bot.sources.forges.github.drafts import Drafts
-from bot.sources.forges.github.marks import HEAD_SIZE, Mark, read_mark
-from bot.sources.forges.github.models import (
+from bot.sources.forges.github.payloads import (
     DISCUSSION,
     INLINE,
     SUMMARY,
     PullComment,
     PullRequest,
     Repo,
-    ReviewSummary,
 )
+from bot.sources.forges.github.pulls import Pulls
 from bot.sources.forges.http import Api, RequestError
+from bot.sources.forges.kind import Server
 from bot.sources.forges.paging import (
     LARGEST_PAGE,
     MARGIN,
     EmptyPageError,
-    Listing,
+    NumberedListing,
     iter_updated_since,
 )
 
@@ -50,7 +50,6 @@ _PUBLIC_SITE = "https://github.com"
 _ENTERPRISE_PATH = "/api/v3"
 _TOO_DEEP = 422
 _REVIEWS_PER_PAGE = 10
-_LISTED_UNDER = {INLINE: "pulls", DISCUSSION: "issues"}
 _PULLS = "pulls"
 _LISTS = [_PULLS, INLINE, DISCUSSION]
 
@@ -63,37 +62,46 @@ class GitHub(Forge):
     def __init__(self, site: str, name: str, api: Api) -> None:
         super().__init__(site, name, api)
         self.cursor = GitHubCursor()
-        self._drafts = Drafts(api, self._summaries_of)
         self._description: Description | None = None
         self._newest_read: dict[str, datetime] = {}  # In each list, by this sync.
 
-    @classmethod
-    def sites(cls, settings: Settings) -> list[str]:
+    @staticmethod
+    def sites(server: Server) -> list[str]:
         """Derives the web address from the API's. An API on loopback is a proxy for github.com."""
-        api = urlsplit(settings.github_api_url)
+        api = urlsplit(server.url)
         sites = []
         if api.hostname in ("127.0.0.1", "localhost", "::1"):
             sites.append(_PUBLIC_SITE)
         if api.path.endswith(_ENTERPRISE_PATH):
             sites.append(f"{api.scheme}://{api.netloc}")
-            sites.append(settings.github_api_url.removesuffix(_ENTERPRISE_PATH))
+            sites.append(server.url.removesuffix(_ENTERPRISE_PATH))
         elif api.netloc.startswith("api."):
             sites.append(f"{api.scheme}://{api.netloc.removeprefix('api.')}")
         return sites or [_PUBLIC_SITE]
 
-    @classmethod
-    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
+    @staticmethod
+    def advice(server: Server, host: str) -> str | None:
+        """Notices an Enterprise Server that was named without the path of its API."""
+        api = urlsplit(server.url)
+        if api.hostname != host.lower() or api.path:
+            return None
+        return f"For GitHub Enterprise Server, GITHUB_API_URL must end in {_ENTERPRISE_PATH}."
+
+    @staticmethod
+    def name_in(path: str) -> str | None:
         """Takes the first two parts of the path as owner and name."""
         name = re.match(r"[\w.-]+/[\w.-]+", path, re.ASCII)
-        if not name:
-            return None
-        api = GitHubApi.for_owner(name[0].partition("/")[0], settings)
-        return cls(site, name[0].removesuffix(".git"), api)
+        return name and name[0].removesuffix(".git")
+
+    @staticmethod
+    def connect(server: Server, name: str) -> Api:
+        """Signs in for the owner, since an app has a token for each."""
+        return GitHubApi(server, name.partition("/")[0])
 
     def describe(self) -> Repository:
         """Asks for the repository by name, which GitHub redirects after a rename."""
         known = self._description or self.cursor.description
-        reply = self.api.get(self._path, etag=known.etag if known else None)
+        reply = self.api.get(f"/repos/{self.name}", etag=known.etag if known else None)
         if known is None or reply.status_code != 304:
             repo = self.api.parse(reply.content, Repo)
             known = Description(repo=repo, etag=reply.headers.get("etag"))
@@ -117,28 +125,28 @@ class GitHub(Forge):
             return
         cursor = self.cursor
         cursor.description = self._description
-        cursor.is_first_pass |= cursor.pulls is None and not cursor.marks
+        cursor.is_first_pass |= cursor.pulls is None and not cursor.heads
         # A word in the discussion moves its pull request too, so a group saves that request.
         watched = [_PULLS, INLINE] if self.is_in_group else _LISTS
-        marks = self._read_marks(watched, {})
-        if all(_is_same(marks.get(name), cursor.marks.get(name)) for name in watched):
-            cursor.marks |= marks
+        heads = self._read_heads(watched, {})
+        if all(_is_same(heads.get(name), cursor.heads.get(name)) for name in watched):
+            cursor.heads |= heads
             return
-        marks = self._read_marks([name for name in _LISTS if name not in watched], marks)
-        unchanged = [name for name in watched if _is_same(marks.get(name), cursor.marks.get(name))]
-        cursor.marks = {}
-        if _PULLS in marks:
-            cursor.active_at = marks[_PULLS].newest
-        if not all(mark.is_older_than(self.api.now - MARGIN) for mark in marks.values()):
+        heads = self._read_heads([name for name in _LISTS if name not in watched], heads)
+        unchanged = [name for name in watched if _is_same(heads.get(name), cursor.heads.get(name))]
+        cursor.heads = {}
+        if _PULLS in heads:
+            cursor.active_at = heads[_PULLS].newest
+        if not all(head.is_older_than(self.api.now - MARGIN) for head in heads.values()):
             time.sleep(1)  # Times are whole seconds: a second change within one would not show.
-        due = [name for name in _LISTS if self._is_due(name, marks.get(name))]
+        due = [name for name in _LISTS if self._is_due(name, heads.get(name))]
         if _PULLS not in due:
             due = [name for name in due if name not in unchanged]
         if _PULLS in due and DISCUSSION not in due + watched:
-            due.append(DISCUSSION)  # No later pass would notice if its mark were wrong.
+            due.append(DISCUSSION)  # No later pass would notice if its head were wrong.
         yield from self._read_lists(due, knows_review)
-        if all(self._has_read(name, marks.get(name)) for name in due):
-            cursor.marks = marks
+        if all(self._has_read(name, heads.get(name)) for name in due):
+            cursor.heads = heads
         cursor.is_first_pass = False
 
     def _cursor_at(self, since: datetime | None) -> GitHubCursor:
@@ -147,51 +155,52 @@ class GitHub(Forge):
             is_first_pass=True, pulls=since, inline=place, discussion=place.model_copy(deep=True)
         )
 
-    def _next_stretch(self, bound: datetime | None) -> datetime | None:
-        mark = self.cursor.marks.get(_PULLS)
-        if mark and mark.size < HEAD_SIZE:
+    def _next_start(self, bound: datetime | None) -> datetime | None:
+        head = self.cursor.heads.get(_PULLS)
+        if head and head.size < HEAD_SIZE:
             return bound  # So few pull requests are not worth two passes.
-        return super()._next_stretch(bound)
+        return super()._next_start(bound)
 
     def _place(self, kind: str) -> CommentCursor:
         return self.cursor.inline if kind == INLINE else self.cursor.discussion
 
-    def _read_marks(self, names: list[str], known: dict[str, Mark]) -> dict[str, Mark]:
-        """Returns the known marks, and those of these lists that can be had."""
-        marks = dict(known)
+    def _read_heads(self, names: list[str], known: dict[str, Head]) -> dict[str, Head]:
+        """Returns the known heads, and those of these lists that can be had."""
+        heads = dict(known)
         for name in names:
-            earlier = self.cursor.marks.get(name)
+            earlier = self.cursor.heads.get(name)
             if name == _PULLS:
-                mark = read_mark(self.api, f"{self._path}/pulls", earlier, state="all")
+                head = read_head(self.api, self._pulls.path, earlier, state="all")
             else:
-                # The mark must show all that the cursor has yet to read, and all that is to come.
+                # The head must show all that the cursor has yet to read, and all that is to come.
                 starts = [self._place(name).since]
-                if _PULLS in marks:
-                    starts.append(marks[_PULLS].newest)
+                if _PULLS in heads:
+                    starts.append(heads[_PULLS].newest)
                 since = min((start - OVERLAP for start in starts if start), default=None)
-                mark = read_mark(self.api, self._comments_path(name), earlier, since)
-            if mark:
-                marks[name] = mark
-        return marks
+                head = read_head(self.api, self._pulls.comments_path(name), earlier, since)
+            if head:
+                heads[name] = head
+        return heads
 
-    def _is_due(self, name: str, mark: Mark | None) -> bool:
+    def _is_due(self, name: str, head: Head | None) -> bool:
         """Tells whether a list may hold something beyond its cursor."""
         if name == _PULLS:
             is_interrupted, since = self.cursor.walk is not None, self.cursor.pulls
         else:
-            is_interrupted, since = self._place(name).walk is not None, self._place(name).since
-        return is_interrupted or mark is None or not mark.is_older_than(since)
+            place = self._place(name)
+            is_interrupted, since = place.unlisted_until is not None, place.since
+        return is_interrupted or head is None or not head.is_older_than(since)
 
-    def _has_read(self, name: str, mark: Mark | None) -> bool:
-        """Tells whether this sync came as far as the mark. A list may be empty by mistake."""
-        if mark is None or mark.newest is None:
-            return mark is not None
-        return name in self._newest_read and self._newest_read[name] >= mark.newest
+    def _has_read(self, name: str, head: Head | None) -> bool:
+        """Tells whether this sync came as far as the head. A list may be empty by mistake."""
+        if head is None or head.newest is None:
+            return head is not None
+        return name in self._newest_read and self._newest_read[name] >= head.newest
 
     def _note_read(self, name: str, moment: datetime) -> None:
         self._newest_read[name] = max(moment, self._newest_read.get(name, moment))
 
-    def _is_in_stretch(self, moment: datetime) -> bool:
+    def _is_in_period(self, moment: datetime) -> bool:
         return self._until is None or moment <= self._until
 
     def _read_lists(self, names: list[str], knows_review: Callable[[str], bool]) -> Iterator[Page]:
@@ -205,14 +214,14 @@ class GitHub(Forge):
             if kind in names:
                 yield from self._comment_pages(kind, self._place(kind), knows_review)
         # Last, because they cost a request for each pull request.
-        yield from self._summary_pages()
+        yield from self._unread_pages()
 
     def _read_review(self, page: Page, number: int, stored_ids: Collection[str]) -> None:
-        pull = self._pull(number)
+        pull = self._pulls.get(number)
         self._check_not_renamed(pull.html_url)
         page.records.append(pull.to_review())
         for kind, count in ((INLINE, pull.review_comments), (DISCUSSION, pull.comments)):
-            items = self._comments_of(kind, number)
+            items = self._pulls.comments(kind, number)
             self._add_comments(page, kind, items)
             if count and not items and any(key.startswith(kind) for key in stored_ids):
                 raise EmptyPageError(self.api)
@@ -220,13 +229,16 @@ class GitHub(Forge):
             return
         # No count vouches for an empty list of summaries, so ask for the stored ones themselves.
         for key in stored_ids:
-            path = f"{self._path}/pulls/{number}/reviews/{key.removeprefix(SUMMARY)}"
+            path = f"{self._pulls.path}/{number}/reviews/{key.removeprefix(SUMMARY)}"
             if key.startswith(SUMMARY) and self.api.get_if_found(path):
                 raise EmptyPageError(self.api)
 
-    @property
-    def _path(self) -> str:
-        return f"/repos/{self.name}"
+    def _diff_parts(self, number: int, may_sign_in: bool) -> Iterator[str]:
+        return (file.to_diff() for file in self._pulls.files(number))
+
+    @cached_property
+    def _pulls(self) -> Pulls:
+        return Pulls(self.api, self.name)  # Not before `resume`, which may change the name.
 
     def _link(self, number: int) -> str:
         return f"{self.site}/{self.name}/pull/{number}"
@@ -237,30 +249,6 @@ class GitHub(Forge):
             return None
         return to_repository(self.site, self.api.parse(reply.content, Repo))
 
-    def _comments_path(self, kind: str) -> str:
-        return f"{self._path}/{_LISTED_UNDER[kind]}/comments"
-
-    def _pull(self, number: int) -> PullRequest:
-        return self.api.get_json(f"{self._path}/pulls/{number}", PullRequest)
-
-    def _pulls_by(self, order: str) -> Listing[PullRequest]:
-        path = f"{self._path}/pulls"
-        return Listing(self.api, path, list[PullRequest], state="all", sort=order, direction="desc")
-
-    def _highest_number(self) -> int:
-        newest, _ = self._pulls_by("created").page(0)
-        if not newest:
-            raise EmptyPageError(self.api)
-        return newest[0].number
-
-    def _comments_of(self, kind: str, number: int) -> list[PullComment]:
-        path = f"{self._path}/{_LISTED_UNDER[kind]}/{number}/comments"
-        return Listing(self.api, path, list[PullComment]).read_all()
-
-    def _summaries_of(self, number: int) -> list[ReviewSummary]:
-        path = f"{self._path}/pulls/{number}/reviews"
-        return Listing(self.api, path, list[ReviewSummary]).read_all()
-
     def _pull_pages(self) -> Generator[Page, None, int]:
         """Yields changed pull requests, and returns how many pages of the list lie behind it.
 
@@ -268,7 +256,7 @@ class GitHub(Forge):
         """
         cursor = self.cursor
         walk = cursor.walk or PullWalk(began=self.api.now - OVERLAP)
-        listing = self._pulls_by("updated")
+        listing = self._pulls.newest_first("updated")
         listing.confirms_empty = self._until is not None
         pages = 1
         while walk.offset is not None:
@@ -295,8 +283,10 @@ class GitHub(Forge):
             self._note_read(_PULLS, pulls[0].updated_at)
             page = Page()
             for pull in changed:
-                if self._is_in_stretch(pull.updated_at):
+                if self._is_in_period(pull.updated_at):
                     self._add_pull(page, pull)
+                else:
+                    cursor.passed_over.append(pull.number)
             yield page
         cursor.pulls = walk.began
         cursor.walk = None
@@ -306,7 +296,7 @@ class GitHub(Forge):
     def _pull_pages_by_number(self, walk: PullWalk) -> Iterator[Page]:
         self._announce_slow_way("pull requests")
         listed = set(self.cursor.unread)
-        for number in range(walk.number or self._highest_number(), 0, -1):
+        for number in range(walk.number or self._pulls.highest_number(), 0, -1):
             walk.number = number
             if number in listed:
                 continue
@@ -320,7 +310,7 @@ class GitHub(Forge):
     def _pull_unless_issue(self, number: int) -> PullRequest | None:
         """Takes a number for an issue's only after two 404s, with the repository there between."""
         for _ in range(2):
-            reply = self.api.get_if_found(f"{self._path}/pulls/{number}")
+            reply = self.api.get_if_found(f"{self._pulls.path}/{number}")
             if reply:
                 return self.api.parse(reply.content, PullRequest)
             self.describe()
@@ -337,52 +327,39 @@ class GitHub(Forge):
             self.cursor.seen[pull.number] = pull.updated_at
 
     def _note_active(self, page: Page, url: str | None) -> None:
-        if url and not self.cursor.is_first_pass:
+        if url and not (self.cursor.is_first_pass or self._until):
             page.active.add(url)
 
     def _comment_pages(
         self, kind: str, place: CommentCursor, knows_review: Callable[[str], bool]
     ) -> Iterator[Page]:
-        """Yields changed comments from the repository's list, or by pull request if that fails."""
-        if place.walk is None:
-            began = self.api.now - OVERLAP
-            try:
-                yield from self._listed_comment_pages(kind, place, knows_review)
-                return
-            except RequestError as error:
-                if error.status != _TOO_DEEP and not error.is_server_error:
-                    raise
-            if place.has_caught_up:
-                yield from self._recent_comment_pages(kind, place.since)
-                return
-            place.walk = NumberWalk(began=began, number=self._highest_number())
-        self._announce_slow_way("comments")
-        for number in range(place.walk.number, 0, -1):
-            page = Page()
-            with self._setting_aside(page, self._link(number)):
-                try:
-                    self._add_comments(page, kind, self._comments_of(kind, number))
-                except RequestError as error:
-                    is_issue = error.is_not_found and not knows_review(self._link(number))
-                    if not is_issue:
-                        raise
-            place.walk.number = number - 1
-            yield page
-        place.since = place.walk.began
-        place.walk = None
-        place.has_caught_up = True
+        """Yields changed comments from the repository's list, for as long as that can be had."""
+        try:
+            yield from self._listed_comment_pages(kind, place, knows_review)
+        except RequestError as error:
+            is_too_much = error.status == _TOO_DEEP or error.is_server_error
+            if not is_too_much or self.cursor.pulls is None:
+                raise
+            self._announce_slow_way("comments")
+            place.unlisted_until = place.unlisted_until or self.cursor.pulls
+            self.cursor.unread += self.cursor.passed_over
+            self.cursor.passed_over = []
+        else:
+            place.unlisted_until = None
 
     def _listed_comment_pages(
         self, kind: str, place: CommentCursor, knows_review: Callable[[str], bool]
     ) -> Iterator[Page]:
         """Moves the cursor only to comments that it has seen, so an empty page skips nothing."""
-        path = self._comments_path(kind)
-        listing = Listing(self.api, path, list[PullComment], sort="updated", direction="asc")
+        path = self._pulls.comments_path(kind)
+        listing = NumberedListing(
+            self.api, path, list[PullComment], sort="updated", direction="asc"
+        )
         listing.confirms_empty = self._until is not None
         settled = self.api.now - OVERLAP
         for items in iter_updated_since(listing, "since", place.since):
             changed = [item for item in items if place.seen.get(str(item.id)) != item.updated_at]
-            changed = [item for item in changed if self._is_in_stretch(item.updated_at)]
+            changed = [item for item in changed if self._is_in_period(item.updated_at)]
             self._note_read(kind, items[-1].updated_at)
             page = Page()
             self._add_comments(page, kind, changed)
@@ -392,29 +369,13 @@ class GitHub(Forge):
             for url in {record.review_url for record in page.records}:
                 if url and not knows_review(url):
                     with self._setting_aside(page, url):
-                        self._add_pull(page, self._pull(review_number(url)))
+                        self._add_pull(page, self._pulls.get(review_number(url)))
             since = place.since = min(items[-1].updated_at, settled)
             seen = place.seen | place.recent | {str(item.id): item.updated_at for item in items}
             place.recent = {key: at for key, at in seen.items() if at > settled}
             place.seen = {key: at for key, at in seen.items() if since - MARGIN <= at <= settled}
             yield page
         place.has_caught_up = True
-
-    def _recent_comment_pages(self, kind: str, since: datetime | None) -> Iterator[Page]:
-        """Reads the pull requests changed since then. The cursor stays, as edits may be missed."""
-        self._announce_slow_way("recent comments")
-        listing = self._pulls_by("updated")
-        offset: int | None = 0
-        while offset is not None:
-            pulls, offset = listing.page(offset)
-            changed = _updated_since(pulls, since)
-            for pull in changed:
-                page = Page()
-                with self._setting_aside(page, pull.html_url):
-                    self._add_comments(page, kind, self._comments_of(kind, pull.number))
-                yield page
-            if len(changed) < len(pulls):
-                return
 
     def _announce_slow_way(self, what: str) -> None:
         self.api.progress.warn(
@@ -431,25 +392,34 @@ class GitHub(Forge):
             with self._setting_aside(page, comment.review_url):
                 if item.is_hidden:
                     page.hidden.append(comment)
-                elif not self._drafts.is_draft(item, review_number(comment.review_url)):
+                elif not self._pulls.is_draft(item, review_number(comment.review_url)):
                     page.records.append(comment)
 
-    def _summary_pages(self) -> Iterator[Page]:
+    def _unread_pages(self) -> Iterator[Page]:
+        """Asks each changed pull request for its summaries, and for comments whose list failed."""
         unread = self.cursor.unread = sorted(set(self.cursor.unread))
+        unlisted = [kind for kind in (INLINE, DISCUSSION) if self._place(kind).unlisted_until]
         if unread and any(at >= self.api.now - MARGIN for at in self.cursor.seen.values()):
             time.sleep(1)  # Times are whole seconds: a second change within one would not show.
         while unread:
             page = Page()
             for number in unread[-_REVIEWS_PER_PAGE:]:
                 with self._setting_aside(page, self._link(number)):
+                    for kind in unlisted:
+                        self._add_comments(page, kind, self._pulls.comments(kind, number))
                     self._add_summaries(page, number)
                     page.complete.append((self._link(number), SUMMARY))
             del unread[-_REVIEWS_PER_PAGE:]
             yield page
+        for place in map(self._place, unlisted):
+            # A later pass leaves the cursor, since an edit need not move its pull request.
+            if not place.has_caught_up:
+                place.since, place.has_caught_up = place.unlisted_until, True
+            place.unlisted_until = None
 
     def _add_summaries(self, page: Page, number: int) -> bool:
         """Adds a pull request's summaries, and tells whether GitHub listed any at all."""
-        summaries = self._summaries_of(number)
+        summaries = self._pulls.summaries(number)
         for summary in summaries:
             comment = summary.to_comment()
             if comment:
@@ -472,8 +442,8 @@ def to_repository(site: str, repo: Repo) -> Repository:
     )
 
 
-def _is_same(mark: Mark | None, earlier: Mark | None) -> bool:
-    return mark is not None and earlier is not None and mark.fingerprint == earlier.fingerprint
+def _is_same(head: Head | None, earlier: Head | None) -> bool:
+    return head is not None and earlier is not None and head.fingerprint == earlier.fingerprint
 
 
 def _updated_since(pulls: list[PullRequest], since: datetime | None) -> list[PullRequest]:

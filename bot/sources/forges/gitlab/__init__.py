@@ -1,11 +1,19 @@
 """GitLab."""
 
-from bot.sources.forges.kind import Kind, ReviewShape
+from bot.sources.forges.kind import Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[
         ReviewShape(r"/(?P<repository>[^\s?#]+?)(?:/-)?/merge_requests/(?P<number>\d+)", sign="!")
     ],
+    connector=Connector(
+        forge=f"{__name__}.forge:GitLab",
+        group=f"{__name__}.forge:GitLabGroup",
+        url_setting="GITLAB_URL",
+        default_url="https://gitlab.com",
+        credentials={"token": Setting("GITLAB_TOKEN")},
+        ssh_subdomain="altssh",
+    ),
     public_host="gitlab.com",
     file_view="-/(?:blob|blame|tree)",
     own_anchor=r"(#note_\d+)",

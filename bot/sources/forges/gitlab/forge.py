@@ -1,17 +1,15 @@
-"""Walks a GitLab project: its merge requests and their discussions."""
+"""Reads GitLab: a project's merge requests with their discussions, and a group's projects."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Self
 from urllib.parse import quote
 
 from pydantic import Field
 
 from bot.errors import PrecedentError
 from bot.models import UtcDatetime
-from bot.settings import Settings
 from bot.sources.forges.base import (
     OVERLAP,
     Cursor,
@@ -22,17 +20,34 @@ from bot.sources.forges.base import (
     forge_key,
     repository_id,
 )
-from bot.sources.forges.gitlab.models import Discussion, MergeRequest, Project
-from bot.sources.forges.http import Api, Credentials, RequestError
-from bot.sources.forges.hunks import split_lines
-from bot.sources.forges.paging import MARGIN, EmptyPageError, Listing, iter_updated_since, timestamp
+from bot.sources.forges.gitlab.payloads import Discussion, FileChange, MergeRequest, Project
+from bot.sources.forges.group import Activity, Group
+from bot.sources.forges.http import Api, RequestError, SignIn
+from bot.sources.forges.kind import Server
+from bot.sources.forges.paging import (
+    MARGIN,
+    EmptyPageError,
+    NumberedListing,
+    iter_numbered,
+    iter_updated_since,
+    timestamp,
+)
+from bot.sources.forges.payloads import Dated, split_lines
 
 # A note touches its merge request at most once a minute, so a later one may not show.
 _TOUCH_THROTTLE = timedelta(seconds=61)
+_API_PATH = "/api/v4"
+_FILES_PER_PAGE = 30  # Some versions fail on larger pages of diffs.
+# Without a star or "groups/", a path with a slash may as well be a project's.
+_GROUP = re.compile(r"groups/(?P<path>[^*]+)|(?P<top>[^/*]+)|(?P<pattern>[^*]+/[^/]*\*.*)")
+
+
+class _ChangedRequest(Dated):
+    project_id: int
 
 
 class GitLabCursor(Cursor):
-    """Marks the place in the merge requests, which come oldest first."""
+    """The place in the merge requests, which come oldest first."""
 
     since: UtcDatetime | None = None
     # The merge requests from `since` on that are stored already, each as "TIME NOTES".
@@ -56,25 +71,28 @@ class GitLab(Forge):
         self.cursor = GitLabCursor()
         self._read_file = lru_cache(maxsize=32)(self._fetch_file)
 
-    @classmethod
-    def sites(cls, settings: Settings) -> list[str]:
-        """Returns GITLAB_URL, which may also be given as the API's address."""
-        return [settings.gitlab_url.removesuffix("/api/v4")]
+    @staticmethod
+    def sites(server: Server) -> list[str]:
+        """Returns the server's address, which may also be given as the API's."""
+        return [server.url.removesuffix(_API_PATH)]
 
-    @classmethod
-    def at(cls, site: str, path: str, settings: Settings) -> Self | None:
+    @staticmethod
+    def name_in(path: str) -> str | None:
         """Takes the path, with any subgroups, up to where a page of the project begins."""
         name = re.split(r"/-/|/merge_requests\b|[?#]", path)[0]
-        if "/" not in name:
-            return None
-        return cls(site, name.removesuffix(".git"), api_of(site, settings))
+        return name.removesuffix(".git") if "/" in name else None
+
+    @staticmethod
+    def connect(server: Server, name: str) -> Api:
+        """Signs in with the token."""
+        return Api(GitLab.sites(server)[0] + _API_PATH, SignIn.bearer(server.credentials["token"]))
 
     def describe(self) -> Repository:
         """Asks for the project by its path, which GitLab redirects after a rename."""
         project = self.api.get_json(f"/projects/{quote(self.name, safe='')}", Project)
         if project.merge_requests_access_level == "disabled":
             raise PrecedentError("Merge requests are turned off in this project.")
-        return to_repository(self.site, project)
+        return _to_repository(self.site, project)
 
     def find(self, repository_id: str) -> Repository | None:
         """Asks for a project by its id."""
@@ -121,6 +139,11 @@ class GitLab(Forge):
                 return
         raise NotListedError
 
+    def _diff_parts(self, number: int, may_sign_in: bool) -> Iterator[str]:
+        path = f"/projects/{quote(self.name, safe='')}/merge_requests/{number}/diffs"
+        for file in iter_numbered(self.api, path, list[FileChange], _FILES_PER_PAGE):
+            yield file.to_diff()
+
     @property
     def _path(self) -> str:
         return f"/projects/{self._key}"
@@ -129,15 +152,15 @@ class GitLab(Forge):
         reply = self.api.get_if_found(path)
         if reply is None:
             return None
-        return to_repository(self.site, self.api.parse(reply.content, Project))
+        return _to_repository(self.site, self.api.parse(reply.content, Project))
 
-    def _merge_requests(self, **query: str) -> Listing[MergeRequest]:
+    def _merge_requests(self, **query: str) -> NumberedListing[MergeRequest]:
         path = f"{self._path}/merge_requests"
-        return Listing(self.api, path, list[MergeRequest], state="all", **query)
+        return NumberedListing(self.api, path, list[MergeRequest], state="all", **query)
 
     def _add_comments(self, page: Page, request: MergeRequest) -> None:
         path = f"{self._path}/merge_requests/{request.iid}/discussions"
-        discussions = Listing(self.api, path, list[Discussion]).read_all()
+        discussions = NumberedListing(self.api, path, list[Discussion]).read_all()
         if request.user_notes_count and not discussions:
             raise EmptyPageError(self.api)
         for discussion in discussions:
@@ -153,13 +176,60 @@ class GitLab(Forge):
             return []  # The comment is still worth having without its code.
 
 
-def api_of(site: str, settings: Settings) -> Api:
-    """Returns a client for the GitLab at this site."""
-    return Api(f"{site}/api/v4", Credentials.bearer("GITLAB_TOKEN", settings.gitlab_token))
+class GitLabGroup(Group):
+    """Lists one group's projects, or a user's."""
+
+    forge = GitLab
+    is_nested = True
+
+    @staticmethod
+    def pattern_in(path: str) -> str | None:
+        """Takes `acme`, `groups/acme/team`, `acme/team/*` and `acme/web-*`."""
+        found = _GROUP.fullmatch(path.partition("/-/")[0])
+        if not found:
+            return None
+        return found["pattern"] or f"{found['path'] or found['top']}/*"
+
+    def activity(self, since: datetime) -> Activity:
+        """Reads the one list that has the merge requests of the group and all its subgroups."""
+        listing = NumberedListing(
+            self.api,
+            f"/groups/{self._path}/merge_requests",
+            list[_ChangedRequest],
+            state="all",
+            scope="all",
+            order_by="updated_at",
+            sort="asc",
+        )
+        changed = []
+        for requests in iter_updated_since(listing, "updated_after", since):
+            changed += requests
+        return Activity(
+            {repository_id(self.site, request.project_id) for request in changed},
+            max((request.updated_at for request in changed), default=None),
+        )
+
+    @property
+    def _path(self) -> str:
+        return quote(self._prefix.rpartition("/")[0], safe="")
+
+    def _list(self) -> list[Repository]:
+        try:
+            return self._read(
+                f"/groups/{self._path}", include_subgroups="true", with_shared="false"
+            )
+        except RequestError as error:
+            if not error.is_not_found or self._prefix.count("/") > 1:
+                raise
+            return self._read(f"/users/{self._path}")
+
+    def _read(self, owner: str, **query: str) -> list[Repository]:
+        query |= {"order_by": "id", "sort": "asc"}
+        listing = NumberedListing(self.api, f"{owner}/projects", list[Project], **query)
+        return [_to_repository(self.site, project) for project in listing.read_all()]
 
 
-def to_repository(site: str, project: Project) -> Repository:
-    """Converts GitLab's description of a project."""
+def _to_repository(site: str, project: Project) -> Repository:
     access = project.merge_requests_access_level
     return Repository(
         id=repository_id(site, project.id),

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from pydantic import BaseModel
 
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.hunks import CONTEXT_LINES, as_hunk
-from bot.sources.forges.items import Dated, Item
+from bot.sources.forges.payloads import CONTEXT_LINES, Dated, Item, as_diff, as_hunk
 
 # Returns the lines of the file with this path at this commit, or none if it cannot be had.
 FileReader = Callable[[str, str], list[str]]
@@ -35,10 +34,9 @@ class User(BaseModel):
         return self.bot or bool(_BOT_NAME.fullmatch(self.username))
 
 
-class Project(BaseModel):
+class Project(Item):
     """Describes a project, which is GitLab's word for a repository."""
 
-    id: int
     path_with_namespace: str
     visibility: str = "private"
     merge_requests_access_level: str = "enabled"
@@ -167,3 +165,15 @@ class Discussion(Item):
                 comment.reply_to = comments[0].id
             comments.append(comment)
         return comments
+
+
+class FileChange(BaseModel):
+    """Describes a file that a merge request changes."""
+
+    new_path: str
+    old_path: str | None = None
+    diff: str | None = None
+
+    def to_diff(self) -> str:
+        """Converts it to its part of a diff."""
+        return as_diff(self.old_path or self.new_path, self.new_path, self.diff)

@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel
 
 from bot.models import Comment, Review, ReviewState, UtcDatetime
-from bot.sources.forges.items import Dated, Item
+from bot.sources.forges.payloads import Dated, Item, as_diff
 
 # GitHub numbers each kind of comment apart, so a letter begins each id.
 INLINE, DISCUSSION, SUMMARY = "r", "c", "v"
@@ -22,10 +22,9 @@ class User(BaseModel):
     type: str = "User"
 
 
-class Repo(BaseModel):
+class Repo(Item):
     """Describes a repository."""
 
-    id: int
     full_name: str
     private: bool
     visibility: str = "public"
@@ -142,3 +141,15 @@ class PullComment(_Text, Dated):
         if self.in_reply_to_id:
             comment.reply_to = f"{INLINE}{self.in_reply_to_id}"
         return comment
+
+
+class PullFile(BaseModel):
+    """Describes a file that a pull request changes."""
+
+    filename: str
+    previous_filename: str | None = None
+    patch: str | None = None
+
+    def to_diff(self) -> str:
+        """Converts it to its part of a diff."""
+        return as_diff(self.previous_filename or self.filename, self.filename, self.patch)

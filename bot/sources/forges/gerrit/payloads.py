@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pydantic import BaseModel, Field
 
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.hunks import CONTEXT_LINES, as_hunk
+from bot.sources.forges.payloads import CONTEXT_LINES, as_hunk
 
 # Returns the lines of the file with this path, patch set and side, or none if it cannot be had.
 FileReader = Callable[[str, int, str], list[str]]
