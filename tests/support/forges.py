@@ -46,6 +46,8 @@ def server(answer, tls=None):
                 path=url.path, query=dict(parse_qsl(url.query)), token=self.headers["Authorization"]
             )
             request.method, request.status = self.command, None
+            sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+            request.form = dict(parse_qsl(sent.decode()))
             requests.append(request)
             reply = answer(request)
             if reply is CUT:
