@@ -45,6 +45,10 @@ def assert_mirrors(kb, hub):
     assert stored == {key: comment["body"] for key, comment in hub.comments.items()}
 
 
+def channels(kb):
+    return {project.name: project.channels for project in kb.status().projects}
+
+
 def lists_inline_comments(request):
     return request.path.endswith("/pulls/comments") and request.query["direction"] == "asc"
 
@@ -221,7 +225,7 @@ def test_a_private_repository_waits_for_its_audience(hub, kb, run):
     assert "--channel" in run("sync", "acme/api").err
     assert (kb.status().comments, kb.status().sources) == (0, [])
     assert run("sync", "acme/api", "--channel", "C0TEAM").status == 0
-    assert kb.audiences() == {"acme/api": "C0TEAM"}
+    assert channels(kb) == {"acme/api": ["C0TEAM"]}
     assert run("sync").status == 0
 
 
@@ -231,7 +235,7 @@ def test_a_renamed_repository_keeps_its_project_and_what_was_forgotten(hub, kb, 
     count = kb.status().comments
     hub.name = "acme/core"
     assert "has moved to https://github.com/acme/core" in run("sync").err
-    assert (kb.audiences(), kb.status().comments) == ({"acme/api": "C0TEAM"}, count)
+    assert (channels(kb), kb.status().comments) == ({"acme/api": ["C0TEAM"]}, count)
     assert all("acme/core" in comment["url"] for comment in exported(kb))
 
 

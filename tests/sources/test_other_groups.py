@@ -91,5 +91,6 @@ def test_a_group_is_followed_and_only_changed_projects_are_asked(
         run("sync")
         assert bodies(kb) == expected | {"On 4"}
         assert run("sync", running.url + path, "--channel", "C0TEAM").status == 0
-        assert ("On 2" in bodies(kb), set(kb.audiences().values())) == (True, {"C0TEAM"})
+        channels = {tuple(project.channels) for project in kb.status().projects}
+        assert ("On 2" in bodies(kb), channels) == (True, {("C0TEAM",)})
         assert (run("unfollow", running.url + path).status, kb.sources()) == (0, [])
