@@ -7,7 +7,7 @@ value of `password =` is. Every pattern takes linear time.
 import re
 import string
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from bot import limits
@@ -88,7 +88,8 @@ _SAMPLE = re.compile(
     r"(?:(?:my|your|some|the|a|new|old|wrong|invalid|valid|bad|super|top|db|api|access|auth|user"
     r"|test(?:ing)?|pass(?:word|wd|phrase)?|pwd?|secret|token|key|value|here|foo|bar|baz|abc|xyz"
     r"|none|null|nil|true|false|yes|no|undefined|empty|string|str|bytes|text|boolean|required"
-    r"|optional|hidden|masked|todo|unused|default|x-oauth-basic)[ _-]?){1,5}\d?|0+|12345?6?",
+    r"|optional|hidden|masked|todo|unused|default|x-oauth-basic|hashed|[bs]crypt|argon2(?:id)?|pbkdf2"
+    r"|sha\d{1,3}|md5|base64|utf8)[ _-]?){1,5}\d?|0+|12345?6?|0x[\da-f]{1,8}|\d{4}-\d\d-\d\d",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -162,9 +163,7 @@ _TOKEN_SHAPES = [
     r"AGE-SECRET-KEY-1[A-Z\d]{58}",
     r"LS0tLS1CRUdJTiB(?:SU0EgUFJJ|QUklWQVRF|FQyBQUklW|PUEVOU1NI)[\w+/=]+",  # A PEM key in Base64
 ]
-_TOKEN = re.compile(
-    rf"(?:(?<![A-Za-z\d])|(?<=\\[nrt])|(?<=%[23][\dA-F]))(?:{'|'.join(_TOKEN_SHAPES)})", re.ASCII
-)
+_TOKEN_START = r"(?:(?<![A-Za-z\d])|(?<=\\[nrt])|(?<=%[23][\dA-F]))"
 # Trying every shape at every place is slow, so only long runs of tokens' characters are read.
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-.~+/=:%").encode()
 _AS_RUNS = bytes(ord("a" if code in _TOKEN_CHARACTERS else " ") for code in range(256))
@@ -179,9 +178,15 @@ _KEY_LINE = re.compile(r"\\[nr]|\[secret\]|(/?[A-Za-z\d][A-Za-z\d+/]*+=*)")
 _BETWEEN_KEY_LINES = re.compile(r"(?:\\[nr]|[\W_]){0,200}+")
 
 
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    """Compiles the shapes on first use, which spares the commands that store nothing."""
+    return re.compile(f"{_TOKEN_START}(?:{'|'.join(_TOKEN_SHAPES)})", re.ASCII)
+
+
 def _tokens(text: str) -> Iterator[_Range]:
     for run in _LONG_RUN.finditer(text.encode("ascii", "replace").translate(_AS_RUNS)):
-        for token in _TOKEN.finditer(text, *run.span()):
+        for token in _token_pattern().finditer(text, *run.span()):
             if not (_is_placeholder(token[0]) or _NAME.fullmatch(token[0])):
                 yield token.span()
 
@@ -226,9 +231,11 @@ _ASSIGNMENT = re.compile(
     (?: _?\d\d? | _(?:prod|production|live|dev|staging|value) )?
     (?: \\?["'`]\]? | \*\* )?
     (?: (?P<operator> (?::?[ ]&?(?:str|string))? [ \t]{0,40}+ (?:=>|[:?]?=|:-?) (?![=:])
-                    | %3d | >(?=[^<\n]{1,200}</) | [ ]value= | \r?\n[ +-][ ]{0,40}+value: )
+                    | [ ]?[!=]==?(?=[ ]?["']) | %3d | >(?=[^<\n]{1,200}</) | [ ]value=
+                    | \r?\n[ +-][ ]{0,40}+value: )
         (?:\*\*[ ])?
-      | (?:[ ]is:?[ ] | [(,](?=[ ]?["']) | [ \t]) (?=[ ]{0,40}+ [^\s\d!@#]{0,40}+ [\d!@#]) )
+      | (?:[ ]is:?[ ] | [ ]\| | [(,](?=[ ]?["']) | [ \t])
+        (?= [ ]{0,40}+ (?: ["'] | [^\s\d!@#]{0,40}+ [\d!@#] ) ) )
     [ \t]{0,40}+ (?: [bru@]? \\? (?P<quote>["'`]) )?+
     (?= [^\s"'`,;)\]}<\[{(.\\] )
     """,
@@ -286,19 +293,23 @@ def _form(assignment: re.Match[str], named: re.Match[str], value: str) -> _Form 
     """Says how a value is written, or None if it is an expression or a label."""
     operator, quote = assignment["operator"], assignment["quote"]
     is_flag = named["lead"] in ("-", "--")
-    if not quote and _CODE.match(value) and not _is_random(re.split(r"[.(]", value)[0]):
+    is_code = _CODE.match(value) and not re.fullmatch(r"[A-Za-z.]+\d\d+!?", value)
+    if not quote and is_code and not _is_random(re.split(r"[.(]", value)[0]):
         return None
-    if not operator:
-        return "code" if is_flag else "mention"
+    if not (operator or is_flag):
+        return "mention"
     if quote:
         is_label = operator == ":" and value.istitle() and value.isalpha()
         return None if is_label else "code" if quote == "`" else "literal"
+    after = assignment.end() + len(value)
     if operator == "=":
-        is_setting = is_flag or named["lead"] == ";" or named["name"].isupper()
+        is_argument = "_" in value or assignment.string.startswith((",", ")"), after)
+        is_setting = named["name"].isupper() or not is_argument
+    elif operator and operator.endswith(":"):
+        is_word = value.isalpha() and value.islower() and not named["name"].istitle()
+        is_setting = is_word and _LINE_END.match(assignment.string, after) is not None
     else:
-        ends_line = _LINE_END.match(assignment.string, assignment.end() + len(value))
-        is_yaml = operator.endswith(":") and ends_line and value.isalpha() and value.islower()
-        is_setting = operator == ">" or bool(is_yaml and not named["name"].istitle())
+        is_setting = operator == ">"
     return "literal" if is_setting else "code"
 
 
@@ -319,7 +330,7 @@ def _is_secret(name: str, value: str, form: _Form) -> bool:
         return is_setting and _is_key(value) and _is_random(value)
     if form == "mention":
         if words.endswith("password") and re.fullmatch(r"(?=.*\d)(?=.*[a-z])[\w!@#$%^&*]+", value):
-            return not re.search(r"(?i)_|base\d|sha\d|md5|argon|kdf|utf|pass|pw|^\d", value)
+            return not re.search(r"(?i)_|pass|pw|^\d", value)
         return _is_key(value) and _is_random(value) and not _HEX.fullmatch(value)
     if _is_key(value) or (form == "literal" and re.fullmatch(r"[A-Za-z]{20,}", value)):
         return True
@@ -328,7 +339,7 @@ def _is_secret(name: str, value: str, form: _Form) -> bool:
 
 def _is_password(name: str, value: str, form: _Form) -> bool:
     """Tells a password that somebody chose from a variable, a field's name and a message."""
-    if " " in value and not name.lower().endswith("phrase"):
+    if " " in value and not (name.lower().endswith("phrase") or re.match(r"[a-z].*\d!?$", value)):
         return False
     if re.search(r"(?i)pass|pwd|secret|token|key", value) and not re.search(r"\d\d|[!@#]", value):
         return False
@@ -352,8 +363,10 @@ _OPTIONS = r"[^\r\n]{0,150}?"
 _KNOWN_PLACES: list[tuple[str, str, Callable[[str], bool]]] = [
     ("://", r"://[^\s/?#:<>\"'`]{0,256}:([^\s/?#\[\]<>\"`]{1,2000})@(?=[\w\[])", bool),
     ("://", r"://([\w%-]{20,}+)(?::[^\s/@]{0,200})?@", _is_key),
+    ("://", r"(?:sql|postgres|mongodb|srv|redis|amqp)://\w*:(?!\d+\W)([^\s@\"'`]{1,99})@\w", bool),
     ("@tcp(", r":([^\s:\"'`]{1,200})@tcp\(", bool),
     ("hook", _WEBHOOK + r"([\w/@-]{12,}+)", bool),
+    ("code=", r"/api/[\w-]{1,80}\?code=([\w%/+=-]{40,})", _is_random),
     ("authorization", _HEADER + r"(?:basic|bearer|token|bot|api-?key) " + _CREDENTIAL, _is_no_word),
     ("authorization", _HEADER + r"(?:\w{1,12} )?" + _CREDENTIAL + r"(?![\w(])", _is_key),
     ("bearer ", r"bearer " + _CREDENTIAL, _is_random),

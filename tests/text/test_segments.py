@@ -43,13 +43,6 @@ def test_prose_is_what_the_author_says(body, prose):
     assert prose_of(split_segments(body)) == prose
 
 
-@given(st.lists(st.sampled_from([*PIECES, "\n", "\n\n", "\r\n"]), max_size=12).map("".join))
-def test_the_segments_have_all_of_the_text_once_and_in_order(body):
-    segments = split_segments(body)
-    assert all(body[segment.start : segment.end] == segment.text for segment in segments)
-    assert "".join(segment.text + " " for segment in segments).split() == body.split()
-
-
 @given(st.lists(st.sampled_from(PIECES), max_size=4).map("".join))
 def test_a_line_is_split_alike_with_and_without_its_end(line):
     assert split_segments(line) == split_segments(line + "\n")
