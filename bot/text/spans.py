@@ -28,6 +28,8 @@ _LAYOUT_TAGS = frozenset(
 _STYLE_TAGS = re.compile(
     r"[abips]|code|del|em|h\d|ins|kbd|li|ol|pre|span|strong|su[bp]|tt|ul", re.I
 )
+# A private key is stored with a mask for each of its lines. One says as much.
+_MASKED_LINES = re.compile(rf"^([ \t+-]*{re.escape(MASK)}\n)\1+", re.MULTILINE)
 _LONGEST_URL_LABEL = 60
 _WRAPPED_LINE = 45
 
@@ -95,7 +97,7 @@ def blocks_of(markdown: str, highlights: Collection[str] = ()) -> list[Block]:
             else:
                 blocks.append(Block(spans))
 
-    for token in _markdown.parse(printable(markdown)):
+    for token in _markdown.parse(_MASKED_LINES.sub(r"\1", printable(markdown))):
         if token.type == "list_item_open":
             bullet = _bullet(token)
         elif token.type == "inline":

@@ -52,6 +52,7 @@ def test_matching_words_are_marked():
     ("markdown", "shown"),
     [
         ("Use [secret](a/b) or ![secret](a.png)", None),
+        ("Key:\n[secret]\n[secret]\n[secret]\nEnd", "Key: [secret] End"),
         ("[secret]: x and `[secret]`", "[secret]: x and [secret]"),
         ("See https://a.org/?token=[secret].", None),
         ("See https://ana:[secret]@a.org/" + "long/" * 20, None),
