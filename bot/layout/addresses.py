@@ -12,7 +12,11 @@ from itertools import groupby
 from bot.text.spans import Span, printable
 
 # An address has too many spellings to list, so a reviewer's label must be made of these instead.
-_PLAIN_WORDS = re.compile(r"""(?:[\w #!?,()<>*&+='"’“”…-]|::|[.:;]+(?=[)"”…]*(?: |\Z)))*""")
+_PLAIN_WORDS = re.compile(
+    r"""(?:[\w #!?,()<>*&+='"’“”…-]"""
+    r"""|[.:;](?=[.:;]*[)"”…]*(?: |\Z))"""  # At the end of a word.
+    r"|::(?=\w)|\.(?=\d+(?!\.?\w)))*"  # In std::span and in 6.2.
+)
 # Modifier letters count as letters, and some are drawn as a dot or a colon.
 _MODIFIER_LETTER = "Lm"
 # A title may name setup.py or version 1.2, so it takes more to make it an address.

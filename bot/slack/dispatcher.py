@@ -31,7 +31,7 @@ Job = TypeVar("Job")
 
 
 @dataclass(eq=False)
-class _Request:
+class _Queued:
     """An acknowledged request that is yet to be answered."""
 
     route: str
@@ -70,7 +70,7 @@ class Dispatcher:
         `route` names the kind of request for the log. `handle` answers it, and returns a few words
         for the log, which never hold the question.
         """
-        if self._requests.submit(_Request(route, target, handle)):
+        if self._requests.submit(_Queued(route, target, handle)):
             return
         if self._requests.is_closed:
             self._turn_away(route, target, "stopping", _STOPPING)
@@ -89,7 +89,7 @@ class Dispatcher:
         log.warning("%s from %s: %s", route, target.user, outcome)
         self._notices.submit(_Notice(target, text))
 
-    def _process(self, request: _Request) -> None:
+    def _process(self, request: _Queued) -> None:
         outcome, notice = self._attempt(request)
         if notice:
             _Notice(request.target, notice).send()
@@ -98,7 +98,7 @@ class Dispatcher:
             "%s from %s: %s, %.0f ms", request.route, request.target.user, outcome, milliseconds
         )
 
-    def _attempt(self, request: _Request) -> tuple[str, str | None]:
+    def _attempt(self, request: _Queued) -> tuple[str, str | None]:
         """Returns the outcome for the log, and what to tell the asker if they got no answer."""
         target = request.target
         try:

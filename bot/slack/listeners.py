@@ -19,6 +19,7 @@ from bot.slack.handlers import Handlers
 from bot.slack.views.delivery import HomeTab, ReplyTarget
 
 Payload = dict[str, Any]
+
 _ANYTHING = re.compile(".*")
 _KNOWN_ACTION = re.compile(rf"^({'|'.join(buttons.LABELS)}|{buttons.CHOICE})(?:_\d+)?$")
 _SUBTYPES_BY_PEOPLE = (None, "file_share", "thread_broadcast")

@@ -57,7 +57,8 @@ def test_a_label_that_passes_for_an_address_is_no_link(text, capsys):
 
 
 @pytest.mark.parametrize(
-    "label", ["the guide", "std::span", "PEP 8: names", "résumé", "other.example/login"]
+    "label",
+    ["the guide", "std::span", "version 6.2", "PEP 8: names", "résumé", "other.example/login"],
 )
 def test_plain_words_and_the_address_itself_stay_a_link(label):
     assert reviewers_links(f"See ([{label}]({TARGET})).") == [{label: TARGET}] * 2

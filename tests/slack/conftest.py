@@ -1,4 +1,5 @@
 import os
+import re
 from contextlib import closing
 from unittest import mock
 
@@ -6,11 +7,13 @@ import pytest
 
 from tests.support.slack import Slack
 
+_NETWORK = re.compile("_PROXY|^SSL_CERT_", re.IGNORECASE)
+
 
 @pytest.fixture(autouse=True)
 def no_proxy():
-    """Starts each test without proxy variables, and undoes what the bot exports."""
-    kept = {name: value for name, value in os.environ.items() if "_PROXY" not in name.upper()}
+    """Starts each test with no proxy or certificate to load, and undoes what the bot exports."""
+    kept = {name: value for name, value in os.environ.items() if not _NETWORK.search(name)}
     with mock.patch.dict(os.environ, kept, clear=True):
         yield
 

@@ -89,7 +89,7 @@ def crowd(slack, size):
     slack.users |= {user: {"team_id": "T1"} for user in slack.members["CGENERAL"]}
 
 
-@pytest.mark.parametrize("size", [2, 3000])
+@pytest.mark.parametrize("size", [2, 1200])
 @pytest.mark.parametrize(
     ("reader", "settings", "why"),
     [

@@ -138,7 +138,7 @@ class Slack:
         app = web.Application()
         app.router.add_get("/socket", self._socket)
         app.router.add_route("*", "/{kind}/{method}", self._api)
-        self._runner = web.AppRunner(app, shutdown_timeout=0.1)
+        self._runner = web.AppRunner(app, shutdown_timeout=0.001)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=tls).start()
         scheme = "https" if tls else "http"

@@ -37,7 +37,7 @@ _TOKEN_ERRORS = {
 
 @dataclass(frozen=True)
 class _TokenKind:
-    """Describes one of the two tokens, for error messages."""
+    """One of the two tokens, for error messages."""
 
     setting: str
     prefix: str
@@ -52,7 +52,7 @@ _APP_TOKEN = _TokenKind(
 
 @dataclass(frozen=True)
 class Installation:
-    """Holds a signed-in client, and what Slack says of the app's installation."""
+    """A signed-in client, and what Slack says of the app's installation."""
 
     client: WebClient
     app_token: str | None = field(repr=False)  # None in HTTP mode.

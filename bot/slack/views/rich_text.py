@@ -14,6 +14,7 @@ from bot.layout.labels import clipped, single_line
 from bot.text.spans import Span, printable
 
 Json = dict[str, Any]
+
 _LONGEST_TEXT = 700
 _CODE_LINES, _CODE_WIDTH = 8, 80
 _SMALL_PRINT_ROLES = (Role.CAPTION, Role.FOOTNOTE)
