@@ -83,11 +83,13 @@ def test_recurring_advice_comes_out_of_the_data(history):
     assert not re.search(r"\b(ack|rebase|thanks)\b", themes)
 
 
-def test_the_strict_slack_accepts_every_kind_of_message(history, model):
+def test_the_strict_slack_accepts_every_kind_of_message(history, model, monkeypatch):
     standin = shared_tool("slack_standin")
+    for channel in (standin.GENERAL, standin.LOBBY):  # With a guest there, nothing would be open.
+        monkeypatch.setitem(standin.PRESENT, channel, standin.PRESENT[channel] - {standin.GUEST})
     with standin.Slack(scopes=SCOPES) as slack:
         bot = subprocess.Popen(
-            [*COMMAND, "serve", "--db", history.db.path], env=os.environ | slack.env
+            [*COMMAND, "serve", "--db", history.path], env=os.environ | slack.env
         )
         try:
             slack.wait_connected()
