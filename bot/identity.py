@@ -29,12 +29,18 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=4096)
 def person_key(name: str) -> str:
     """Returns the same key for "Quell, Ana", "ana quell" and "Ana  Quell"."""
-    return " ".join(sorted(fold(name).replace(",", " ").strip("@ ").split()))
+    family, _, given = fold(name).strip("@ ").partition(",")
+    return " ".join(f"{given} {family}".replace(",", " ").split())
 
 
-def person_digest(name: str | None) -> str:
-    """Returns a hash that recognises a forgotten person without keeping their name."""
-    return digest(person_key(name or ""))
+def speaker_key(name: str) -> str:
+    """Returns a name's words in one order. Beside a review and a wording, that tells who spoke."""
+    return " ".join(sorted(person_key(name).split()))
+
+
+def speaker_digest(name: str | None) -> str:
+    """Returns a hash that recognises a speaker without keeping their name."""
+    return digest(speaker_key(name or ""))
 
 
 def normalized_body(body: str) -> str:
@@ -51,7 +57,7 @@ def own_words(body: str) -> str:
 def derive_id(review_key: str, author: str, body: str, path: str | None, place: int | str) -> str:
     """Makes an id for a comment whose source gave none. `place` is its line or that line's code."""
     return DERIVED_ID_PREFIX + digest(
-        review_key, person_key(author), normalized_body(body), path, strip_links(str(place))
+        review_key, speaker_key(author), normalized_body(body), path, strip_links(str(place))
     )
 
 

@@ -21,3 +21,10 @@ def matches_project(pattern: str, project: str) -> bool:
     host, _, rest = project.partition("/")
     has_host = "." in host or ":" in host
     return matches(pattern, project) or (has_host and matches(pattern, rest))
+
+
+def covers(pattern: str, name: str) -> bool:
+    """Tells whether a project's name or a repository's key fits. A link covers all below it."""
+    if is_pattern(pattern):
+        return matches_project(pattern, name)
+    return f"{fold(name)}/".startswith(f"{fold(pattern)}/")

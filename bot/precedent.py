@@ -5,26 +5,17 @@ that a command loads only what it needs.
 """
 
 import os
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from bot import limits, links
-from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError, UsageError
-from bot.identity import fold
+from bot.errors import UsageError
 from bot.jobs.ingest import Report, add, ingest
-from bot.knowledge.access import restrictions
-from bot.knowledge.access.projects import Projects, Repositories
 from bot.knowledge.base import KnowledgeBase
-from bot.knowledge.following import drop_folder, groups, sources
-from bot.knowledge.following.sources import Source
-from bot.knowledge.index import rebuild, vectors
-from bot.knowledge.read import status
-from bot.knowledge.read.lookup import projects_meant
 from bot.logs import Progress
 from bot.ml.loader import ModelLoader
 from bot.models import (
@@ -34,33 +25,22 @@ from bot.models import (
     ProjectStatus,
     Question,
     Removal,
+    Restriction,
     SourceStatus,
     Status,
     Usage,
     Viewer,
     check_channel,
 )
-from bot.patterns import is_pattern
-from bot.redaction import redact_link
 from bot.settings import Settings, load_settings
 from bot.sources import git
-from bot.sources.forges import gerrit
-from bot.text.diffs import FileDiff, files_in, is_diff, parse_diff
-from bot.text.formatting import in_words
+from bot.text.diffs import is_diff, parse_diff
 
 if TYPE_CHECKING:
     from bot.answers.context import Context
 
 _OPERATOR = Viewer.operator()
-# Both https://host/path and user@host:path.
-_REMOTE = re.compile(r"(?:\w[\w+]*://)?(?:[^/]*@)?([^/:]+)(?::\d+/|[:/])(.+?)(?:\.git)?/*")
-
-
-class _FetchedReview(NamedTuple):
-    files: list[FileDiff]
-    url: str
-    project: str | None
-    is_open: bool  # Its project is not restricted.
+_INSIDER = Viewer(role="insider")
 
 
 class Precedent:
@@ -228,9 +208,8 @@ class Precedent:
     ) -> Answer:
         """Returns the earlier remarks that bear on a change: a diff's text, or a review's link.
 
-        `project` says whose reviews to draw on. `projects` hides all projects but those named,
-        and a link is then fetched only from a followed repository among them. `llm` and `picked`
-        are as for `ask`.
+        `project` says whose reviews to draw on. For any viewer but the operator, a link is fetched
+        only from a followed repository that they may see. `llm` and `picked` are as for `ask`.
         """
         if limit < 1:
             raise UsageError("The limit must be at least 1.")
@@ -241,9 +220,11 @@ class Precedent:
 
         viewer, url = viewer.within(projects), None
         if links.host_of(change.strip()) and len(change.split()) == 1:
-            review = self._fetch_review(change.strip(), viewer)
-            files, url, project = review.files, review.url, project or review.project
-            llm = llm and (review.is_open or self.settings.precedent_llm_restricted)
+            from bot.jobs.changes import fetch_change
+
+            files, url, own = fetch_change(change.strip(), viewer, self._knowledge, self.settings)
+            project = project or own
+            llm = llm and self._knowledge.may_see_review(url, self._language_model)
         else:
             files = parse_diff(change)
         with self._knowledge.snapshot(viewer) as snapshot:
@@ -273,12 +254,8 @@ class Precedent:
 
     def project_of_checkout(self, folder: str | os.PathLike[str] = ".") -> str | None:
         """Returns the stored project that a git checkout's remotes lead to, if there is one."""
-        remotes = [_REMOTE.fullmatch(address) for address in git.remote_addresses(Path(folder))]
-        for remote in filter(None, remotes):
-            project = self._project_at(f"{remote[1]}/{remote[2]}".lower(), remote[2])
-            if project:
-                return project
-        return None
+        projects = map(self._knowledge.project_at, git.remote_addresses(Path(folder)))
+        return next(filter(None, projects), None)
 
     # Storing
 
@@ -290,12 +267,13 @@ class Precedent:
     ) -> Report:
         """Stores files and folders. On return they can be found by words and by meaning.
 
-        `project` is for comments whose link names no repository. With `channels`, every project
-        that the files name is restricted to them before any of its comments can be read.
+        `project` is for comments whose link names no repository, and if it is restricted for all.
+        With `channels`, every project that the files name is restricted to them before any of its
+        comments can be read.
         """
-        with self._knowledge.session() as db:
+        with self._knowledge.session() as session:
             files = map(Path, paths)
-            report = ingest(db, files, project, self.progress, channel_ids(channels))
+            report = ingest(session, files, project, self.progress, _channel_ids(channels))
         self.embed()
         return report
 
@@ -307,8 +285,8 @@ class Precedent:
         channels: str | Sequence[str] = (),
     ) -> Report:
         """Stores comments that a program made, as `ingest` stores those from files."""
-        with self._knowledge.session() as db:
-            report = add(db, comments, project, channel_ids(channels))
+        with self._knowledge.session() as session:
+            report = add(session, comments, project, _channel_ids(channels))
         self.embed()
         return report
 
@@ -329,77 +307,74 @@ class Precedent:
         Returns a report for each. One that fails has its `error` set, and stops no other. A group,
         such as `acme/*`, has one report, and another for each repository in it that failed.
         `since` leaves out what last changed before that day, also in later syncs.
-        `history_seconds` limits the time spent on a group's older history, which is read last.
+        `history_seconds` limits the time spent on the sweep, and on a group's older history.
         `channels` or `everyone` says who may read them in Slack, which a private one needs once.
-        `full` fetches all again, and drops what was deleted. A rate limit that holds for more than
+        `full` fetches all again at once. A rate limit that holds for more than
         `longest_wait` seconds ends that repository's run. `embed=False` leaves the vectors for
         later, and `skip_busy` passes over a repository that another process is syncing.
         """
-        # Imported here, so that other work need not wait for httpx2 to load.
-        from bot.jobs.connections import Connections
-        from bot.jobs.registration import Audience
-        from bot.jobs.sync import SyncOptions
-        from bot.jobs.sync_all import Pass
+        from bot.jobs.sync.connections import Connections
+        from bot.jobs.sync.job import SyncJob
+        from bot.jobs.sync.repository import SyncOptions
 
         if channels and everyone:
             raise UsageError("A repository is for some channels or for everyone, not both.")
-        audience = Audience(channel_ids(channels)) if channels or everyone else None
-        if audience and not addresses:
+        audience = _channel_ids(channels) if channels or everyone else None
+        if audience is not None and not addresses:
             raise UsageError("Name the repository that this audience is for.")
         if since and since > date.today():
             raise UsageError(f"{since} is in the future, so nothing would be read.")
         connections = Connections(self.settings, self.progress, longest_wait)
-        with self._knowledge.session() as db, closing(connections):
-            run = Pass(db, connections, SyncOptions(full, audience, since, skip_busy))
+        with self._knowledge.session() as session, closing(connections):
+            job = SyncJob(session, connections, SyncOptions(full, audience, since, skip_busy))
             if addresses:
-                run.read_named(addresses)
+                job.read_named(addresses)
             else:
-                run.read_followed()
-            if run.has_history_pending:
+                job.read_followed()
+            job.sweep(history_seconds)
+            if job.has_history_pending:
                 if embed and self.settings.uses_model:
                     self.embed()  # Recent reviews can be found by meaning while the rest follows.
-                run.read_history(history_seconds)
-        all_failed = bool(run.reports) and all(report.error for report in run.reports)
+                job.read_history(history_seconds)
+        all_failed = bool(job.reports) and all(report.error for report in job.reports)
         if embed and not all_failed:
             self.embed()
-        return run.reports
+        return job.reports
 
     def unfollow(self, source: str) -> list[str]:
         """Stops following a repository, a group or all that a pattern matches.
 
         Returns their addresses. The comments stay, and so does who may read them.
         """
-        from bot.jobs.unfollow import unfollow
+        from bot.jobs.sync.job import unfollow
 
-        with self._knowledge.session() as db:
-            return unfollow(db, source, self.settings)
+        with self._knowledge.session() as session:
+            return unfollow(session, source, self.settings)
 
     def read_seeds(self) -> bool:
         """Stores what is new in the drop folder. Returns False if a file must be tried again."""
-        from bot.jobs.seeds import read_seeds
+        from bot.jobs.drop_folder import read_seeds
 
-        with self._knowledge.session() as db:
-            return read_seeds(db, self.settings.precedent_seeds, self.progress)
+        with self._knowledge.session() as session:
+            return read_seeds(session, self.settings.precedent_seeds, self.progress)
 
     def pending_work(self, job: Literal["seeds", "sync", "embed"]) -> object:
         """Returns what `read_seeds`, `sync` or `embed` would work on, or a false value if nothing.
 
         Two results are equal if the work is the same, so that a scheduler can tell a repeat.
         """
-        from bot.jobs import seeds
+        from bot.jobs.drop_folder import unread_seeds
 
         if job == "embed" and self._knowledge.has_erasure_due():
             return "erasure"
-        with self._knowledge.reading() as db:
+        with self._knowledge.looking() as session:
+            if job == "seeds":
+                return unread_seeds(session, self.settings.precedent_seeds)
             if job == "sync":
-                return sources.followed(db)
-            if job == "embed":
-                has_queue = self.settings.uses_model and vectors.queue_length(db) > 0
-                return has_queue or rebuild.is_outdated(db)
-            stored = drop_folder.seed_signatures(db)
-        folder = self.settings.precedent_seeds
-        found = {name: seed.signature for name, seed in seeds.list_seeds(folder).items()}
-        return (folder, found) if found != stored else None
+                groups = [group.address for group in session.groups.all()]
+                return groups + [each.address for each in session.repositories.followed()]
+            has_queue = self.settings.uses_model and session.awaiting_vectors() > 0
+            return has_queue or session.is_index_outdated()
 
     def embed(self) -> bool:
         """Updates an index that an older release built, and embeds the remarks that need it.
@@ -407,97 +382,75 @@ class Precedent:
         Like every job that stores, it also erases the removed text whose turn has come. Returns
         False if remarks are left without a vector, for want of a model.
         """
-        with self._knowledge.session() as db:
-            rebuild.update_index(db, self.progress)
-            if not vectors.queue_length(db):
+        with self._knowledge.session() as session:
+            session.update_index(self.progress)
+            if not session.awaiting_vectors():
                 return True
-            embedder, problem = self._models.embedder_for(vectors.model_fingerprint(db))
+            embedder, problem = self._models.embedder_for(session.model_fingerprint())
             if embedder is None:
                 reason = problem or "PRECEDENT_MODEL is none."
                 self.progress.warn(f"Stored for search by words alone. {reason}")
                 return False
-            vectors.embed_queued(db, embedder, self.progress)
+            session.embed(embedder, self.progress)
             return True
 
     def reindex(self) -> None:
         """Rebuilds everything that is derived from the stored comments."""
         has_model = self._models.embedder().embedder is not None
-        with self._knowledge.session() as db:
-            rebuild.rebuild(db, self.progress, with_vectors=has_model)
+        with self._knowledge.session() as session:
+            session.rebuild_index(self.progress, with_vectors=has_model)
         self.embed()
 
     # Who may see what
 
-    def visible(self, viewer: Viewer) -> list[str]:
-        """Returns the names of the projects that the viewer may see."""
-        return self._knowledge.visible(viewer)
+    def visible(self, viewer: Viewer, name: str | None = None) -> list[str]:
+        """Returns the projects that the viewer may see: all, or those that a name or link means."""
+        if name is None:
+            return [project.name for project in self._knowledge.visible(viewer)]
+        return [project.name for project in self._knowledge.resolve(name, viewer).projects]
 
     def shareable_projects(self, named: Sequence[str] = ()) -> list[str]:
         """Returns the projects to show to readers who are not known, as a page's or an agent's.
 
         These are the named ones, restricted or not. With none named, they are all the open ones.
         """
-        with self._knowledge.reading() as db:
-            channels = restrictions.restrictions(db)
         if not named:
-            return [project for project in channels if not channels[project]]
-        return [project for name in named for project in _project_meant(name, channels)]
-
-    def restrict(self, project: str, channel: str | Sequence[str] | None) -> None:
-        """Limits a project in Slack to the members of one channel, or of any of several.
-
-        None opens it to everyone. A project may be restricted before it has any comment.
-        """
-        channels = channel_ids(channel)
-        if is_pattern(project):
-            with self._knowledge.writing() as db:
-                restrictions.restrict_matching(db, project, channels)
-            return
-        with self._knowledge.writing() as db:
-            is_known = bool(Projects(db).spellings(project))
-            if not is_known and not (channels and project.strip()):
-                raise NotFoundError(f"There is no project {project}.")
-            restrictions.restrict(db, project, channels)
-        if not is_known:
-            self.progress.warn(
-                f"There is no project {project} yet, so check the spelling. "
-                "It will be restricted from its first comment."
-            )
+            return self.visible(Viewer())
+        return [self._knowledge.resolve(name, _INSIDER).one().name for name in named]
 
     def restrictions(self) -> dict[str, list[str]]:
-        """Returns each project's Slack channels. A project with none is open to everyone."""
-        return self._knowledge.restrictions()
+        """Returns the channels of each project but the hidden. With none, it is open to all."""
+        return {each.name: list(each.channels) for each in self._knowledge.visible(_INSIDER)}
+
+    def restrict(
+        self, project: str, channel: str | Sequence[str] | None, *, future: bool = False
+    ) -> Restriction:
+        """Limits a project to the members of one channel, or of any of several. None opens it.
+
+        `project` is a name, its last part, a repository's or a group's link, or a pattern, whose
+        channels also hold for later projects. If it matches nothing, that is an error unless
+        `future` is set. A pattern passes over hidden projects, and those with their own channels.
+        """
+        channels = _channel_ids(channel)
+        if links.host_of(project.strip()):
+            from bot.jobs.sync.job import group_address
+
+            project = group_address(project, self.settings) or project
+        return self._knowledge.restrict(project, channels, future=future)
 
     def restrict_matching(self, pattern: str, channel: str | Sequence[str] | None) -> list[str]:
-        """Does as `restrict` for all that a pattern or a group's link covers, and names them.
-
-        Channels also hold for projects that arrive later. None opens only those that exist now.
-        """
-        channels = channel_ids(channel)
-        if "://" in pattern:
-            from bot.sources.forges.addresses import group_for
-
-            group = group_for(pattern, self.settings)
-            pattern = group.address if group else redact_link(pattern)
-        pattern = links.link_key(pattern.strip())
-        with self._knowledge.writing() as db:
-            was_restricted = restrictions.is_restricted_pattern(db, pattern)
-            projects = restrictions.restrict_matching(db, pattern, channels)
-            if not (projects or channels or was_restricted):
-                raise NotFoundError(f"No project matches {pattern}.")
-        return projects
+        """Does as `restrict`, and returns the names of the projects that now have that audience."""
+        return self.restrict(pattern, channel).projects
 
     # Keeping
 
     def status(self) -> Status:
         """Returns the counts of every project, the sources, and the state of the index."""
-        with self._knowledge.snapshot(_OPERATOR) as snapshot, self._knowledge.reading() as db:
-            return status.status(db, snapshot, signed_in_gerrit(self.settings))
+        return self._knowledge.status()
 
     def projects(self, viewer: Viewer = _OPERATOR) -> list[ProjectStatus]:
         """Returns the counts of each project that the viewer may see."""
-        with self._knowledge.snapshot(viewer) as snapshot, self._knowledge.reading() as db:
-            return status.project_statuses(db, snapshot)
+        return self._knowledge.projects(viewer)
 
     def usage(self) -> Usage:
         """Returns how much the bot was used and how well it did, by week."""
@@ -517,19 +470,7 @@ class Precedent:
 
     def sources(self) -> list[SourceStatus]:
         """Returns the followed repositories, the dropped files and any group that has failed."""
-        with self._knowledge.reading() as db:
-            found = status.source_statuses(db, signed_in_gerrit(self.settings))
-            failed = [group for group in groups.all_groups(db) if group.last_error]
-        for group in failed:
-            failure = SourceStatus(
-                address=group.address,
-                project=group.address,
-                comments=0,
-                last_success=group.last_success,
-                last_error=group.last_error,
-            )
-            found.append(failure)
-        return found
+        return self._knowledge.sources()
 
     def verify(self) -> str:
         """Runs SQLite's integrity check, and returns "ok" or the first damage that it finds."""
@@ -636,53 +577,13 @@ class Precedent:
     def _add_picker(self, context: "Context") -> None:
         if self.settings.uses_llm:
             context.picker = self._models.picker
-            if self.settings.precedent_llm_restricted:
-                context.picker_viewer = Viewer(role="insider")
+            context.picker_viewer = self._language_model
 
-    def _project_at(self, link_key: str, repository: str) -> str | None:
-        """Finds a project by its address, else by its name, else as the origin of a fork."""
-        with self._knowledge.snapshot(_OPERATOR) as snapshot, self._knowledge.reading() as db:
-            followed = Repositories(db).project_of(link_key)
-            for name in filter(None, [followed, repository, repository.rpartition("/")[2]]):
-                keys = snapshot.names.projects(name)
-                if len(keys) == 1:
-                    return snapshot.scope.projects[keys[0]]
-        return None
-
-    def _fetch_review(self, url: str, viewer: Viewer) -> _FetchedReview:
-        from bot.sources.forges import addresses
-
-        review = links.review_in(url)
-        if not review or not review.repository:
-            raise UsageError(
-                "That is not the full link of a pull request, a merge request or a Gerrit change."
-            )
-        key = links.link_key(review.url)
-        source = self._visible_source(key, viewer)
-        if source:
-            forge = addresses.forge_for(source.address, self.settings)
-        elif viewer == _OPERATOR:
-            forge = addresses.forge_for(review.url, self.settings)
-        else:
-            raise NotFoundError("I fetch changes only from followed repositories that you may see.")
-        may_sign_in = viewer == _OPERATOR or bool(source and source.audience_given)
-        diff = forge.diff(review.number, may_sign_in=may_sign_in)
-        files = files_in(diff)
-        project = source.project if source else self._project_at(key, forge.name)
-        with self._knowledge.reading() as db:
-            is_open = project is None or restrictions.restrictions(db).get(project) == []
-        return _FetchedReview(files, review.url, project, is_open)
-
-    def _visible_source(self, key: str, viewer: Viewer) -> Source | None:
-        with self._knowledge.snapshot(viewer) as snapshot, self._knowledge.reading() as db:
-            spellings = Repositories(db).spellings_of(key)
-            repositories = {links.repository_keys(each)[0] for each in spellings}
-            visible = {name.casefold() for name in snapshot.scope.projects.values()}
-            for source in sources.all_sources(db):
-                is_visible = source.project.casefold() in visible
-                if is_visible and links.link_key(source.address) in repositories:
-                    return source
-        return None
+    @property
+    def _language_model(self) -> Viewer:
+        """The language model as a viewer of what it is sent."""
+        is_insider = self.settings.uses_llm and self.settings.precedent_llm_restricted
+        return Viewer(role="insider" if is_insider else "member")
 
 
 def _check_page(limit: int, offset: int) -> None:
@@ -701,29 +602,9 @@ def _first_day(since: date | str | None) -> date | None:
     return days[0]
 
 
-def _project_meant(name: str, known: Collection[str]) -> list[str]:
-    """Returns the spellings of the one project that a name means."""
-    meant = sorted(projects_meant(known, name))
-    if not (name and meant):
-        raise NotFoundError(f'There is no project "{name}".')
-    if len(set(map(fold, meant))) > 1:
-        raise AmbiguousNameError(f"{name} could be {in_words(meant, 'or')}.")
-    return meant
-
-
-def channel_ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
+def _channel_ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
     """Returns one channel ID, several or none as a tuple, and refuses any that is malformed."""
     channels = (given,) if isinstance(given, str) else tuple(given or ())
     for channel in channels:
         check_channel(channel)
     return channels
-
-
-def signed_in_gerrit(settings: Settings) -> str | None:
-    """Returns Gerrit's site if credentials are set for it, with which release 0.1.0 signed in."""
-    try:
-        server = settings.server(gerrit.KIND)
-        is_signed_in = server and all(each.read() for each in server.credentials.values())
-        return server.url if server and is_signed_in else None
-    except PrecedentError:
-        return None  # A bad setting is for `doctor` and `sync` to name.

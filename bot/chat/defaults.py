@@ -6,7 +6,6 @@ from dataclasses import replace
 from bot.chat.buttons import PageRef
 from bot.chat.conversation import Conversation
 from bot.chat.messages import ChatPage, plain_page
-from bot.knowledge.read.lookup import projects_meant
 from bot.text.formatting import projects_in_words
 
 _DEFAULT = re.compile(r"default:?\s+(.{1,2000})", re.IGNORECASE | re.DOTALL)
@@ -20,8 +19,10 @@ def set_defaults(conversation: Conversation, text: str) -> ChatPage | None:
         return None
     message, state = conversation.message, conversation.knowledge.state
     names = found[1].replace(",", " ").split()
-    visible = conversation.visible(is_open=False)
-    meant = [projects_meant(visible, name) for name in names if name.lower() != "and"]
+    viewer = conversation.viewer(is_open=False)
+    meant = [
+        conversation.precedent.visible(viewer, name) for name in names if name.lower() != "and"
+    ]
     projects = sorted(set().union(*meant)) if all(meant) else []
     if projects:
         reply = (

@@ -12,21 +12,21 @@ import typer
 import bot
 from bot.cli.console import say
 from bot.cli.options import AsJson, Db, opened, write_json
-from bot.errors import PrecedentError, UsageError
-from bot.patterns import is_pattern
-from bot.redaction import redact_link
-from bot.text.formatting import counted, in_words
+from bot.errors import NotFoundError, PrecedentError, UsageError
+from bot.text.formatting import counted, in_words, some_in_words
 
 Channels = Annotated[
     list[str] | None,
     typer.Option(
         "--channel",
         metavar="ID",
-        help="In Slack, only this channel's members may read it. Repeat it for several.",
+        help="In Slack, only this channel's members may read it. Give its ID or '#name', and "
+        "repeat it for several.",
     ),
 ]
 Everyone = Annotated[bool, typer.Option("--everyone", help="The whole workspace may read it.")]
 
+_MOST_NAMED = 10
 _OUT_OF_REACH = (
     "Out of reach: quotations of it inside other people's comments, exports and backups."
 )
@@ -39,7 +39,10 @@ def ingest(
     ],
     project: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="For comments whose link names no repository."),
+        typer.Option(
+            metavar="NAME",
+            help="For comments whose link names no repository; if restricted, for all.",
+        ),
     ] = None,
     channels: Channels = None,
     db: Db = None,
@@ -48,10 +51,10 @@ def ingest(
 
     A bad file or line is named, the rest is stored, and the exit status is 1.
     """
-    _check_audience(channels)
+    channels = _channel_ids(channels, False, db)
     with _resumable(), opened(db, create=True) as precedent:
-        report = precedent.ingest(*paths, project=project, channels=channels or ())
-        _warn_of_unknown_channels(precedent, channels)
+        report = precedent.ingest(*paths, project=project, channels=channels)
+        _warn_of_channels(precedent, channels)
     say(report.summary())
     raise typer.Exit(1 if report.unreadable else 0)
 
@@ -65,7 +68,7 @@ def sync(
         ),
     ] = None,
     full: Annotated[
-        bool, typer.Option("--full", help="Fetch all again, and drop what was deleted.")
+        bool, typer.Option("--full", help="Fetch all again now, and drop what was deleted.")
     ] = False,
     channels: Channels = None,
     everyone: Everyone = False,
@@ -83,18 +86,18 @@ def sync(
 
     They may be on GitHub, GitLab or Gerrit.
     """
-    _check_audience(channels, everyone)
     if (channels or everyone) and not urls:
         raise UsageError("Name the repository that --channel or --everyone is for.")
+    channels = _channel_ids(channels, everyone, db)
     with _resumable(), opened(db, create=bool(urls)) as precedent:
         reports = precedent.sync(
             *urls or (),
             full=full,
-            channels=channels or (),
+            channels=channels,
             everyone=everyone,
             since=since.date() if since else None,
         )
-        _warn_of_unknown_channels(precedent, channels)
+        _warn_of_channels(precedent, channels)
     if not reports and not urls:
         say("No repository is followed yet. Start with: precedent sync OWNER/NAME")
     for report in reports:
@@ -129,18 +132,20 @@ def _resumable() -> Iterator[None]:
         raise
 
 
-def _check_audience(channels: list[str] | None, everyone: bool = False) -> None:
-    """Refuses wrong usage before a knowledge base is created for it."""
-    from bot.models import check_channel
-
-    for channel in channels or ():
-        check_channel(channel)
+def _channel_ids(channels: list[str] | None, everyone: bool, db: Path | None) -> list[str]:
+    """Looks channels up by name, and refuses wrong usage before a knowledge base is made for it."""
     if channels and everyone:
         raise UsageError("Give --channel or --everyone, not both.")
+    if not channels:
+        return []
+    from bot.settings import load_settings
+    from bot.slack.connect.checks import resolve_channels
+
+    return resolve_channels(load_settings(db), channels)
 
 
-def _warn_of_unknown_channels(precedent: "bot.Precedent", channels: list[str] | None) -> None:
-    """Warns of each channel whose members the bot cannot list, as when its ID is mistyped."""
+def _warn_of_channels(precedent: "bot.Precedent", channels: list[str]) -> None:
+    """Warns of each channel that anybody may join, or whose members the bot cannot list."""
     if not channels:
         return
     from bot.slack.connect.checks import channel_warnings
@@ -150,27 +155,46 @@ def _warn_of_unknown_channels(precedent: "bot.Precedent", channels: list[str] | 
 
 
 def restrict(
-    project: Annotated[str, typer.Argument(help="A project, or a pattern such as 'acme/*'.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            help="A project, its short name, a repository's or group's link, or a pattern such "
+            "as 'acme/*'."
+        ),
+    ],
     channels: Channels = None,
     everyone: Everyone = False,
+    future: Annotated[
+        bool, typer.Option("--future", help="Restrict it even though nothing matches it yet.")
+    ] = False,
     db: Db = None,
 ) -> None:
-    """Limit a project to the members of Slack channels, or lift that."""
-    _check_audience(channels, everyone)
+    """Limit projects to the members of Slack channels, or lift that.
+
+    A pattern also covers later projects. It passes over hidden ones, and those that have channels
+    of their own.
+    """
     if not (channels or everyone):
         raise UsageError("Give --channel ID or --everyone.")
-    with opened(db) as precedent:
-        if is_pattern(project) or "://" in project:
-            matching = precedent.restrict_matching(project, channels)
-            later = ", and any that arrive later" if channels else ""
-            project = f"{redact_link(project)} ({counted(len(matching), 'project')}{later})"
-        else:
-            precedent.restrict(project, channels)
-        _warn_of_unknown_channels(precedent, channels)
+    channels = _channel_ids(channels, everyone, db)
+    with opened(db, create=future and not everyone) as precedent:
+        try:
+            done = precedent.restrict(name, channels, future=future)
+        except NotFoundError as error:
+            advice = " To restrict it before it arrives, add --future." if channels else ""
+            raise NotFoundError(f"{error} Nothing was changed.{advice}") from None
+        _warn_of_channels(precedent, channels)
+    subject = ", ".join(done.projects)
+    if done.pattern:
+        later = ", and any that arrive later" if channels else ""
+        subject = f"{done.pattern} ({counted(len(done.projects), 'project')}{later})"
     readers = "everyone"
     if channels:
         readers = f"members of {in_words(channels, 'or')} only. Invite the bot there"
-    say(f"In Slack, {project} is now for {readers}.")
+    say(f"In Slack, {subject} is now for {readers}.")
+    for names, state in ((done.kept, "keep their channels"), (done.hidden, "stay hidden")):
+        if names:
+            say(f"These {state} until you name each: {some_in_words(names, _MOST_NAMED)}.")
 
 
 def forget(

@@ -16,7 +16,7 @@ def show_status(status: Status, *, in_full: bool = False) -> None:
     """Prints what the knowledge base holds, and how the sources fare."""
     is_summed_up = len(status.sources) > _MOST_LISTED and not in_full
     if status.hidden:
-        say(f"Hidden in Slack and MCP, as no longer public: {_some(status.hidden)}", style="red")
+        say(f"Hidden in Slack and MCP, as private: {_some(status.hidden)}", style="red")
         say("  Say who may read each: precedent restrict PROJECT --channel ID | --everyone")
     for group in status.groups:
         if group.last_error:
@@ -25,6 +25,8 @@ def show_status(status: Status, *, in_full: bool = False) -> None:
         _show_problems(status.sources)
     say(in_reviews(status.comments, "comment", status.reviews), style="bold")
     _show_projects(status.projects, in_full)
+    for name, channels in list(status.future.items())[: None if in_full else _MOST_LISTED]:
+        say(f"  {name}: whatever arrives is for members of {in_words(channels, 'or')} only")
     say(f"Model: {status.model or 'none'}")
     if status.awaiting_vectors:
         say(f"  {counted(status.awaiting_vectors, 'remark')} can be found by words alone")
@@ -32,6 +34,8 @@ def show_status(status: Status, *, in_full: bool = False) -> None:
         say("The index is an older release's. The next ingest, sync or serve updates it.")
     if status.sources or status.groups:
         say("Sources", style="bold")
+    if status.oldest_check:
+        say(f"  Oldest check for deleted comments: {ago(status.oldest_check)}")
     for group in status.groups:
         _show_group(group, in_full)
     if is_summed_up:

@@ -2,17 +2,14 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.errors import PrecedentError
-from bot.identity import fold
-from bot.knowledge.access.restrictions import restrict
-from bot.knowledge.file.database import Database
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses, Analyzer
-from bot.knowledge.store.writer import Batch, Outcome, storing
+from bot.knowledge.session import Session
+from bot.knowledge.store.writer import Batch, Outcome
 from bot.limits import MEGABYTE
 from bot.logs import Progress
 from bot.models import Comment, Review
@@ -35,6 +32,7 @@ class Report:
     first_problem: str | None = None
     refiled: Counter[str] = field(default_factory=Counter)  # By the project that has their review.
     restricted: list[str] = field(default_factory=list)  # Projects limited to the given channels.
+    hidden: list[str] = field(default_factory=list)  # Private projects without an audience.
     error: str | None = None  # Why this source's sync failed.
 
     def summary(self) -> str:
@@ -54,6 +52,8 @@ class Report:
             lines.append(f"Filed under {project}, where their review belongs: {count:,}.")
         if self.restricted:
             lines.append(f"Restricted in Slack: {', '.join(self.restricted)}.")
+        if self.hidden:
+            lines.append(f"Private, and hidden until given an audience: {', '.join(self.hidden)}.")
         for reason, count in self.passed.most_common():
             lines.append(f"Held no review comment: {count:,} ({reason}).")
         if self.unreadable:
@@ -64,9 +64,9 @@ class Report:
 class _Importer:
     """Collects records, and stores them a batch at a time."""
 
-    def __init__(self, db: Database, project: str | None, channels: Sequence[str]) -> None:
+    def __init__(self, session: Session, project: str | None, channels: tuple[str, ...]) -> None:
         self.report = Report()
-        self._db = db
+        self._session = session
         self._project = project
         self._channels = channels
         self._records: list[Review] = []
@@ -114,47 +114,32 @@ class _Importer:
 
     def _store(self, records: list[Review], analyses: Analyses) -> None:
         """Stores records. Their projects are restricted in the same transaction."""
-        with storing(self._db, after=self._last_batch) as batch:
+        with self._session.storing(after=self._last_batch) as batch:
             batch.analyses = analyses
-            if self._channels:
-                for project in sorted({record.project or "" for record in records}):
-                    self._restrict(batch, project)
+            wanted = self._project and batch.placement.projects.get(self._project).name
+            named = {record.project: record for record in records} if self._channels else {}
+            restricted = {batch.restrict(each, self._channels, wanted) for each in named.values()}
             for record in records:
-                batch.add(record)
-        self.report.outcomes += batch.outcomes
-        self.report.refiled += batch.refiled
+                batch.add(record, wanted)
+        report = self.report
+        report.outcomes += batch.outcomes
+        report.refiled += batch.refiled
+        report.restricted = sorted({*report.restricted, *filter(None, restricted)})
+        report.hidden = sorted({*report.hidden, *batch.hidden})
         self._last_batch = batch
-
-    def _restrict(self, batch: Batch, name: str) -> None:
-        if batch.exclusions.bars_project(name):
-            return
-        project = batch.placement.projects.get(name)
-        wanted = frozenset(self._channels)
-        is_widened = project.channels and not wanted <= project.channels
-        if is_widened and fold(name) != fold(self._project or ""):
-            raise PrecedentError(
-                f"These comments belong to {project.name}, which is for members of "
-                f"{' or '.join(sorted(project.channels))} only. To change that, name the project."
-            )
-        if project.channels != wanted:
-            restrict(self._db, project.name, self._channels)
-            batch.placement.projects.note_channels(project.name, wanted)
-            batch.clear_cache()
-        if project.name not in self.report.restricted:
-            self.report.restricted.append(project.name)
 
 
 def ingest(
-    db: Database,
+    session: Session,
     paths: Iterable[Path],
     project: str | None,
     progress: Progress,
-    channels: Sequence[str] = (),
+    channels: tuple[str, ...] = (),
 ) -> Report:
     """Stores what the files and folders hold. With `channels`, restricts its projects to them."""
     from bot.sources import files  # The mail readers are slow to load.
 
-    importer = _Importer(db, project, channels)
+    importer = _Importer(session, project, channels)
     report = importer.report
     sizes = {}
     for path in paths:
@@ -191,10 +176,13 @@ def ingest(
 
 
 def add(
-    db: Database, comments: Iterable[Comment], project: str | None, channels: Sequence[str] = ()
+    session: Session,
+    comments: Iterable[Comment],
+    project: str | None,
+    channels: tuple[str, ...] = (),
 ) -> Report:
     """Stores comments that a program made, by the same rules as those from files."""
-    importer = _Importer(db, project, channels)
+    importer = _Importer(session, project, channels)
     for comment in comments:
         if importer.collect(comment.model_copy().fill_location(project)):
             importer.store()

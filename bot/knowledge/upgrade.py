@@ -8,9 +8,8 @@ from pathlib import Path
 
 from bot.errors import NoKnowledgeBaseError, PrecedentError
 from bot.knowledge import backup, erasure, repairs
-from bot.knowledge.file import hunks
 from bot.knowledge.file.database import Database, DiskError
-from bot.knowledge.file.schema import APPLICATION_ID, FORMAT_VERSION, migrations
+from bot.knowledge.file.schema import APPLICATION_ID, FORMAT_VERSION, REPLACED_TABLES, migrations
 from bot.knowledge.index import rebuild
 from bot.logs import Progress
 
@@ -126,9 +125,11 @@ def migrate(db: Database) -> None:
     with db.writing():
         version = db.value("PRAGMA user_version")
         migrations.apply(db.tables)
-        if version < 2:
-            hunks.replace_code_column(db, db.progress)
         if version == 0:
             rebuild.mark_current(db)
-        if version == 1:
-            repairs.repair_format_1(db)
+        elif version < 3:
+            repairs.repair(db, version)
+        if version < 2:
+            db.execute("ALTER TABLE comments DROP COLUMN code")
+        for table in REPLACED_TABLES:
+            db.execute(f"DROP TABLE IF EXISTS {table}")

@@ -35,6 +35,8 @@ class Viewer:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", _as_set(self.channels))
+        if self.projects is not None:
+            object.__setattr__(self, "projects", frozenset(map(fold, _as_set(self.projects))))
 
     @classmethod
     def operator(cls) -> Self:
@@ -47,7 +49,7 @@ class Viewer:
             return self
         named = frozenset(map(fold, _as_set(projects)))
         if self.projects is not None:
-            named &= frozenset(map(fold, self.projects))
+            named &= self.projects
         return replace(self, projects=named)
 
     def in_channel(self, channel: str) -> Self:
@@ -59,6 +61,17 @@ class Viewer:
 def _as_set(names: Iterable[str]) -> frozenset[str]:
     # Taken as a collection, one string would stand for each of its letters.
     return frozenset([names] if isinstance(names, str) else names)
+
+
+class Restriction(BaseModel):
+    """What restricting, or opening to everyone, has done."""
+
+    projects: list[str] = Field(default=[], description="The projects that now have this audience.")
+    pattern: str | None = Field(default=None, description="The pattern, if the name was one.")
+    kept: list[str] = Field(
+        default=[], description="Projects that the pattern matches, which keep their own channels."
+    )
+    hidden: list[str] = Field(default=[], description="Those that it matches, which stay hidden.")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ class ProjectStatus(BaseModel):
     first: date | None = Field(description="The day of its oldest comment.")
     last: date | None = Field(description="The day of its newest comment.")
     synced_at: UtcDatetime | None = Field(description="When its repository was last synced.")
-    channel: str | None = Field(description="The first of its channels, if it is restricted.")
     channels: list[str] = Field(
         default=[], description="The Slack channels whose members may read it."
     )
@@ -53,6 +52,10 @@ class SourceStatus(BaseModel):
     history_pending: bool = Field(
         default=False, description="Whether older reviews are still to be read."
     )
+    oldest_check: UtcDatetime | None = Field(
+        default=None,
+        description="When its least recently checked review was compared with the forge.",
+    )
 
 
 class GroupStatus(BaseModel):
@@ -78,7 +81,13 @@ class Status(BaseModel):
     )
     groups: list[GroupStatus] = Field(default=[], description="The followed groups.")
     hidden: list[str] = Field(
-        default=[], description="The projects that are no longer public, and have no audience."
+        default=[], description="The projects that are private, and have no audience."
+    )
+    future: dict[str, list[str]] = Field(
+        default={}, description="The channels of patterns, and of projects that are yet to come."
+    )
+    oldest_check: UtcDatetime | None = Field(
+        default=None, description="The earliest of the sources' oldest checks."
     )
     model: str | None = Field(description="The model that made the stored vectors.")
     awaiting_vectors: int = Field(description="How many remarks are not yet embedded.")

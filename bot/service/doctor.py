@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from bot import links
 from bot.errors import LanguageModelError, PrecedentError
-from bot.jobs.connections import Connections, RateLimitedError
+from bot.jobs.sync.connections import Connections, RateLimitedError
 from bot.logs import describe_failure
 from bot.ml.embedder import Embedder
 from bot.ml.hub import ModelUnavailableError

@@ -17,6 +17,7 @@ from bot.knowledge.index.analyze import (
     analyze_changes,
     read_fields,
 )
+from bot.knowledge.session import Session
 from tests.support import database
 
 BODIES = [
@@ -47,7 +48,7 @@ def test_a_comment_has_the_same_fields_before_and_after_it_is_stored(tmp_path):
     comments = [comment(number) for number in (0, 1, 2, 4, 5)]
     comments[1].reply_to = "0"
     with Precedent(tmp_path / "a.db", create=True) as precedent:
-        ingest.add(database(precedent), comments, None)
+        ingest.add(Session(database(precedent)), comments, None)
         stored = read_fields(database(precedent), range(1, 6))
     assert [each.analyzed for each in stored] == list(map(AnalyzedFields.of, comments))
 
@@ -98,7 +99,7 @@ def test_the_same_is_stored_with_and_without_it(monkeypatch, tmp_path):
     for threshold in (0, sys.maxsize):
         monkeypatch.setattr(ingest, "_BYTES_WORTH_A_PROCESS", threshold)
         with Precedent(tmp_path / f"{threshold}.db", create=True) as precedent:
-            report = ingest.ingest(database(precedent), [file], None, precedent.progress)
+            report = precedent.ingest(file)
             assert report.outcomes == {"new": 50}
             query = """SELECT * FROM comments JOIN remarks ON comment_pk = pk
                        JOIN change_words ON change_words.rowid = comments.review_pk"""

@@ -167,7 +167,7 @@ def test_every_format_opens_whole(model, version):
         assert [
             {name: now[name] for name in then} for now, then in zip(exported(kb), kept, strict=True)
         ] == kept
-        assert kb.audiences() == {"reviews.example.org": "C0TEAM", "acme/api": None}
+        assert kb.restrictions() == {"reviews.example.org": ["C0TEAM"], "acme/api": []}
         assert [source.address for source in kb.status().sources] == ["https://github.com/acme/api"]
         first = kb.ask("currency amounts as floating point").excerpts[0]
         assert "Decimal" in first.text

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError
+from bot.errors import AmbiguousNameError, NotFoundError, PrecedentError, UsageError
 from bot.knowledge import erasure
 from bot.knowledge.file.database import Database
 from bot.knowledge.read.lookup import find_comment
@@ -130,3 +130,42 @@ def test_a_comment_is_found_by_its_exact_project_or_by_any_link(kb):
     with pytest.raises(NotFoundError):
         find_comment(database(kb), "https://a.org/x", None, lambda pk: False)
     assert kb.forget(comment="r1", project="acme/api").comments == 1
+
+
+def signed(*people):
+    return [record("Mind the socket", author=handle, author_name=name) for handle, name in people]
+
+
+def signatures(kb):
+    return sorted(comment["author"] for comment in exported(kb))
+
+
+@pytest.mark.parametrize("name", ["lw", "@LW", "Li Wei", "Wei, Li"])
+def test_forgetting_a_person_spares_one_whose_name_has_the_same_words(kb, name):
+    people = [("lw", "Li Wei"), ("Li Wei", None), ("weili99", "Wei Li"), ("Wei Li", None)]
+    fill(kb, *signed(*people))
+    assert {e.author for e in kb.ask('from:"Li Wei"').excerpts} <= {"lw", "Li Wei"}
+    assert kb.forget(author=name).comments == 2
+    assert fill(kb, *signed(*people)).outcomes == {"new": 2, "kept out": 2}
+    assert set(signatures(kb)) == {"Wei Li", "weili99"}
+
+
+def test_forgetting_a_person_spares_their_namesake(kb):
+    people = [("alex1", "Alex Kim"), ("alex2", "Alex Kim"), ("bo", "Alex"), ("alex", None)]
+    fill(kb, *signed(*people))
+    with pytest.raises(AmbiguousNameError, match="alex1 or alex2"):
+        kb.forget(author="Alex Kim")
+    fill(kb, *signed(("Alex Kim", None)))
+    assert "nothing by alex2" in kb.forget(author="alex1").label
+    kb.forget(author="bo")
+    assert signatures(kb) == ["Alex Kim", "alex", "alex2"]
+    assert fill(kb, *signed(*people)).outcomes == {"new": 2, "kept out": 2}
+
+
+def test_repeating_a_forget_takes_no_project_that_ends_alike(kb):
+    fill(kb, record("One", project="api"), record("Two", project="acme/api"))
+    kb.forget(project="api")
+    assert kb.forget(project="api").already_forgotten
+    with pytest.raises(UsageError, match="pattern"):
+        kb.forget(project="acme/*")
+    assert kb.status().comments == 1

@@ -73,7 +73,7 @@ def upgraded_codes():
 
 
 def test_the_upgrade_takes_a_secret_out_of_a_shared_hunk():
-    secret, clean = f"{HUNK}+{LINK}", f"{HUNK}+https://a.org/x"
+    secret, clean = f"{HUNK}+{LINK}", f"{HUNK}+https://ana:[secret]@a.org/x"
     old_file([secret, clean, secret, "", None])
     assert upgraded_codes() == [clean, clean, clean, "", None]
     assert b"hunter" not in on_disk()

@@ -88,9 +88,7 @@ def test_a_mark_survives_when_two_reviews_are_joined(kb):
     fill(kb, REMARK, moved)
     kb.mark("r1", "rule", by="Ines", project="acme/old")
     with database(kb).writing():
-        move_review(
-            database(kb), 2, "acme/api", database(kb).value("SELECT key FROM reviews WHERE pk = 1")
-        )
+        move_review(database(kb), 2, 1, database(kb).value("SELECT key FROM reviews WHERE pk = 1"))
     assert list(load_marks(database(kb))) == [1]
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from bot import Comment
 from bot.jobs import ingest as ingesting
-from bot.knowledge.store.dedupe import Copy
-from bot.knowledge.store.neighbours import Neighbours
+from bot.knowledge.session import Session
+from bot.knowledge.store.dedupe import Copy, Neighbours
 from bot.knowledge.store.writer import storing
 from tests.support import database
 
@@ -69,7 +69,9 @@ def test_look_alikes_are_neither_all_compared_nor_read_again_for_each_batch(kb, 
 def test_what_another_writer_stored_between_two_batches_is_seen(kb, monkeypatch):
     def arriving():
         yield Comment(body="First", url=REVIEW)
-        ingesting.add(database(kb).reopen(), [Comment(id="r1", body="Second", url=REVIEW)], None)
+        ingesting.add(
+            Session(database(kb).reopen()), [Comment(id="r1", body="Second", url=REVIEW)], None
+        )
         yield Comment(body="Second", url=REVIEW)
 
     monkeypatch.setattr(ingesting, "_BATCH_RECORDS", 1)
@@ -85,10 +87,10 @@ def test_tombstones_cost_the_same_however_many_a_review_has(kb, shape):
             for comment in made(shape, count)
         ]
         with storing(database(kb)) as batch:
-            batch.remove([batch.add(remark) for remark in remarks][::2], buried_as="deleted")
+            batch.remove([batch.add(remark) for remark in remarks][::2], reason="deleted")
         counted = []
         database(kb).connection.set_progress_handler(lambda counted=counted: counted.append(1), 100)
-        assert ingesting.add(database(kb), remarks, None).outcomes == {
+        assert ingesting.add(Session(database(kb)), remarks, None).outcomes == {
             "unchanged": count / 2,
             "kept out": count / 2,
         }

@@ -6,9 +6,11 @@ from collections import Counter
 import pytest
 
 from bot import Precedent, PrecedentError
+from bot.knowledge.following import renames
+from bot.knowledge.following.repositories import Repositories
 from bot.knowledge.store import writer
 from tests.support import SAMPLE, database, exported, fill, record, write_records
-from tests.support.forges import GitHub, server
+from tests.support.forges import GitHub, follow, server
 
 pytestmark = pytest.mark.slow
 
@@ -26,16 +28,10 @@ def projects(kb):
     return Counter(comment["project"] for comment in exported(kb))
 
 
-def follow(kb, address, project):
-    with database(kb).writing():
-        database(kb).table("sources").insert(
-            {"address": address, "project": project, "cursor": "{}"}
-        )
-
-
 def rename(kb, address):
-    with database(kb).writing():
-        database(kb).execute("UPDATE sources SET address = ?", address)
+    db = database(kb)
+    with db.writing():
+        renames.rename(db, [(Repositories(db).followed()[0], address)])
 
 
 @pytest.mark.parametrize(
@@ -97,7 +93,7 @@ def test_the_same_number_in_another_project_is_another_review(kb):
 
 def test_a_review_moves_to_where_fewer_may_read_it(kb):
     fill(kb, record("Close the socket", review=1))
-    kb.restrict("vault", "C01")
+    kb.restrict("vault", "C01", future=True)
     fill(kb, record("Hide the socket", review=1) | {"project": "vault"})
     assert projects(kb) == {"vault": 2}
     assert not kb.ask("socket", projects=["acme/api"]).excerpts
@@ -114,7 +110,7 @@ def test_ingest_restricts_in_the_transaction_of_the_first_comment(kb, run, monke
     seen, finish = [], writer.Batch.finish
 
     def watched(batch):
-        seen.append(batch._db.column("SELECT channel FROM projects"))
+        seen.append(batch._db.column("SELECT channels FROM projects"))
         finish(batch)
 
     monkeypatch.setattr(writer.Batch, "finish", watched)
@@ -123,26 +119,18 @@ def test_ingest_restricts_in_the_transaction_of_the_first_comment(kb, run, monke
         assert run("ingest", "a", "--channel", "C01", "--channel", "C02").status == 0
     assert seen == [["C01 C02"]] * 2
     (project,) = json.loads(run("status", "--json").out)["projects"]
-    assert (project["channel"], project["channels"]) == ("C01", ["C01", "C02"])
+    assert project["channels"] == ["C01", "C02"]
     with pytest.raises(PrecedentError, match="members of C01 or C02 only"):
         kb.ingest("a", channels="C03")
     kb.ingest("a", project="vault", channels="C03")
     assert kb.restrictions() == {"vault": ["C03"]}
 
 
-def test_a_project_can_be_restricted_before_it_exists(kb, run):
-    result = run("restrict", "Vault", "--channel", "C01", "--channel", "C02")
-    assert (result.status, "check the spelling" in result.err) == (0, True)
-    assert run("restrict", "typo", "--everyone").status == 1
-    fill(kb, record("Secret", project="vault"))
-    assert [project.channels for project in kb.status().projects] == [["C01", "C02"]]
-
-
 def test_letter_case_makes_no_second_project(kb):
     fill(kb, *(record("Fine", project=name) for name in ("Équipe/api", "e\u0301quipe/API")))
     assert projects(kb) == {"Équipe/api": 2}
     with writer.storing(database(kb)) as batch:
-        batch.remove([1], buried_as="deleted")
+        batch.remove([1], reason="deleted")
     assert kb.forget(project="ÉQUIPE/API").comments == 1
     assert database(kb).table("tombstones").count == 0
 
@@ -160,16 +148,16 @@ def test_sync_takes_several_channels_and_reports_each_repository(github, run):
 @pytest.mark.parametrize("target", [{"comment": "r1"}, {"review": "api#1"}])
 def test_undo_starts_over_only_the_source_that_had_it(kb, target):
     for name in ("acme/api", "acme/web"):
-        follow(kb, f"https://example.org/{name}", name)
+        follow(kb, f"https://example.org/{name}", name, cursor="{}")
     fill(kb, record("Fine", id="r1", review=1))
     kb.forget(**target)
     kb.undo_forget(**target)
-    assert database(kb).column("SELECT project FROM sources WHERE cursor IS NULL") == ["acme/api"]
+    assert [each.cursor for each in Repositories(database(kb)).followed()] == [None, "{}"]
 
 
 def test_a_review_returns_to_its_repository_when_its_project_is_opened(kb):
     follow(kb, "https://example.org/acme/api", "acme/api")
-    kb.restrict("notes", "C01")
+    kb.restrict("notes", "C01", future=True)
     fill(kb, record("Hide the keys") | {"project": "notes"})
     kb.restrict("acme/api", "C01")
     kb.restrict("notes", None)

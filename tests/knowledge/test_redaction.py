@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from bot import Precedent
-from bot.identity import digest, own_words, person_digest
+from bot.identity import digest, own_words, speaker_digest
 from tests.support import exported, fill, record
 
 PULL = "https://a.org/acme/api/pull/1"
@@ -65,7 +65,7 @@ def old_file():
                 OLD_KEY,
                 "m-" + "0" * 16,
                 OLD_LINK,
-                person_digest("ana"),
+                speaker_digest("ana"),
                 digest(own_words(f"Gone {OLD_LINK}")),
             ],
         )

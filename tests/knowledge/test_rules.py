@@ -153,7 +153,7 @@ class History(RuleBasedStateMachine):
 
     @rule(project=st.sampled_from([REPOSITORY, "notes", "web"]), interruption=interruptions)
     def restrict(self, project, interruption):
-        self.perform(lambda: self.kb.restrict(project, CHANNEL), interruption)
+        self.perform(lambda: self.kb.restrict(project, CHANNEL, future=True), interruption)
         self.hide_project(project)
 
     @precondition(lambda self: self.restricted)

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from bot import Precedent, Settings
-from bot.jobs import seeds
+from bot.jobs import drop_folder
 from bot.service import scheduler
 from bot.service.worker import sync_followed
 from bot.sources.forges.github import forge as github
 from tests.support import database, record, texts, until, write_records
-from tests.support.forges import GitHub, server
+from tests.support.forges import GitHub, follow, server
 
 
 def test_status_names_a_bad_seed_and_sums_up_a_folder_of_many(kb):
@@ -36,14 +36,14 @@ def test_a_file_whose_name_is_not_utf8_is_read_once(kb):
     assert kb.read_seeds()
     assert kb.status().comments == 2
     assert [bool(source.last_error) for source in kb.status().sources].count(True) == 1
-    assert seeds.are_read(database(kb), seeds.list_seeds(Path("seeds")))
+    assert not kb.pending_work("seeds")
 
 
 def test_a_crash_on_one_file_stops_no_other_and_is_tried_again(kb, monkeypatch):
     Path("seeds").mkdir()
     write_records("seeds/a.jsonl", [record("Brew it later.")])
     write_records("seeds/z.jsonl", [record("Zip it first.")])
-    ingest = seeds.ingest
+    ingest = drop_folder.ingest
 
     def crash_on_the_first(db, paths, *rest):
         if paths[0].name == "a.jsonl":
@@ -51,7 +51,7 @@ def test_a_crash_on_one_file_stops_no_other_and_is_tried_again(kb, monkeypatch):
         return ingest(db, paths, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(seeds, "ingest", crash_on_the_first)
+        patch.setattr(drop_folder, "ingest", crash_on_the_first)
         assert not kb.read_seeds()
     assert texts(kb.ask("zip")) == ["Zip it first."]
     assert "RecursionError" in kb.status().sources[0].last_error
@@ -63,12 +63,8 @@ def test_a_crash_on_one_repository_is_stored_and_stops_no_other(kb, run, monkeyp
     hub = GitHub(comments=1)
     with server(hub) as forge:
         monkeypatch.setenv("GITHUB_API_URL", forge.url)
+        follow(kb, "https://github.com/x/y", "x/y", forge_id="9")
         run("sync", "acme/api")
-        with database(kb).writing():
-            database(kb).execute("UPDATE sources SET pk = 5")
-            database(kb).execute(
-                "INSERT INTO sources (pk, address, project) VALUES (1, 'x/y', 'x/y')"
-            )
         describe = github.GitHub.describe
 
         def crash_on_the_first(self):

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from bot.errors import PrecedentError
-from bot.jobs import sync as syncing
+from bot.knowledge.following.provenance import Provenance
 from tests.support import COMMAND, exported, fill, record, until
 from tests.support.forges import CUT, NOT_FOUND, GitHub, server, stamp, sync_one
 
@@ -372,7 +372,7 @@ def test_an_unforeseen_failure_is_recorded_like_any_other(hub, kb, monkeypatch):
     def fail(*_):
         raise KeyError(f"{TOKEN} at http://ana:s3cret@127.0.0.1")
 
-    monkeypatch.setattr(syncing.provenance, "note_supplied", fail)
+    monkeypatch.setattr(Provenance, "note_supplied", fail)
     with pytest.raises(PrecedentError, match="KeyError") as failed:
         sync_one(kb, "acme/api")
     error = kb.status().sources[0].last_error

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from tests.support import database, exported
-from tests.support.forges import NOT_FOUND, Gerrit, GitLab, note, serving, stamp
+from tests.support import exported
+from tests.support.forges import NOT_FOUND, Gerrit, GitLab, follow, note, serving, stamp
 
 pytestmark = pytest.mark.slow
 
@@ -206,22 +206,7 @@ def test_restricted_branches_wait_for_an_audience(small_gerrit, kb, run, monkeyp
 
 
 def follow_as_first_release(kb, address, cursor):
-    row = {"address": address, "project": "old", "cursor": json.dumps(cursor)}
-    database(kb).table("sources").insert(row)
-
-
-def test_a_gerrit_source_that_signed_in_without_an_audience_is_warned_of(
-    small_gerrit, kb, run, monkeypatch
-):
-    sign_in(monkeypatch)
-    follow_as_first_release(kb, small_gerrit.project, {"after": "2021-01-01 00:00:00", "read": {}})
-    assert "restricted branches may be open" in run("status").out
-    for _ in range(2):
-        assert "restricted branches may be open" in run("sync").err
-    assert "restricted branches may be open" in run("status").out
-    run("restrict", "old", "--channel", "C0TEAM")
-    assert kb.status().sources[0].warning is None
-    assert "restricted branches" not in run("sync").err
+    follow(kb, address, "old", cursor=json.dumps(cursor))
 
 
 def test_a_gerrit_cursor_of_the_first_release_goes_on_where_it_stood(gerrit, kb, run):

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from bot.service.doctor import source_findings
+from bot.service.doctor import _check_sources
 from tests.support import database, exported, fill, record
 from tests.support.forges import GitHubSite, server, stamp
 
@@ -83,7 +83,7 @@ def test_a_groups_channel_covers_later_repositories_until_it_is_lifted(site, kb,
     run("restrict", pattern, "--everyone")
     site.create("acme/last", private=True)
     run("sync")
-    assert kb.restrictions() == {"acme/api": [], "acme/later": []}
+    assert kb.restrictions() == {"acme/api": [], "acme/later": ["C0TEAM"]}
 
 
 def test_a_member_that_turns_private_is_hidden_and_no_longer_read(site, kb, run):
@@ -105,7 +105,7 @@ def test_a_pattern_restricts_and_filters_present_and_later_projects(kb, run):
     add("acme/api")
     add("other/api")
     assert "1 project, and any" in run("restrict", "ACME/*", "--channel", "C0TEAM").out
-    run("restrict", "acme/secret-*", "--channel", "C0FEW")
+    run("restrict", "acme/secret-*", "--channel", "C0FEW", "--future")
     add("acme/team/web")
     add("acme/secret-1")
     assert kb.restrictions() == {
@@ -238,7 +238,7 @@ def test_many_sources_are_summed_up_with_their_problems_first(site, kb, run):
     assert "  12 sources: 10 read to the end, 2 not read yet. --all lists them." in lines
     assert "https://github.com/acme/r11" in run("status", "--all").out
     site.requests.clear()
-    assert [is_well for _, is_well, _ in source_findings(kb)] == [False, True, True]
+    assert [check.is_well for check in _check_sources(kb)] == [False, True, True]
     assert len(site.requests) == 1
 
 

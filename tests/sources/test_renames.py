@@ -2,10 +2,10 @@
 
 import pytest
 
-from bot import Precedent
-from bot.jobs import sync as syncing
+from bot import Precedent, PrecedentError
+from bot.jobs.sync.run import InterruptedSyncError
 from tests.support import database, exported, fill, record
-from tests.support.forges import GitHubSite, server, stamp, sync_one
+from tests.support.forges import GitHubSite, follow, server, stamp, sync_one
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +27,9 @@ def vault(site, run):
 
 def readers(kb):
     """Maps each comment's id to the channels of its copies."""
-    channels = {project.name: project.channel for project in kb.status().projects}
+    channels = {
+        project.name: next(iter(project.channels), None) for project in kb.status().projects
+    }
     found = {}
     for comment in exported(kb):
         found.setdefault(comment["id"], set()).add(channels[comment["project"]])
@@ -44,17 +46,17 @@ def followed(kb):
 
 def as_first_release(kb):
     """Drops the ids of repositories, which release 0.1.0 did not store."""
-    database(kb).execute("UPDATE sources SET repository_id = NULL")
-    database(kb).execute("DELETE FROM meta WHERE key GLOB 'project of *'")
+    database(kb).execute("UPDATE repositories SET forge_id = NULL")
+    database(kb).execute("DELETE FROM repositories WHERE NOT is_followed")
 
 
-def sync_interrupted_by(repository, act, audience=None):
+def sync_interrupted_by(repository, act, channels=None):
     """Syncs, and calls `act` while the sync waits out a rate limit after its first page."""
     limits = [(429, {}, {"Retry-After": 0})]
     repository.interfere = lambda r: r.path.endswith("/pulls/comments") and limits and limits.pop()
     with Precedent(create=True) as other:
         other.progress.warn = lambda message: "rate limit" in message and act()
-        sync_one(other, repository.name, audience=audience)
+        sync_one(other, repository.name, channels)
 
 
 def test_a_project_forgotten_during_its_sync_stays_out(site, kb, run):
@@ -64,8 +66,8 @@ def test_a_project_forgotten_during_its_sync_stays_out(site, kb, run):
         assert run("forget", "--project", "acme/vault", "--yes").status == 0
         assert run("sync", "acme/web", "--everyone").status == 0
 
-    with pytest.raises(syncing.SourceChangedError, match="no longer followed"):
-        sync_interrupted_by(vault, replace, syncing.Audience(("C0TEAM",)))
+    with pytest.raises(InterruptedSyncError, match="no longer followed"):
+        sync_interrupted_by(vault, replace, ("C0TEAM",))
     assert kb.status().sources[0].last_error is None
     run("sync")
     assert (followed(kb), readers(kb)) == ({"acme/web": "acme/web"}, held(web, None))
@@ -73,7 +75,7 @@ def test_a_project_forgotten_during_its_sync_stays_out(site, kb, run):
 
 def test_an_undo_during_a_sync_is_not_overwritten(vault, kb, run):
     run("forget", "--author", "ana", "--yes")
-    with pytest.raises(syncing.SourceChangedError, match="starts over"):
+    with pytest.raises(InterruptedSyncError, match="starts over"):
         sync_interrupted_by(vault, lambda: run("forget", "--author", "ana", "--undo"))
     run("sync")
     assert readers(kb) == held(vault, "C0TEAM")
@@ -82,7 +84,7 @@ def test_an_undo_during_a_sync_is_not_overwritten(vault, kb, run):
 def test_a_rename_during_a_sync_brings_back_nothing_forgotten(site, vault, kb, run):
     run("forget", "--review", "#3", "--yes")
     vault.write("r190", 3, "In the forgotten review", stamp(50))
-    with pytest.raises(syncing.PrecedentError, match="renamed during"):
+    with pytest.raises(PrecedentError, match="renamed during"):
         sync_interrupted_by(vault, lambda: site.rename(vault, "acme/safe"))
     assert run("sync").status == 0
     assert sorted(readers(kb)) == ["r101", "r102"]
@@ -123,10 +125,7 @@ def test_a_repository_followed_under_two_names_keeps_its_restriction(
     run("forget", "--review", "#3", "--yes")
     site.rename(vault, "acme/safe")
     as_first_release(kb)
-    database(kb).table("sources").insert(
-        {"address": "https://github.com/acme/safe", "project": "acme/safe"}
-    )
-    database(kb).table("projects").insert({"name": "acme/safe"})
+    follow(kb, "https://github.com/acme/safe", "acme/safe")
     run("restrict", restricted, "--channel", "C0TEAM")
     assert run("sync", synced).status == 0
     assert followed(kb) == {"acme/safe": "acme/vault"}

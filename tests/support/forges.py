@@ -14,8 +14,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
-from bot.jobs.connections import Connections
-from bot.jobs.sync import SyncOptions, sync
+from bot.jobs.sync.connections import Connections
+from bot.jobs.sync.repository import SyncOptions, syncing
+from bot.knowledge.access.projects import Projects
+from bot.knowledge.following.repositories import Repositories
+from bot.knowledge.session import Session
 from tests.support import database
 
 CUT = object()
@@ -23,12 +26,22 @@ NOT_FOUND = (404, {"message": "Not Found"}, {})
 ANA = {"_account_id": 1, "name": "Ana Quell"}
 
 
-def sync_one(kb, address, audience=None, longest_wait=None):
+def sync_one(kb, address, channels=None, longest_wait=None):
     """Syncs one repository, and raises its failure."""
-    with closing(Connections(kb.settings, kb.progress, longest_wait)) as connections:
-        return sync(
-            database(kb), address, connections, SyncOptions(audience=audience), is_named=True
-        )
+    options = SyncOptions(channels=channels)
+    with (
+        closing(Connections(kb.settings, kb.progress, longest_wait)) as connections,
+        syncing(Session(database(kb)), address, connections, options, is_named=True) as run,
+    ):
+        return run.fetch()
+
+
+def follow(kb, address, project, **fields):
+    """Follows a repository as format 1 did, without asking its forge for an id."""
+    db = database(kb)
+    with db.writing():
+        added = Repositories(db).add("a.org", address, Projects(db).key_of(project))
+        Repositories(db).update(added, is_followed=True, **fields)
 
 
 @contextmanager

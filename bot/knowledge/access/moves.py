@@ -1,81 +1,86 @@
 """Moves whole reviews between projects, so that a review has one set of readers."""
 
-from collections.abc import Collection
+from typing import NamedTuple
 
-from bot.identity import fold
-from bot.knowledge.access.projects import Projects, Repositories, stored_key
+from bot.knowledge.access.addresses import Addresses, repository_key, under
+from bot.knowledge.access.projects import Project, Projects
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.marks import clear_rule_if_edited, move_mark
 from bot.knowledge.file.rows import REVIEW_FIELDS, comments_at, delete_comments
-from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
 from bot.knowledge.index.update import index_comments, index_reviews
 
-_INDEXED_AT_ONCE = 2000
+_REVIEWS = """SELECT reviews.pk, reviews.key, name FROM reviews
+              JOIN projects ON projects.pk = reviews.project_pk"""
+_OF_ITS_FORGE = ["repository_pk", "checked_at", "check_due_at"]
 
 
-def reindex_comments(
-    db: Database, pks: Collection[int], analyses: Analyses = NOTHING_AHEAD
-) -> None:
-    """Brings the index up to date for any number of comments, a bounded number at a time."""
-    ordered = sorted(pks)
-    for start in range(0, len(ordered), _INDEXED_AT_ONCE):
-        index_comments(db, ordered[start : start + _INDEXED_AT_ONCE], analyses)
+class StoredReview(NamedTuple):
+    """A review's row, its link key, and the project that it lies in."""
+
+    pk: int
+    key: str
+    project: str
 
 
-def move_review(db: Database, review_pk: int, project: str, key: str) -> None:
+def move_review(db: Database, review_pk: int, project_pk: int, key: str) -> None:
     """Files a review under this project and key. It joins a review that is there already."""
-    project_pk = stored_key(db, project)
-    comment_pks = db.column("SELECT pk FROM comments WHERE review_pk = ?", review_pk)
     twin_pk = db.value("SELECT pk FROM reviews WHERE key = ? AND project_pk = ?", key, project_pk)
     if twin_pk == review_pk:
         return
+    comment_pks = db.column("SELECT pk FROM comments WHERE review_pk = ?", review_pk)
     if twin_pk:
         comment_pks += _join(db, review_pk, twin_pk)
     else:
-        db.table("reviews").update(review_pk, {"key": key, "project_pk": project_pk})
-    reindex_comments(db, set(comment_pks))
+        if db.value("SELECT project_pk FROM reviews WHERE pk = ?", review_pk) == project_pk:
+            comment_pks = []  # The index knows no links.
+        db.execute(
+            "UPDATE reviews SET key = ?, repository_key = ?, project_pk = ? WHERE pk = ?",
+            *(key, repository_key(key), project_pk, review_pk),
+        )
+    index_comments(db, set(comment_pks))
 
 
-def reviews_elsewhere(db: Database, project: str) -> list[tuple[int, str, str]]:
-    """Returns key, link key and project of this project's reviews that other projects hold.
+def reviews_with_key(db: Database, key: str) -> list[StoredReview]:
+    """Returns the rows of a review, which has several if it lies in unrelated projects."""
+    rows = db.execute(f"{_REVIEWS} WHERE reviews.key = ? ORDER BY reviews.pk", key)
+    return [StoredReview(*row) for row in rows]
+
+
+def reviews_elsewhere(db: Database, project: Project) -> list[StoredReview]:
+    """Returns this project's reviews that lie in other projects.
 
     They share a link with one of its reviews, or lie under its repository.
     """
-    repositories = Repositories(db)
-    rows = db.execute(
-        """SELECT reviews.pk, key, name, review_url FROM reviews
-           JOIN projects ON projects.pk = project_pk"""
+    addresses = Addresses(db)
+    found = db.execute(
+        f"""{_REVIEWS} WHERE project_pk != ?1 AND reviews.key IN
+            (SELECT key FROM reviews WHERE project_pk = ?1 AND review_url IS NOT NULL)""",
+        project.pk,
     ).fetchall()
-    own_keys = {key for _, key, name, link in rows if link and fold(name) == fold(project)}
-    was_followed = bool(repositories.keys_of(project))
-    found = []
-    for pk, key, name, _ in rows:
-        if fold(name) == fold(project):
-            continue
-        is_under = was_followed and fold(repositories.project_of(key) or "") == fold(project)
-        if is_under or key in own_keys:
-            found.append((pk, key, name))
-    return found
+    query = f"{_REVIEWS} WHERE {under('repository_key')} AND +project_pk != ?2"
+    for key in addresses.keys_of(project.pk):
+        rows = db.execute(query, key, project.pk).fetchall()
+        found += [row for row in rows if addresses.project_of(row["key"]) == project.name]
+    return sorted({StoredReview(*row) for row in found})
 
 
-def gather_reviews(db: Database, name: str) -> None:
+def gather_reviews(db: Database, projects: Projects, project: Project) -> None:
     """Moves a project's reviews into it, out of any project that more people may read."""
-    projects = Projects(db)
-    project = projects.get(name)
-    for pk, key, holder in reviews_elsewhere(db, name):
-        if project.is_narrower_than(projects.get(holder)):
-            move_review(db, pk, project.name, key)
+    if project.is_open:
+        return
+    for review in reviews_elsewhere(db, project):
+        if project.is_narrower_than(projects.get(review.project)):
+            move_review(db, review.pk, project.pk, review.key)
 
 
-def return_reviews(db: Database, name: str) -> None:
+def return_reviews(db: Database, projects: Projects, project: Project) -> None:
     """Moves reviews out of a project, back to their own repository's, if fewer may read that."""
-    projects, repositories = Projects(db), Repositories(db)
-    project = projects.get(name)
+    addresses = Addresses(db)
     query = "SELECT pk, key FROM reviews WHERE project_pk = ?"
-    for pk, key in db.execute(query, stored_key(db, project.name)).fetchall():
-        owner = repositories.project_of(key)
+    for pk, key in db.execute(query, project.pk).fetchall():
+        owner = addresses.project_of(key)
         if owner and projects.get(owner).is_narrower_than(project):
-            move_review(db, pk, projects.get(owner).name, key)
+            move_review(db, pk, projects.key_of(owner), key)
 
 
 def _join(db: Database, review_pk: int, twin_pk: int) -> list[int]:
@@ -100,7 +105,8 @@ def _join(db: Database, review_pk: int, twin_pk: int) -> list[int]:
     delete_comments(db, dropped)
     reviews = db.table("reviews")
     review, twin = reviews.get(review_pk), reviews.get(twin_pk)
-    reviews.update(twin_pk, {name: twin[name] or review[name] for name in REVIEW_FIELDS})
+    names = REVIEW_FIELDS + _OF_ITS_FORGE
+    reviews.update(twin_pk, {name: twin[name] or review[name] for name in names})
     db.execute("UPDATE comments SET review_pk = ? WHERE review_pk = ?", twin_pk, review_pk)
     reviews.delete(review_pk)
     index_reviews(db, [review_pk, twin_pk])

@@ -1,151 +1,168 @@
-"""Finds projects by name, and by the addresses that their repositories have had."""
+"""Projects, their audiences, and the one rule of who may see what."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
 
-from bot import links
 from bot.identity import fold
 from bot.knowledge.file.database import Database
-from bot.models import Review
-from bot.patterns import matches_project
+from bot.models import Viewer
+from bot.patterns import covers
 
-Record = TypeVar("Record", bound=Review)
+Privacy = Literal["public", "private", "not found"]
+Opened = Literal["while public", "always"]
 
-# The reasons for which a project is hidden.
-TURNED_PRIVATE, NOT_FOUND = "private", "not found"
-# Stands in for the channels of a project that turned private, so that no review leaves it.
-_NOBODY = "nobody"
+# Ends the name of the project that takes another's private and vanished reviews.
+HIDDEN_REVIEWS = " (hidden reviews)"
+
+_SELECT = "SELECT name, pk, channels, pattern, opened, privacy FROM projects"
 
 
 @dataclass(frozen=True)
 class Project:
-    """A project's name, and the Slack channels whose members may read it. None means everyone."""
+    """Reviews that have one audience: some Slack channels' members, everyone, or nobody.
+
+    The audience follows from what the operator has said and what the forge has. Neither overwrites
+    the other, so what a passing fault hid comes back by itself.
+    """
 
     name: str
-    channels: frozenset[str] = frozenset()
+    pk: int = 0  # 0 until it is stored.
+    channels: tuple[str, ...] = ()
+    pattern: str | None = None  # The pattern that gave the channels, unless they are its own.
+    opened: Opened | None = None  # The operator has opened it to everyone.
+    privacy: Privacy | None = None  # As a sync or an export last said.
+
+    @property
+    def is_hidden(self) -> bool:
+        """Says whether it may be private, and has no audience."""
+        may_be_private = self.privacy in ("private", "not found")
+        return may_be_private and not self.channels and self.opened != "always"
+
+    @property
+    def is_open(self) -> bool:
+        """Says whether everyone may read it."""
+        return not self.channels and not self.is_hidden
+
+    @property
+    def has_audience(self) -> bool:
+        """Says whether the operator has said who may read it."""
+        return bool(self.channels or self.opened)
+
+    @property
+    def has_hidden_reviews(self) -> bool:
+        """Says whether it is there to keep single reviews of another project out of sight."""
+        return self.name.endswith(HIDDEN_REVIEWS)
+
+    def is_visible_to(self, viewer: Viewer) -> bool:
+        """Says whether the viewer may see it. Every read is decided here."""
+        if viewer.projects is not None and fold(self.name) not in viewer.projects:
+            return False
+        if self.is_hidden:
+            # What its forge no longer shows is not quoted even in the terminal, unless named.
+            is_wanted = viewer.projects is not None or not self.has_hidden_reviews
+            return viewer.role == "operator" and is_wanted
+        is_member = viewer.role != "member" or not viewer.channels.isdisjoint(self.channels)
+        return not self.channels or is_member
 
     def is_within(self, other: "Project") -> bool:
-        """Says whether everybody who may read this project may also read the other."""
-        if not other.channels:
+        """Says whether all who may read this project may read the other, whatever a forge says.
+
+        A hidden repository may turn public again, so it is within open projects alone.
+        """
+        if other.is_open or self.name == other.name:
             return True
-        return bool(self.channels) and self.channels <= other.channels
+        if self.is_hidden or other.is_hidden:
+            return self.is_hidden and self.has_hidden_reviews
+        return bool(self.channels) and set(self.channels) <= set(other.channels)
 
     def is_narrower_than(self, other: "Project") -> bool:
         """Says whether only some of the other project's readers may read this one."""
-        return self.is_within(other) and self.channels != other.channels
+        return self.is_within(other) and not other.is_within(self)
+
+
+def visible(viewer: Viewer, projects: Iterable[Project]) -> dict[int, Project]:
+    """Returns those of the projects that the viewer may see, by their keys."""
+    return {project.pk: project for project in projects if project.is_visible_to(viewer)}
 
 
 class Projects:
-    """The stored projects, as they were when a transaction first asked."""
+    """Reads and writes the projects. It remembers them, so it is good for one transaction."""
 
     def __init__(self, db: Database) -> None:
-        self._by_name: defaultdict[str, list[Project]] = defaultdict(list)
-        self._patterns = restricted_patterns(db)
-        rows = db.execute("SELECT name, channel, hidden FROM projects ORDER BY pk")
-        for name, channels, hidden in rows:
-            if hidden == TURNED_PRIVATE:
-                channels = _NOBODY
-            self._by_name[fold(name)].append(Project(name, frozenset((channels or "").split())))
+        self._db = db
+        self._known: dict[str, Project] = {}
 
-    def spellings(self, name: str) -> list[Project]:
-        """Returns the projects of this name in any letter case. An old file may have several."""
-        return self._by_name.get(fold(name), [])
+    def all(self) -> list[Project]:
+        """Returns every stored project, in the order of their names."""
+        return [_project(*row) for row in self._db.execute(f"{_SELECT} ORDER BY name")]
 
-    def get(self, name: str) -> Project:
-        """Returns the project of this name, or a new one, open unless a pattern covers it."""
-        known = self._by_name[fold(name)]
-        if not known:
-            channels = _channels_by_pattern(self._patterns, name) or ""
-            known.append(Project(name, frozenset(channels.split())))
-        for project in known:
-            if project.name == name:
-                return project
-        return known[0]
+    def get(self, name: str, repository_key: str | None = None) -> Project:
+        """Returns the project of this name in any letter case, or else what it would be if new.
 
-    def note_channels(self, name: str, channels: frozenset[str]) -> None:
-        """Takes in a restriction that was stored since."""
-        known = self._by_name[fold(name)]
-        known[:] = [Project(project.name, channels) for project in known]
+        A new one takes the channels of the longest pattern that covers its name or its repository.
+        """
+        key = fold(name)
+        if key not in self._known:
+            row = self._db.execute(f"{_SELECT} WHERE folded_name = ?", key).fetchone()
+            self._known[key] = _project(*row) if row else self._new(name, repository_key)
+        elif repository_key and not self._known[key].pk and self._known[key].is_open:
+            self._known[key] = self._new(self._known[key].name, repository_key)
+        return self._known[key]
 
+    def hidden_reviews_of(self, project: Project) -> Project:
+        """Returns the project in which this one's reviews lie while they may not be shown."""
+        return self.get(project.name.removesuffix(HIDDEN_REVIEWS) + HIDDEN_REVIEWS)
 
-def restricted_patterns(db: Database) -> dict[str, str]:
-    """Returns the channels of each restricted pattern. The longest, which decides, comes first."""
-    query = "SELECT pattern, channel FROM restricted_patterns ORDER BY length(pattern) DESC"
-    return dict(map(tuple, db.execute(query)))
+    def key_of(self, name: str) -> int:
+        """Returns a project's key, and stores the project if it is new."""
+        project = self.get(name)
+        return project.pk or self.change(project).pk
 
+    def change(self, project: Project, **fields: Any) -> Project:
+        """Stores a project with these fields changed, and returns it. It moves no review."""
+        project = replace(project, **fields)
+        values = (" ".join(project.channels), project.pattern, project.opened, project.privacy)
+        if not project.pk:
+            query = "INSERT INTO projects (name, folded_name) VALUES (?, ?)"
+            pk = self._db.execute(query, project.name, fold(project.name)).lastrowid or 0
+            project = replace(project, pk=pk)
+        self._db.execute(
+            "UPDATE projects SET channels = ?, pattern = ?, opened = ?, privacy = ? WHERE pk = ?",
+            *values,
+            project.pk,
+        )
+        self._known[fold(project.name)] = project
+        return project
 
-def _channels_by_pattern(patterns: dict[str, str], name: str) -> str | None:
-    for pattern, channels in patterns.items():
-        if matches_project(pattern, name):
-            return channels
-    return None
+    @cached_property
+    def patterns(self) -> dict[str, tuple[str, ...]]:
+        """The channels of each restricted pattern. The longest, which decides, comes first."""
+        query = "SELECT pattern, channels FROM restricted_patterns ORDER BY length(pattern) DESC"
+        return {pattern: tuple(channels.split()) for pattern, channels in self._db.execute(query)}
 
+    def set_pattern(self, pattern: str, channels: tuple[str, ...]) -> None:
+        """Stores a pattern's channels for projects that arrive later. With none, it is lifted."""
+        self._db.execute("DELETE FROM restricted_patterns WHERE pattern = ?", pattern)
+        if channels:
+            query = "INSERT INTO restricted_patterns (pattern, channels) VALUES (?, ?)"
+            self._db.execute(query, pattern, " ".join(channels))
+        vars(self).pop("patterns", None)
 
-def stored_key(db: Database, name: str) -> int:
-    """Returns the key of the project that is spelled so, and creates it if need be."""
-    pk = db.value("SELECT pk FROM projects WHERE name = ?", name)
-    if pk:
-        return int(pk)
-    channels = _channels_by_pattern(restricted_patterns(db), name)
-    query = "INSERT INTO projects (name, channel) VALUES (?, ?)"
-    return db.execute(query, name, channels).lastrowid or 0
-
-
-def project_key(db: Database, name: str) -> int:
-    """Returns the key of the project of this name in any letter case, and creates it if need be."""
-    return stored_key(db, Projects(db).get(name).name)
-
-
-class Repositories:
-    """The repositories that are or were followed, under every address that they have had."""
-
-    def __init__(self, db: Database) -> None:
-        self._projects: dict[str, str] = {}
-        self._keys: dict[str, list[str]] = {}
-        self._current: dict[str, str] = {}
-        # A project's latest address comes last.
-        for address, project in db.execute("SELECT address, project FROM addresses ORDER BY rowid"):
-            self._projects[links.link_key(address)] = project
-            self._keys.setdefault(fold(project), []).append(links.link_key(address))
-            self._current[fold(project)] = address
-
-    def project_of(self, link_key: str) -> str | None:
-        """Returns the project of the repository that a link lies under, if there is one."""
-        return self._projects.get(self._repository_of(link_key) or "")
-
-    def keys_of(self, project: str) -> list[str]:
-        """Returns the link keys of all addresses that a project's repository has had."""
-        return self._keys.get(fold(project), [])
-
-    def spellings_of(self, link_key: str) -> list[str]:
-        """Returns a link key under every address that its repository has had."""
-        repository = self._repository_of(link_key)
-        if not repository or not link_key.startswith(repository):
-            return [link_key]
-        rest = link_key.removeprefix(repository)
-        return [key + rest for key in self._keys[fold(self._projects[repository])]]
-
-    def current_link(self, url: str) -> str:
-        """Returns a link as it is spelled since its repository was last renamed."""
-        old = self._repository_of(links.link_key(url))
-        if not old:
-            return url
-        address = self._current[fold(self._projects[old])]
-        start = url.lower().find(old)
-        if links.link_key(address) == old or start < 0:
-            return url
-        return address.rstrip("/") + url[start + len(old) :]
-
-    def with_current_links(self, record: Record) -> Record:
-        """Returns the record with the links that its repository has today."""
-        if not self._projects:
-            return record
-        return record.with_links(self.current_link)
-
-    def _repository_of(self, link_key: str) -> str | None:
-        if self._projects:
-            for key in links.repository_keys(link_key):
-                if key in self._projects:
-                    return key
+    def pattern_for(self, *names: str | None) -> str | None:
+        """Returns the longest pattern that covers any of these names and repositories' keys."""
+        for pattern in self.patterns:
+            if any(name and covers(pattern, name) for name in names):
+                return pattern
         return None
+
+    def _new(self, name: str, repository_key: str | None) -> Project:
+        if name.endswith(HIDDEN_REVIEWS):
+            return Project(name, privacy="private")
+        pattern = self.pattern_for(name, repository_key)
+        return Project(name, channels=self.patterns[pattern] if pattern else (), pattern=pattern)
+
+
+def _project(name: str, pk: int, channels: str | None, *others: Any) -> Project:
+    return Project(name, pk, tuple((channels or "").split()), *others)

@@ -1,10 +1,14 @@
-"""Turns comments into rows, and rows into comments."""
+"""Turns comments into rows, and rows into comments.
+
+Each diff hunk is stored once and compressed, since every reply repeats its thread's. A trigger
+deletes a hunk when its last comment lets go.
+"""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 
-from bot.knowledge.file import hunks
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.models import Comment, Review
 
@@ -15,10 +19,12 @@ COMMENT_COLUMNS = [name for name in COMMENT_FIELDS if name != "code"]
 
 _EXPORTED_AT_ONCE = 200
 
+# Selects a comment's hunk, for `unpack_hunk`.
+PACKED_HUNK = "(SELECT packed FROM hunks WHERE hunks.pk = hunk_pk)"
 FROM_COMMENTS = """
     FROM comments JOIN reviews ON reviews.pk = comments.review_pk
     JOIN projects ON projects.pk = reviews.project_pk"""
-_COLUMNS = f"comments.pk, projects.name AS project, {hunks.PACKED} AS code, " + ", ".join(
+_COLUMNS = f"comments.pk, projects.name AS project, {PACKED_HUNK} AS code, " + ", ".join(
     name for name in REVIEW_FIELDS + COMMENT_COLUMNS if name != "review_description"
 )
 
@@ -33,7 +39,7 @@ def to_column(value: object) -> object:
 def _comment(row: sqlite3.Row) -> Comment:
     # Zipping is several times as fast as dict(row), which looks each name up.
     fields = dict(zip(row.keys(), row, strict=True))
-    fields["code"] = hunks.unpack(fields["code"])
+    fields["code"] = unpack_hunk(fields["code"])
     return Comment.model_validate(fields)
 
 
@@ -89,10 +95,47 @@ def every_comment(db: Database) -> Iterator[Comment]:
         with db.reading():
             comments = comments_at(db, chunk)
             for pk in filter(comments.__contains__, chunk):
-                review_pk = db.value("SELECT review_pk FROM comments WHERE pk = ?", pk)
+                query = f"SELECT review_pk, privacy {FROM_COMMENTS} WHERE comments.pk = ?"
+                review_pk, privacy = db.execute(query, pk).fetchone()
+                if privacy in ("private", "not found"):
+                    comments[pk].private = "project"
                 # Only a review's first comment carries its description.
                 if review_pk != last_review:
                     query = "SELECT review_description FROM reviews WHERE pk = ?"
                     comments[pk].review_description = db.value(query, review_pk)
                     last_review = review_pk
         yield from (comments[pk] for pk in chunk if pk in comments)
+
+
+def store_hunk(db: Database, code: str | None) -> int | None:
+    """Returns the key of the hunk with this text, and stores it if it is new."""
+    if code is None:
+        return None
+    encoded = code.encode()
+    checksum = zlib.crc32(encoded)
+    query = "SELECT pk, packed FROM hunks WHERE checksum = ?"
+    for pk, packed in db.execute(query, checksum).fetchall():
+        if zlib.decompress(packed) == encoded:
+            return int(pk)
+    query = "INSERT INTO hunks (checksum, packed) VALUES (?, ?)"
+    return db.execute(query, checksum, zlib.compress(encoded)).lastrowid
+
+
+def unpack_hunk(packed: bytes | None) -> str | None:
+    """Returns a stored hunk's text."""
+    if packed is None:
+        return None
+    return zlib.decompress(packed).decode()
+
+
+def rewrite_hunks(db: Database, change: Callable[[str], str]) -> list[int]:
+    """Passes every hunk through `change`. Returns the keys of the comments whose hunk changed."""
+    changed = []
+    for pk in db.column("SELECT pk FROM hunks"):
+        code = unpack_hunk(db.value("SELECT packed FROM hunks WHERE pk = ?", pk)) or ""
+        new_code = change(code)
+        if new_code != code:
+            changed += db.column("SELECT pk FROM comments WHERE hunk_pk = ?", pk)
+            query = "UPDATE comments SET hunk_pk = ? WHERE hunk_pk = ?"
+            db.execute(query, store_hunk(db, new_code), pk)
+    return changed

@@ -158,7 +158,7 @@ def _add_marks(db: Database) -> None:
 
 
 def _add_hunks(db: Database) -> None:
-    """Keeps each hunk once. hunks.py then fills the table, and drops `comments.code`."""
+    """Keeps each hunk once. repairs.py then fills the table, and drops `comments.code`."""
     db.table("hunks").create({"pk": int, "checksum": int, "packed": bytes}, pk="pk")
     db.table("hunks").create_index(["checksum"])
     db.table("comments").add_column("hunk_pk", int)
@@ -175,8 +175,8 @@ def _add_hunks(db: Database) -> None:
 
 @migrations()
 def format_3(db: Database) -> None:
-    """Gives the tables plain names."""
-    for statement in _PLAIN_NAMES.split(";"):
+    """Gives the tables plain names, and repositories rows. repairs.py then fills those."""
+    for statement in f"{_PLAIN_NAMES};{_ACCESS};{_REPOSITORIES};{_GUIDES}".split(";"):
         db.execute(statement)
     _code_vectors_by_sign(db)
     db.execute("PRAGMA user_version = 3")
@@ -197,8 +197,66 @@ ALTER TABLE remarks RENAME stamp TO template;
 DROP INDEX remarks_by_stamp;
 CREATE INDEX remarks_by_template ON remarks (template, category, review_pk)
     WHERE template IS NOT NULL;
-ALTER TABLE reviews RENAME stamps TO field_versions
+ALTER TABLE reviews RENAME stamps TO field_versions;
+ALTER TABLE former_homes RENAME TO former_projects;
+ALTER TABLE former_projects RENAME mark TO key;
+UPDATE forgotten SET kind = 'author in any order' WHERE kind = 'author'
 """
+
+_ACCESS = """
+ALTER TABLE restricted_patterns RENAME channel TO channels;
+ALTER TABLE projects RENAME channel TO channels;
+ALTER TABLE projects RENAME hidden TO privacy;
+ALTER TABLE projects ADD pattern TEXT;
+ALTER TABLE projects ADD opened TEXT;
+ALTER TABLE projects ADD folded_name TEXT;
+CREATE UNIQUE INDEX projects_by_name ON projects (folded_name);
+ALTER TABLE reviews ADD repository_key TEXT;
+CREATE INDEX reviews_by_project ON reviews (project_pk, repository_key);
+CREATE INDEX reviews_by_repository_key ON reviews (repository_key, project_pk)
+"""
+
+_REPOSITORIES = """
+DROP TRIGGER source_followed;
+DROP TRIGGER source_moved;
+ALTER TABLE addresses RENAME TO old_addresses;
+ALTER TABLE supplied RENAME TO old_supplied;
+CREATE TABLE repositories (
+    pk INTEGER PRIMARY KEY AUTOINCREMENT, server TEXT NOT NULL, forge_id TEXT,
+    address TEXT NOT NULL, project_pk INTEGER NOT NULL, is_followed INTEGER NOT NULL DEFAULT 0,
+    is_left_out INTEGER NOT NULL DEFAULT 0, cursor TEXT, round INTEGER NOT NULL DEFAULT 0,
+    set_aside TEXT, since TEXT, read_from TEXT, last_success TEXT, last_error TEXT,
+    UNIQUE (forge_id, server));
+CREATE INDEX repositories_by_project ON repositories (project_pk);
+CREATE TABLE addresses (key TEXT PRIMARY KEY, repository_pk INTEGER NOT NULL) WITHOUT ROWID;
+CREATE INDEX addresses_by_repository ON addresses (repository_pk);
+CREATE TABLE supplied (
+    comment_pk INTEGER PRIMARY KEY, repository_pk INTEGER NOT NULL, round INTEGER NOT NULL);
+CREATE INDEX supplied_by_repository ON supplied (repository_pk, round);
+ALTER TABLE reviews ADD repository_pk INTEGER;
+ALTER TABLE reviews ADD checked_at TEXT;
+ALTER TABLE reviews ADD check_due_at TEXT;
+ALTER TABLE reviews ADD misses INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX reviews_by_check ON reviews (repository_pk, checked_at) WHERE repository_pk NOT NULL;
+CREATE INDEX reviews_by_due_check ON reviews (repository_pk, check_due_at)
+    WHERE repository_pk NOT NULL;
+CREATE TABLE dropped_files (
+    path TEXT PRIMARY KEY, signature TEXT, comments INTEGER NOT NULL, last_success TEXT,
+    last_error TEXT);
+INSERT INTO dropped_files SELECT address, cursor, comments, last_success, last_error FROM sources
+    WHERE project IS NULL ORDER BY pk
+"""
+
+# Nothing fills these yet. They are for written guides, and for a mark on all remarks up to a day.
+_GUIDES = """
+CREATE TABLE documents (
+    pk INTEGER PRIMARY KEY AUTOINCREMENT, project_pk INTEGER NOT NULL, repository_pk INTEGER,
+    url TEXT NOT NULL, title TEXT, body TEXT NOT NULL, updated_at TEXT, UNIQUE (project_pk, url));
+ALTER TABLE marks ADD covers_before TEXT
+"""
+
+# Format 3 keeps these until repairs.py has read them.
+REPLACED_TABLES = ["sources", "old_addresses", "old_supplied"]
 
 
 def _code_vectors_by_sign(db: Database) -> None:

@@ -1,26 +1,32 @@
 """Takes things out for good."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.errors import NotFoundError, PrecedentError
-from bot.identity import digest, fold, person_digest, person_key
+from bot.errors import NotFoundError, PrecedentError, UsageError
+from bot.identity import digest, fold
 from bot.knowledge import erasure
 from bot.knowledge.access.moves import reviews_elsewhere
-from bot.knowledge.access.projects import Projects, Repositories
+from bot.knowledge.access.projects import Project, Projects
+from bot.knowledge.access.resolver import resolve
 from bot.knowledge.file import marks
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.file.rows import comments_at
-from bot.knowledge.forgetting import undo
+from bot.knowledge.following.repositories import Repositories
+from bot.knowledge.forgetting import people, undo
 from bot.knowledge.index.update import index_reviews
 from bot.knowledge.read import lookup
 from bot.knowledge.state.store import State
 from bot.knowledge.state.traces import Traces
-from bot.knowledge.store.exclusions import Exclusions, page_digest, review_identity
-from bot.knowledge.store.placement import remember_homes
-from bot.knowledge.store.writer import storing
-from bot.models import ForgetTarget, Removal
+from bot.knowledge.store.exclusions import Exclusions, page_digest, person_rules, review_identity
+from bot.knowledge.store.placement import remember_projects
+from bot.knowledge.store.writer import Batch, storing
+from bot.models import Comment, ForgetTarget, Removal, Review
+from bot.patterns import is_pattern
+from bot.text.formatting import in_words
+
+_READ_AT_ONCE = 500
 
 
 @dataclass
@@ -32,7 +38,7 @@ class _Plan:
     comment_pks: list[int] = field(default_factory=list)
     review_pks: list[int] = field(default_factory=list)
     described_pks: list[int] = field(default_factory=list)  # They lose author and description.
-    project: str | None = None
+    project: Project | None = None
     people: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # By which a question might name it.
     is_repeat: bool = False
@@ -55,13 +61,11 @@ def forget(db: Database, state: State, target: ForgetTarget) -> Removal:
     with storing(db) as batch:
         planned = _plan(db, target)
         if not planned.is_repeat:
-            _delete_traces(db, state, planned)
             _add_rules(db, planned.rules)
-            remember_homes(db, planned.review_pks, planned.project)
-            batch.remove(planned.comment_pks, buried_as="forgotten" if target.comment else None)
-            _delete_reviews(db, planned)
-            if planned.project:
-                _delete_sources(db, planned.project)
+            remember_projects(
+                db, planned.review_pks, planned.project.name if planned.project else None
+            )
+            _delete(db, state, batch, planned, is_single=bool(target.comment))
             erasure.schedule(db, _job_name(target))
     try:
         erasure.finish(db)
@@ -95,33 +99,19 @@ def _plan(db: Database, target: ForgetTarget) -> _Plan:
 
 
 def _plan_author(db: Database, name: str) -> _Plan:
-    people = db.execute(
-        """SELECT coalesce(author, ''), coalesce(author_name, '') FROM comments
-           UNION SELECT review_author, '' FROM reviews WHERE review_author > ''"""
-    ).fetchall()
-
-    def names_of(keys: set[str]) -> set[str]:
-        """Returns both names of everybody who has one of these."""
-        names = set()
-        for handle, full_name in people:
-            if keys & {person_key(handle), person_key(full_name)}:
-                names.update([handle, full_name])
-        return {each for each in names if person_key(each)}
-
-    names = names_of({person_key(name)} - {""})
-    if not names:
-        raise NotFoundError(f"Nothing here is by {name}.")
-    # Mail knows by their full name the person whom a forge knows by a handle.
-    names = names_of(set(map(person_key, names)))
-    spelled = json_list(names)
-    by_person = f"SELECT pk FROM comments WHERE author {ANY_OF} OR author_name {ANY_OF}"
+    person = people.identify(db, name)
+    label = f"everything by {', '.join(person.names)}"
+    if person.namesakes:
+        label += f" (but nothing by {in_words(person.namesakes, 'or')}, who has the same name)"
+    signatures = json_list(person.signatures)
+    by_person = f"SELECT pk FROM comments WHERE coalesce(nullif(author, ''), author_name) {ANY_OF}"
     return _Plan(
-        f"everything by {', '.join(sorted(names))}",
-        rules=[("author", person_digest(each)) for each in names],
-        comment_pks=db.column(by_person, spelled, spelled),
-        described_pks=db.column(f"SELECT pk FROM reviews WHERE review_author {ANY_OF}", spelled),
-        people=sorted(names),
-        names=sorted(names),
+        label,
+        rules=sorted({person_rules(each)[0] for each in person.signatures}),
+        comment_pks=db.column(by_person, signatures),
+        described_pks=db.column(f"SELECT pk FROM reviews WHERE review_author {ANY_OF}", signatures),
+        people=person.names,
+        names=person.names,
     )
 
 
@@ -156,35 +146,31 @@ def _plan_review(db: Database, name: str, project: str | None) -> _Plan:
         key = db.value("SELECT key FROM reviews WHERE pk = ?", planned.review_pks[0])
         urls = db.column(f"SELECT url FROM comments WHERE review_pk {ANY_OF}", json_list(found))
         planned.rules = [("review", f"{(review.project or '').casefold()} {key}")]
-        planned.rules += [("page", mark) for mark in set(map(page_digest, urls))]
+        planned.rules += [("page", page) for page in set(map(page_digest, urls))]
     planned.comment_pks = _comments_in(db, planned.review_pks)
     return planned
 
 
 def _plan_project(db: Database, name: str) -> _Plan:
     projects = Projects(db)
-    spellings = [project.name for project in projects.spellings(name)]
-    names = json_list(spellings)
-    own_pks = db.column(
-        f"""SELECT reviews.pk FROM reviews JOIN projects ON projects.pk = project_pk
-            WHERE name {ANY_OF}""",
-        names,
-    )
-    if not spellings or (not own_pks and Exclusions(db).bars_project(name)):
+    meaning = resolve(db, name, projects.all())
+    if is_pattern(name) and meaning.is_pattern:
+        raise UsageError("A pattern cannot be forgotten. Name each project by itself.")
+    # Repeated, the command must not come to mean another project that ends alike.
+    is_forgotten = Exclusions(db).bars_project
+    project = projects.get(name) if is_forgotten(name) else meaning.one()
+    hidden = projects.hidden_reviews_of(project)
+    query = "SELECT pk FROM reviews WHERE project_pk IN (?, ?)"
+    own_pks = db.column(query, project.pk, hidden.pk)
+    if not own_pks and is_forgotten(project.name):
         raise NotFoundError(f"There is no project {name}.")
-    planned = _Plan(f"the project {spellings[0]}", [("project", fold(name))], project=spellings[0])
-    planned.names = [spellings[0].rpartition("/")[2]]
-    # Without its forge's id, a renamed repository would be followed afresh under its new name.
-    if db.value(f"SELECT 1 FROM sources WHERE project {ANY_OF} AND repository_id IS NULL", names):
-        for key in Repositories(db).keys_of(name):
-            other_name = key.partition("/")[2]
-            if not projects.spellings(other_name):
-                planned.rules.append(("project", fold(other_name)))
-    elsewhere = reviews_elsewhere(db, name)
+    planned = _Plan(f"the project {project.name}", [("project", fold(project.name))])
+    planned.project, planned.names = project, [project.name.rpartition("/")[2]]
+    elsewhere = [each for each in reviews_elsewhere(db, project) if each.project != hidden.name]
     if elsewhere:
-        holders = sorted({holder for _, _, holder in elsewhere})
+        holders = sorted({review.project for review in elsewhere})
         planned.label += f", with its reviews in {', '.join(holders)}"
-    planned.review_pks = own_pks + [pk for pk, _, _ in elsewhere]
+    planned.review_pks = own_pks + [review.pk for review in elsewhere]
     planned.comment_pks = _comments_in(db, planned.review_pks)
     return planned
 
@@ -200,7 +186,7 @@ def _delete_traces(db: Database, state: State, planned: _Plan) -> None:
         query = f"SELECT 1 FROM comments WHERE instr(lower(body), ?) AND pk NOT {ANY_OF} LIMIT 1"
         return bool(db.value(query, word, json_list(planned.comment_pks)))
 
-    projects = [planned.project] if planned.project else []
+    projects = [planned.project.name] if planned.project else []
     texts = partial(_texts, db, planned)
     traces = Traces(projects, planned.people, planned.names, texts, is_said_elsewhere)
     marks.forget_maintainer(db, [*planned.people, *state.delete_traces(traces)])
@@ -226,22 +212,56 @@ def _add_rules(db: Database, rules: list[tuple[str, str]]) -> None:
     db.table("forgotten").insert_all(rows, replace=True)
 
 
-def _delete_reviews(db: Database, planned: _Plan) -> None:
+def _delete(db: Database, state: State, batch: Batch, planned: _Plan, *, is_single: bool) -> None:
+    _delete_traces(db, state, planned)
+    batch.remove(planned.comment_pks, reason="forgotten" if is_single else None)
     db.table("reviews").delete_where(f"pk {ANY_OF}", [json_list(planned.review_pks)])
     db.execute(
         f"UPDATE reviews SET review_author = NULL, review_description = NULL WHERE pk {ANY_OF}",
         json_list(planned.described_pks),
     )
     index_reviews(db, planned.review_pks + planned.described_pks)
+    if planned.project:
+        repositories = Repositories(db)
+        for repository in repositories.of_project(planned.project):
+            repositories.unfollow(repository)
+        query = "DELETE FROM tombstones WHERE project = ? AND NOT forgotten"
+        db.execute(query, planned.project.name)
 
 
-def _delete_sources(db: Database, project: str) -> None:
-    """Stops following a project, and drops the tombstones of what was deleted at its source."""
-    names = db.column("SELECT project FROM sources UNION SELECT project FROM tombstones")
-    spellings = json_list(name for name in names if name and fold(name) == fold(project))
-    db.execute(
-        f"DELETE FROM supplied WHERE source_pk IN (SELECT pk FROM sources WHERE project {ANY_OF})",
-        spellings,
-    )
-    db.table("sources").delete_where(f"project {ANY_OF}", [spellings])
-    db.table("tombstones").delete_where(f"project {ANY_OF} AND NOT forgotten", [spellings])
+def remove_excluded(db: Database, stays: Callable[[Comment], bool]) -> None:
+    """Removes all that the stored rules keep out, as after they were copied from another file."""
+    with storing(db) as batch:
+        exclusions, placement = batch.exclusions, batch.placement
+        planned = _Plan("")
+        query = "SELECT reviews.*, name FROM reviews JOIN projects ON projects.pk = project_pk"
+        for row in db.execute(query).fetchall():
+            review = Review(**row, project=row["name"])
+            has_no_place = review.review_url and not placement.destination_of(review)
+            if has_no_place or exclusions.bars_review(review, row["key"]):
+                planned.review_pks.append(row["pk"])
+                planned.names += filter(None, [review.review, review.review_title])
+            elif exclusions.bars_person(review.review_author):
+                planned.described_pks.append(row["pk"])
+                planned.people.append(review.review_author or "")
+        gone = set(_comments_in(db, planned.review_pks))
+        pks = db.column("SELECT pk FROM comments")
+        for start in range(0, len(pks), _READ_AT_ONCE):
+            for pk, comment in comments_at(db, pks[start : start + _READ_AT_ONCE]).items():
+                if stays(comment):
+                    continue
+                if exclusions.bars_person(comment.author, comment.author_name):
+                    planned.people += filter(None, [comment.author, comment.author_name])
+                is_barred = exclusions.bars_comment(comment, is_live=False)
+                if is_barred or not placement.destination_of(comment):
+                    gone.add(pk)
+        planned.comment_pks, planned.people = sorted(gone), sorted(set(planned.people))
+        planned.names += planned.people
+        _delete(db, State(db), batch, planned, is_single=False)
+        for project in placement.projects.all():
+            if exclusions.bars_project(project.name):
+                names = [project.name.rpartition("/")[2]]
+                _delete(
+                    db, State(db), batch, _Plan("", project=project, names=names), is_single=False
+                )
+        erasure.schedule(db, "restore")

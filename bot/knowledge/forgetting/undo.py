@@ -5,11 +5,12 @@ from typing import Any
 
 from bot import links
 from bot.errors import AmbiguousNameError, NotFoundError
-from bot.identity import fold, person_digest
-from bot.knowledge.access.projects import Repositories
+from bot.identity import fold
+from bot.knowledge.access.addresses import Addresses
+from bot.knowledge.access.resolver import meant_among
 from bot.knowledge.file.database import ANY_OF, Database, json_list
-from bot.knowledge.read.lookup import projects_meant
-from bot.knowledge.store.exclusions import page_digest
+from bot.knowledge.following.repositories import Repositories
+from bot.knowledge.store.exclusions import page_digest, person_rules
 from bot.models import ForgetTarget
 from bot.redaction import redact_link
 
@@ -39,12 +40,13 @@ def undo(db: Database, target: ForgetTarget) -> None:
             link_keys = _lift_tombstones(db, _tombstones_named(db, target.comment, target.project))
         else:
             link_keys = _lift_rules(db, _rules_named(db, target))
-        repositories = Repositories(db)
-        projects = {fold(repositories.project_of(key) or "") for key in link_keys}
-        for pk, project in db.execute("SELECT pk, project FROM sources").fetchall():
-            # A dropped file may hold anything, and a person may have written anywhere.
-            if project is None or target.author or fold(project) in projects:
-                db.table("sources").update(pk, {"cursor": None})
+        addresses, repositories = Addresses(db), Repositories(db)
+        projects = set(map(addresses.project_of, link_keys))
+        # A dropped file may have anything, and a person may have written anywhere.
+        db.execute("UPDATE dropped_files SET signature = NULL")
+        for repository in repositories.followed():
+            if target.author or repository.project in projects:
+                repositories.update(repository, cursor=None)
 
 
 def _lift_tombstones(db: Database, tombstones: list[dict[str, Any]]) -> list[str]:
@@ -60,20 +62,20 @@ def _lift_tombstones(db: Database, tombstones: list[dict[str, Any]]) -> list[str
 
 def _lift_rules(db: Database, rules: list[_Rule]) -> list[str]:
     """Deletes the rules and their companions, and returns the keys of the reviews they barred."""
-    groups = json_list(rule.together for rule in rules)
-    values = set(db.column(f"SELECT value FROM forgotten WHERE together {ANY_OF}", groups))
-    db.table("forgotten").delete_where(f"together {ANY_OF}", [groups])
-    homes = db.execute("SELECT mark, project FROM former_homes")
-    return [*values, *(mark for mark, project in homes if fold(project) in values)]
+    together = json_list(rule.together for rule in rules)
+    values = set(db.column(f"SELECT value FROM forgotten WHERE together {ANY_OF}", together))
+    db.table("forgotten").delete_where(f"together {ANY_OF}", [together])
+    former = db.execute("SELECT key, project FROM former_projects")
+    return [*values, *(key for key, project in former if fold(project) in values)]
 
 
 def _tombstones_named(db: Database, name: str, project: str | None) -> list[dict[str, Any]]:
     name = redact_link(name)
-    names = [name, name, Repositories(db).current_link(name)]
+    names = [name, name, Addresses(db).current_link(name)]
     found = list(
         db.table("tombstones").rows_where("forgotten AND (id = ? OR url IN (?, ?))", names)
     )
-    meant = projects_meant((tombstone["project"] for tombstone in found), project)
+    meant = meant_among(db, project, (tombstone["project"] for tombstone in found))
     return [tombstone for tombstone in found if tombstone["project"] in meant]
 
 
@@ -81,18 +83,23 @@ def _rules_named(db: Database, target: ForgetTarget) -> list[_Rule]:
     rules = [_Rule(**row) for row in db.table("forgotten").rows]
     if target.review:
         return _review_rules(db, rules, redact_link(target.review), target.project)
-    wanted = ("project", fold(target.project or ""))
     if target.author:
-        wanted = ("author", person_digest(target.author))
-    return [rule for rule in rules if (rule.kind, fold(rule.value)) == wanted]
+        return [rule for rule in rules if (rule.kind, rule.value) in person_rules(target.author)]
+    forgotten = {rule.value: rule for rule in rules if rule.kind == "project"}
+    # A forgotten project is empty, which would let one that ends alike come before it.
+    name = fold(target.project or "")
+    meant = [name] if name in forgotten else sorted(meant_among(db, name, forgotten))
+    if len(meant) > 1:
+        raise AmbiguousNameError(f"{target.project} could be {' or '.join(meant)}.")
+    return [forgotten[each] for each in meant]
 
 
 def _review_rules(db: Database, rules: list[_Rule], name: str, project: str | None) -> list[_Rule]:
-    repositories = Repositories(db)
+    addresses = Addresses(db)
     named_project, names = links.review_names(" ".join(name.casefold().split()))
     names = [each.casefold() for each in names]
     project = project or named_project
-    link_keys = {links.link_key(name), links.link_key(repositories.current_link(name))}
+    link_keys = {links.link_key(name), links.link_key(addresses.current_link(name))}
 
     def is_meant(rule: _Rule) -> bool:
         if rule.kind == "page":
@@ -103,10 +110,10 @@ def _review_rules(db: Database, rules: list[_Rule], name: str, project: str | No
             return True
         link = links.review_with_key(rule.value)
         if link and link.name.casefold() in names:
-            owners = (link.repository, repositories.project_of(rule.value))
-            return not link.repository or any(links.names_project(o, project) for o in owners)
+            owners = (link.repository, addresses.project_of(rule.value))
+            return not link.repository or bool(meant_among(db, project, owners))
         owner, _, label = rule.value.partition(" named ")
-        return label in names and links.names_project(owner, project)
+        return label in names and bool(meant_among(db, project, [owner]))
 
     meant = list(filter(is_meant, rules))
     if len({rule.together for rule in meant}) > 1:

@@ -7,9 +7,8 @@ from enum import IntEnum
 from typing import NamedTuple, Self
 
 from bot.identity import digest, person_key
-from bot.knowledge.file import hunks
 from bot.knowledge.file.database import ANY_OF, Database, json_list
-from bot.knowledge.file.rows import FROM_COMMENTS
+from bot.knowledge.file.rows import FROM_COMMENTS, PACKED_HUNK, unpack_hunk
 from bot.ml.remark_kind import KindProbabilities, default_model
 from bot.models import Comment
 from bot.sources import forges
@@ -131,7 +130,7 @@ def read_fields(db: Database, pks: Collection[int]) -> list[StoredFields]:
     """Reads these comments in the order of their keys. It is far quicker than `comments_at`."""
     rows = db.execute(
         f"""SELECT comments.pk, review_pk, project_pk, author_name, created_at, body,
-                   {hunks.PACKED}, path, reply_to IS NOT NULL, author, is_bot, projects.name,
+                   {PACKED_HUNK}, path, reply_to IS NOT NULL, author, is_bot, projects.name,
                    review_author
             {FROM_COMMENTS} WHERE comments.pk {ANY_OF} ORDER BY 1""",
         json_list(pks),
@@ -139,7 +138,7 @@ def read_fields(db: Database, pks: Collection[int]) -> list[StoredFields]:
     rows.row_factory = None
     found = []
     for pk, review_pk, project_pk, author_name, created_at, body, packed, *others in rows:
-        analyzed = AnalyzedFields(body, _last_lines(hunks.unpack(packed)), *others)
+        analyzed = AnalyzedFields(body, _last_lines(unpack_hunk(packed)), *others)
         written_on = date.fromisoformat(created_at[:10]) if created_at else None
         found.append(StoredFields(pk, review_pk, project_pk, author_name, written_on, analyzed))
     return found

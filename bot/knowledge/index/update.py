@@ -19,6 +19,7 @@ from bot.knowledge.index.columns import day_number, pack_row
 from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary
 
 _LONGEST_LENGTH = 0xFFFF
+_INDEXED_AT_ONCE = 2000
 
 
 @dataclass(slots=True)
@@ -33,8 +34,12 @@ class _Analyzed:
 
 def index_comments(db: Database, pks: Collection[int], analyses: Analyses = NOTHING_AHEAD) -> None:
     """Indexes these comments afresh, whether they are new, changed or gone."""
-    if not pks:
-        return
+    ordered = sorted(pks)
+    for start in range(0, len(ordered), _INDEXED_AT_ONCE):
+        _index_batch(db, ordered[start : start + _INDEXED_AT_ONCE], analyses)
+
+
+def _index_batch(db: Database, pks: Collection[int], analyses: Analyses) -> None:
     stored = read_fields(db, pks)
     batch = list(map(_Analyzed, stored, analyses.of_comments([each.analyzed for each in stored])))
     old_terms = _remove_terms(db, pks)

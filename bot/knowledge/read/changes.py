@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot import links
-from bot.knowledge.access.projects import Repositories
+from bot.knowledge.access.addresses import Addresses
+from bot.knowledge.access.resolver import meant_among
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.index.words import any_of_runs
 from bot.models import Change
@@ -44,11 +45,12 @@ class ChangeReader:
     def named(self, name: str) -> list[IndexedChange]:
         """Returns the changes that a link, or a name such as D12 or api#12, may mean."""
         if links.host_of(name):
-            current = Repositories(self._db).current_link(name)
+            current = Addresses(self._db).current_link(name)
             return self._select("key = ?", links.link_key(current))
         project, names = links.review_names(name)
         found = self._select(f"review {ANY_OF}", json_list(names))
-        return [each for each in found if links.names_project(each.change.project, project)]
+        meant = meant_among(self._db, project, (each.change.project for each in found))
+        return [each for each in found if each.change.project in meant]
 
     def matching(self, in_title: Runs, in_description: list[Runs]) -> list[IndexedChange]:
         """Returns the latest changes that match by their title or by their description.

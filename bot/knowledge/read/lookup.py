@@ -1,25 +1,19 @@
 """Finds the one comment or review that a user means by a name."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from bot import links
 from bot.errors import AmbiguousNameError, NotFoundError
-from bot.identity import fold
-from bot.knowledge.access.projects import Repositories
+from bot.knowledge.access.addresses import Addresses
+from bot.knowledge.access.projects import Projects, visible
+from bot.knowledge.access.resolver import meant_among
 from bot.knowledge.file.database import Database, json_list
 from bot.knowledge.file.rows import FROM_COMMENTS, comments_where, comments_with_id
 from bot.knowledge.store.exclusions import review_identity
-from bot.models import Comment, Review
+from bot.models import Comment, Review, Viewer
 from bot.redaction import redact_link
 
 _MOST_CHOICES = 5
-
-
-def projects_meant(candidates: Iterable[str | None], name: str | None) -> set[str]:
-    """Returns the projects that `name` means: its own if that is there, else those that end so."""
-    fitting = {project for project in candidates if project and links.names_project(project, name)}
-    exact = {project for project in fitting if fold(project) == fold(name or "")}
-    return exact or fitting
 
 
 def find_comment(
@@ -34,9 +28,9 @@ def find_comment(
     """
     name = redact_link(name)
     for found in _comments_named(db, name):
-        visible = {pk: comment for pk, comment in found.items() if is_visible(pk)}
-        meant = projects_meant((comment.project for comment in visible.values()), project)
-        matches = [(pk, comment) for pk, comment in visible.items() if comment.project in meant]
+        shown = {pk: comment for pk, comment in found.items() if is_visible(pk)}
+        meant = meant_among(db, project, (comment.project for comment in shown.values()))
+        matches = [(pk, comment) for pk, comment in shown.items() if comment.project in meant]
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -45,20 +39,18 @@ def find_comment(
     raise NotFoundError(f"No comment has the id or link {name}.")
 
 
-def is_in_projects(db: Database, projects: Collection[str] | None) -> Callable[[int], bool]:
-    """Returns a test of whether a comment is in one of these projects. None stands for all."""
-    if projects is None:
-        return lambda pk: True
-    names = {projects} if isinstance(projects, str) else set(projects)
-    query = f"SELECT projects.name {FROM_COMMENTS} WHERE comments.pk = ?"
-    return lambda pk: db.value(query, pk) in names
+def is_visible_to(db: Database, viewer: Viewer) -> Callable[[int], bool]:
+    """Returns a test of whether the viewer may see the comment that has a key."""
+    projects = visible(viewer, Projects(db).all())
+    query = f"SELECT project_pk {FROM_COMMENTS} WHERE comments.pk = ?"
+    return lambda pk: db.value(query, pk) in projects
 
 
 def _comments_named(db: Database, name: str) -> Iterator[dict[int, Comment]]:
     """Yields the results of each way to look, the quickest first."""
     yield comments_with_id(db, name)
     if ":" in name or "/" in name:
-        current = Repositories(db).current_link(name)
+        current = Addresses(db).current_link(name)
         key = links.link_key(current)
         yield comments_where(db, "key = ? AND url IN (?, ?)", key, name, current)
         yield comments_where(db, "url IN (?, ?)", name, current)
@@ -66,7 +58,7 @@ def _comments_named(db: Database, name: str) -> Iterator[dict[int, Comment]]:
 
 def find_review(db: Database, name: str, project: str | None = None) -> dict[int, Review]:
     """Returns the rows, by key, of the review that has this link, name or title."""
-    repositories = Repositories(db)
+    addresses = Addresses(db)
     name = redact_link(name)
     names: list[str] = []
     if not links.host_of(name):
@@ -77,13 +69,13 @@ def find_review(db: Database, name: str, project: str | None = None) -> dict[int
             WHERE key = ?1 OR review IN (SELECT value FROM json_each(?2)) OR review_title = ?3
             OR reviews.pk IN (SELECT review_pk {FROM_COMMENTS}
                               WHERE review_url IS NULL AND url = ?3)""",
-        links.link_key(repositories.current_link(name)),
+        links.link_key(addresses.current_link(name)),
         json_list(names),
         name,
     ).fetchall()
-    meant = projects_meant((row["project"] for row in rows), project)
+    meant = meant_among(db, project, (row["project"] for row in rows))
     found = {
-        row["pk"]: repositories.with_current_links(Review.model_validate(dict(row)))
+        row["pk"]: addresses.with_current_links(Review.model_validate(dict(row)))
         for row in rows
         if row["project"] in meant
     }

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from bot import links
-from bot.identity import person_key
+import numpy as np
+
+from bot.identity import fold, person_key
+from bot.knowledge.access.projects import Project
+from bot.knowledge.access.resolver import resolve
 from bot.knowledge.file.database import ANY_OF, Database, json_list
-from bot.patterns import is_pattern, matches_project
+from bot.knowledge.index.columns import Columns
+from bot.patterns import is_pattern
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,11 @@ class Speaker:
 class Names:
     """Resolves names within the projects that one asker may see."""
 
-    def __init__(self, db: Database, projects: dict[int, str]) -> None:
+    def __init__(self, db: Database, visible: dict[int, Project], columns: Columns) -> None:
+        self.visible = visible
         self._db = db
-        self._projects = projects
-        self._in_projects = f"project_pk IN ({', '.join(map(str, projects))})"
+        self._columns = columns
+        self._in_projects = f"project_pk IN ({', '.join(map(str, visible))})"
 
     @cached_property
     def all_people(self) -> list[Speaker]:
@@ -62,32 +67,43 @@ class Names:
         """Returns the keys of the paths that contain a text, if need be as whole names."""
         if whole_parts:
             text = "/" + text.removeprefix("./").strip("/") + "/"
-        return self._db.column(
+        found = self._db.column(
             f"""SELECT pk FROM paths WHERE {self._in_projects}
                 AND instr(lower('/' || path || '/'), lower(?))""",
             text,
         )
+        if not found:
+            return []
+        in_use = np.bincount(self._columns.path, minlength=max(found) + 1)
+        return [pk for pk in found if in_use[pk]]
 
     def projects(self, name: str) -> list[int]:
-        """Returns the key of the project so named, else of those that end in it or match it."""
-        known = self._projects.items()
-        exact = [pk for pk, project in known if project.casefold() == name.casefold()]
+        """Returns the keys of the projects that a name or a pattern means."""
         # A bare word with a star, such as `char*`, is more likely code.
-        if is_pattern(name) and not exact and ("/" in name or "-" in name):
-            whole = [pk for pk, project in known if matches_project(name, project)]
-            return whole or [pk for pk, project in known if matches_project(f"*/{name}", project)]
-        return exact or [pk for pk, project in known if links.names_project(project, name)]
+        if is_pattern(name) and "/" not in name and "-" not in name:
+            return []
+        found = resolve(self._db, name, self.visible.values()).projects
+        if is_pattern(name) and not found:
+            found = resolve(self._db, f"*/{name}", self.visible.values()).projects
+        return [project.pk for project in found]
 
     def project_keys(self, names: Iterable[str]) -> list[int]:
         """Returns the keys of the projects that any of these names means."""
         return [pk for name in names for pk in self.projects(name)]
 
     def synced_at(self, projects: Collection[str]) -> datetime | None:
-        """Returns when the stalest of these projects' sources last synced."""
-        query = f"SELECT min(last_success) FROM sources WHERE project COLLATE NOCASE {ANY_OF}"
-        moment = self._db.value(query, json_list(projects))
+        """Returns when the stalest of these projects' repositories last synced."""
+        query = f"""SELECT min(last_success) FROM projects CROSS JOIN repositories
+                    ON project_pk = projects.pk WHERE folded_name {ANY_OF}"""
+        moment = self._db.value(query, json_list(map(fold, projects)))
         return datetime.fromisoformat(moment) if moment else None
 
     def _people_where(self, condition: str, *parameters: object) -> list[Speaker]:
         query = f"SELECT pk, handle, name FROM people WHERE {self._in_projects} AND ({condition})"
-        return [Speaker(*row) for row in self._db.execute(query, *parameters)]
+        found = [Speaker(*row) for row in self._db.execute(query, *parameters)]
+        return [person for person in found if person.pk in self._people_with_comments]
+
+    @cached_property
+    def _people_with_comments(self) -> set[int]:
+        # A name outlasts comments that were deleted or moved to where fewer may read them.
+        return set(np.flatnonzero(np.bincount(self._columns.person)).tolist())

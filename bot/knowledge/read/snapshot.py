@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from bot.errors import PrecedentError
-from bot.knowledge.access.visibility import visible
+from bot.knowledge.access.projects import Projects, visible
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.marks import load_marks
 from bot.knowledge.index.columns import Columns
@@ -88,11 +88,16 @@ class Readers:
                 if columns is not self._columns:
                     self._columns, self._postings = columns, Postings()
                 postings = self._postings
-            projects = visible(viewer, db)
-            names = Names(db, projects)
+            shown = visible(viewer, Projects(db).all())
+            projects = {pk: project.name for pk, project in shown.items()}
+            names = Names(db, shown, columns)
             scope = Scope(columns, projects, names.people_keys(bots), as_of, load_marks(db))
             index = IndexReader(db, scope, postings, self._vector_index)
             changes = ChangeReader(db, projects)
             yield Snapshot(
-                scope, names, index, changes, lambda other: scope.in_projects(visible(other, db))
+                scope,
+                names,
+                index,
+                changes,
+                lambda other: scope.in_projects(visible(other, shown.values())),
             )

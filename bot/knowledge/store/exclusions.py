@@ -1,10 +1,19 @@
 """Keeps out what must not come back: all that was forgotten, and comments deleted at the source."""
 
 import itertools
+import re
 from collections.abc import Iterable
 
-from bot import links
-from bot.identity import DERIVED_ID_PREFIX, digest, fold, normalized_body, own_words, person_digest
+from bot.identity import (
+    DERIVED_ID_PREFIX,
+    digest,
+    fold,
+    normalized_body,
+    own_words,
+    person_key,
+    speaker_digest,
+)
+from bot.knowledge.access.projects import HIDDEN_REVIEWS
 from bot.knowledge.file.database import Database
 from bot.models import Comment, Review
 
@@ -22,7 +31,17 @@ def review_identity(review: Review) -> str:
 
 def page_digest(url: str) -> str:
     """Returns a hash of the page that a comment's link leads to."""
-    return digest(links.link_key(url.partition("#")[0]))
+    return digest(re.sub(r"^https?://(www\.)?", "", url.partition("#")[0].lower()).rstrip("/"))
+
+
+def person_rules(signature: str | None, full_name: str | None = None) -> list[tuple[str, str]]:
+    """Returns the rules that would keep a person out, beginning with the one that `forget` adds.
+
+    Only hashes are kept, so the looser rules of formats 1 and 2 could not be converted.
+    """
+    names = list(filter(None, [signature, full_name]))
+    rules = [("author", digest(person_key(name))) for name in names[:1]]
+    return rules + [("author in any order", speaker_digest(name)) for name in names]
 
 
 def add_tombstone(db: Database, comment: Comment, ids: Iterable[str], *, forgotten: bool) -> None:
@@ -31,7 +50,7 @@ def add_tombstone(db: Database, comment: Comment, ids: Iterable[str], *, forgott
         comment.review_key(),
         comment.project,
         comment.url,
-        person_digest(comment.author or comment.author_name),
+        speaker_digest(comment.author or comment.author_name),
         digest(normalized_body(comment.body)),
         comment.path or None,
         comment.line or None,
@@ -54,23 +73,22 @@ class Exclusions:
         self._has_tombstones = bool(db.value("SELECT 1 FROM tombstones"))
 
     def bars_project(self, name: str | None) -> bool:
-        """Says whether the project is forgotten."""
-        return ("project", fold(name or "")) in self._rules
+        """Says whether the project is forgotten, or the one whose hidden reviews it has."""
+        names = (name or "", (name or "").removesuffix(HIDDEN_REVIEWS))
+        return bool(self._rules) and any(("project", fold(each)) in self._rules for each in names)
 
-    def bars_person(self, name: str | None) -> bool:
-        """Says whether the person with this handle or full name is forgotten."""
-        return bool(self._rules and name) and ("author", person_digest(name)) in self._rules
+    def bars_person(self, signature: str | None, full_name: str | None = None) -> bool:
+        """Says whether the person who signs so is forgotten. A namesake with a handle is not."""
+        return bool(self._rules) and not self._rules.isdisjoint(person_rules(signature, full_name))
 
-    def bars_review(self, review: Review) -> bool:
-        """Says whether the review or its project is forgotten."""
+    def bars_review(self, review: Review, key: str | None = None) -> bool:
+        """Says whether the review or its project is forgotten. `key` is a stored review's."""
         if not self._rules:
             return False
-        if (
-            self.bars_project(review.project)
-            or ("review", fold(review_identity(review))) in self._rules
-        ):
-            return True
-        return not review.review_url and ("page", page_digest(review.any_link())) in self._rules
+        key = key or review.review_key()
+        rules = {("review", fold(each)) for each in (key, f"{review.project or ''} {key}")}
+        rules.add(("page", page_digest(review.any_link())))
+        return self.bars_project(review.project) or not self._rules.isdisjoint(rules)
 
     def bars_comment(self, comment: Comment, *, is_live: bool, unredacted: str = "") -> bool:
         """Says whether the comment is forgotten or deleted.
@@ -80,17 +98,17 @@ class Exclusions:
         """
         if self.bars_review(comment):
             return True
-        if self.bars_person(comment.author) or self.bars_person(comment.author_name):
+        if self.bars_person(comment.author, comment.author_name):
             return True
         if not self._has_tombstones:
             return False
-        if self._has_buried_id(comment, is_live):
+        if self._has_removed_id(comment, is_live):
             return True
         arrived = unredacted or comment.body
         wordings = {normalized_body(comment.body), normalized_body(arrived), own_words(arrived)}
-        return any(self._has_buried_words(comment, wording, is_live) for wording in wordings)
+        return any(self._has_removed_words(comment, wording, is_live) for wording in wordings)
 
-    def _has_buried_id(self, comment: Comment, is_live: bool) -> bool:
+    def _has_removed_id(self, comment: Comment, is_live: bool) -> bool:
         query = "SELECT rowid, review_key, project, forgotten FROM tombstones WHERE id = ?"
         for rowid, key, project, forgotten in self._db.execute(query, comment.id).fetchall():
             if key != comment.review_key() and fold(project) != fold(comment.project or ""):
@@ -100,10 +118,10 @@ class Exclusions:
             self._db.execute("DELETE FROM tombstones WHERE rowid = ?", rowid)
         return False
 
-    def _has_buried_words(self, comment: Comment, wording: str, is_live: bool) -> bool:
-        speakers = {person_digest(comment.author)}
+    def _has_removed_words(self, comment: Comment, wording: str, is_live: bool) -> bool:
+        speakers = {speaker_digest(comment.author)}
         if comment.author_name:
-            speakers.add(person_digest(comment.author_name))
+            speakers.add(speaker_digest(comment.author_name))
         # Each column with the values that fit. Every combination is one look-up in an index.
         fitting: dict[str, Iterable[object]] = {
             "review_key": [comment.review_key()],

@@ -1,99 +1,127 @@
 """Decides which project a record goes into, so that restrictions and forgetting follow the review.
 
 A record names a project, but its review may be known under another: it is stored there, it was
-stored there until it was forgotten, or its link lies under a followed repository. The record goes
+stored there until it was forgotten, or its link lies under a known repository. The record goes
 where the fewest may read it, and stays out if any of those projects is forgotten.
 """
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 from bot import links
 from bot.identity import digest, fold
-from bot.knowledge.access.projects import Project, Projects, Repositories
+from bot.knowledge.access.addresses import Addresses, repository_key
+from bot.knowledge.access.moves import reviews_with_key
+from bot.knowledge.access.projects import HIDDEN_REVIEWS, Project, Projects
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.file.rows import FROM_COMMENTS
-from bot.knowledge.following.sources import remembered_projects
 from bot.knowledge.store.exclusions import Exclusions, page_digest
 from bot.models import Review
 
 
 @dataclass
-class Home:
+class Destination:
     """The project that a record goes into, and the stored rows of its review that must follow."""
 
-    project: str
-    rows_to_move: list[int] = field(default_factory=list)
+    project: Project
+    rows_to_move: list[int]
 
 
 class Placement:
     """Places the records of one transaction."""
 
-    def __init__(self, db: Database, exclusions: Exclusions) -> None:
+    def __init__(self, db: Database, exclusions: Exclusions, *, is_live: bool = False) -> None:
+        """`is_live` says that the records come from their own repository's forge just now."""
         self.projects = Projects(db)
-        self.repositories = Repositories(db)
-        self.is_live = False  # Whether the records come from their own repository's forge just now.
+        self.addresses = Addresses(db)
         self._db = db
         self._exclusions = exclusions
-        self._has_former_homes = bool(db.value("SELECT 1 FROM former_homes"))
+        self._is_live = is_live
+        self._has_former_projects = bool(db.value("SELECT 1 FROM former_projects"))
         self._pages: defaultdict[int, set[str]] = defaultdict(set)
 
-    def home_of(self, record: Review) -> Home | None:
-        """Returns where the record belongs, or None if that project is forgotten."""
-        named = self.projects.get(record.project or "")
-        rows = self._db.execute(
-            """SELECT reviews.pk, name FROM reviews JOIN projects ON projects.pk = project_pk
-               WHERE key = ? ORDER BY reviews.pk""",
-            record.review_key(),
-        )
-        holders = {pk: self.projects.get(name) for pk, name in rows}
-        followed = self._followed_project(record)
+    def named_project(self, record: Review) -> Project:
+        """Returns the project that a record names."""
+        key = repository_key(_link_key(record)) if self.projects.patterns else None
+        return self.projects.get(record.project or "", key)
+
+    def private_project(self, record: Review) -> Project:
+        """Returns the project of the repository that a record calls private."""
+        owner, named = self.addresses.project_of(_link_key(record)), self.named_project(record)
+        if not owner and self.addresses.is_of_a_repository(named.pk):
+            # That is a namesake on another server, whose sync would say that it is public.
+            owner = f"{links.host_of(record.any_link()) or 'private'}/{named.name}"
+        return self.projects.get(owner) if owner else named
+
+    def destination_of(self, record: Review, wanted: str | None = None) -> Destination | None:
+        """Returns where the record belongs, or None if that project is forgotten.
+
+        `wanted` is the operator's project for it, which counts if it is not open.
+        """
+        named = self.named_project(record)
+        rows = reviews_with_key(self._db, record.review_key())
+        holders = {row.pk: self.projects.get(row.project) for row in rows}
         is_held = named in holders.values()
-        claims = self._former_homes(record, is_held)
-        if self.is_live:
-            claims = self._without_other_repositories(claims, named)
+        owner = self.addresses.project_of(_link_key(record))
+        followed = [self.projects.get(owner)] if owner else []
+        claims = self._former_projects(record, named, is_held, has_owner=bool(owner))
+        claims += self._closed_projects(wanted, None if owner else record)
         if not record.review_url:
-            claims += self._holders_without_link(record, holders, is_held)
+            claims += self._holders_without_link(record, named, holders, is_held)
             holders = {}
         for project in [named, *holders.values(), *followed, *claims]:
             if self._exclusions.bars_project(project.name):
                 return None
-        home = _choose(named, list(holders.values()), followed, claims)
-        moving = [pk for pk, holder in holders.items() if holder != home and home.is_within(holder)]
-        return Home(home.name, moving)
+        # What its forge shows again returns to where it was.
+        is_shown = self._is_live and record.private is None
+        held = [self._shown(each) if is_shown else each for each in holders.values()]
+        claims = [self._shown(each) if is_shown else each for each in claims]
+        closed = [project for project in claims if not project.is_open]
+        home = _choose(named, held, followed, closed)
+        moving = {pk for pk, each in zip(holders, held, strict=True) if home.is_within(each)}
+        limited = [project for project in [*closed, named] if project.channels]
+        if home.is_hidden and limited and not home.has_hidden_reviews:
+            # The hidden repository may turn public, and the channels may not see its reviews.
+            home = limited[0] if self._is_live else self.projects.hidden_reviews_of(limited[0])
+        if record.private == "review":
+            home, moving = self.projects.hidden_reviews_of(home), set(holders)
+        return Destination(home, [pk for pk in moving if holders[pk] != home])
 
-    def _followed_project(self, record: Review) -> list[Project]:
-        link = record.review_url or record.any_link()
-        name = self.repositories.project_of(links.link_key(link))
-        return [self.projects.get(name)] if name else []
+    def _shown(self, project: Project) -> Project:
+        return self.projects.get(project.name.removesuffix(HIDDEN_REVIEWS))
 
-    def _former_homes(self, record: Review, is_held: bool) -> list[Project]:
-        if not self._has_former_homes:
+    def _closed_projects(self, wanted: str | None, record: Review | None) -> list[Project]:
+        """Returns the operator's project and the one that a record's link names, unless open."""
+        projects = [self.projects.get(wanted)] if wanted else []
+        if record and (name := _repository_in(record)):
+            projects.append(self.projects.get(name, repository_key(_link_key(record))))
+        return [project for project in projects if not project.is_open]
+
+    def _former_projects(
+        self, record: Review, named: Project, is_held: bool, *, has_owner: bool
+    ) -> list[Project]:
+        if not self._has_former_projects:
             return []
+        keys = [page_digest(record.any_link())]
         if record.review_url:
-            marks = self.repositories.spellings_of(record.review_key())
-        else:
-            marks = [page_digest(record.any_link())]
-            if not record.review and not is_held:
-                marks.append(digest(record.review_key()))
-        query = f"SELECT project FROM former_homes WHERE mark {ANY_OF}"
-        return [self.projects.get(name) for name in self._db.column(query, json_list(marks))]
-
-    def _without_other_repositories(self, claims: list[Project], own: Project) -> list[Project]:
-        """Drops the claims of repositories that had the address before this one."""
-        others = self._projects_of_repositories - {fold(own.name)}
-        return [project for project in claims if fold(project.name) not in others]
-
-    @cached_property
-    def _projects_of_repositories(self) -> set[str]:
-        return set(map(fold, remembered_projects(self._db).values()))
+            keys += self.addresses.spellings_of(record.review_key())
+        elif not record.review and not is_held:
+            keys.append(digest(record.review_key()))
+        if not has_owner and _repository_in(record):
+            keys.append(links.host_of(record.any_link()) or "")
+        query = f"SELECT project FROM former_projects WHERE key {ANY_OF}"
+        found = [self.projects.get(name) for name in self._db.column(query, json_list(keys))]
+        if not self._is_live:
+            return found
+        # A repository that had the address before this one has no claim to its reviews.
+        is_anothers = self.addresses.is_of_a_repository
+        return [project for project in found if project == named or not is_anothers(project.pk)]
 
     def _holders_without_link(
-        self, record: Review, holders: dict[int, Project], is_held: bool
+        self, record: Review, named: Project, holders: dict[int, Project], is_held: bool
     ) -> list[Project]:
-        """Returns the restricted projects that hold a review which has only a name or a title.
+        """Returns the closed projects that have a review which has only a name or a title.
 
         A number repeats across projects, so it counts only beside a comment from the same page.
         A title counts alone, unless the record's own project has a review of that title too.
@@ -101,7 +129,7 @@ class Placement:
         title_counts = not record.review and not is_held
         found = []
         for pk, project in holders.items():
-            if not project.channels or project == self.projects.get(record.project or ""):
+            if project.is_open or project == named:
                 continue
             if title_counts or page_digest(record.any_link()) in self._pages_of(pk):
                 found.append(project)
@@ -114,45 +142,51 @@ class Placement:
         return self._pages[review_pk]
 
 
+def _link_key(record: Review) -> str:
+    return links.link_key(record.review_url or record.any_link())
+
+
+def _repository_in(record: Review) -> str | None:
+    link = links.review_in(record.review_url or "")
+    return link.repository if link else None
+
+
 def _choose(
-    named: Project, holders: list[Project], followed: list[Project], claims: list[Project]
+    named: Project, holders: list[Project], followed: list[Project], closed: list[Project]
 ) -> Project:
     """Prefers the fewest readers, then the followed repository, then where the review is."""
-    restricted = [project for project in claims if project.channels]
     home = named
     if named not in holders:
-        home = [*holders, *followed, *restricted, named][0]
+        home = [*holders, *followed, *closed, named][0]
     for project in followed:
         if project.is_within(home):
             home = project
-    for project in [*holders, *restricted, named]:
+    for project in [*holders, *closed, named]:
         if project.is_narrower_than(home):
             home = project
     return home
 
 
-def remember_homes(db: Database, review_pks: Collection[int], project: str | None = None) -> None:
+def remember_projects(
+    db: Database, review_pks: Collection[int], project: str | None = None
+) -> None:
     """Notes the project of reviews that are about to be deleted. Titles are kept as hashes."""
     rows = db.execute(
-        f"""SELECT key, review, review_url, name FROM reviews
+        f"""SELECT reviews.key, review, review_url, name FROM reviews
             JOIN projects ON projects.pk = project_pk WHERE reviews.pk {ANY_OF}""",
         json_list(review_pks),
     )
-    repositories = Repositories(db)
-    homes = set()
-    for key, review, review_url, holder in rows:
-        marks = []
-        if review_url:
-            # A repository's address stands for its reviews, until another repository takes it.
-            if fold(repositories.project_of(key) or "") != fold(project or holder):
-                marks.append(key)
-        elif not review:
-            marks.append(digest(key))
-        for mark in marks:
-            homes.update([(mark, holder), (mark, project or holder)])
+    addresses = Addresses(db)
+    former = set()
+    for key, review, review_url, holder in rows.fetchall():
+        # A repository's address stands for its reviews, until another repository takes it.
+        if review_url and fold(addresses.project_of(key) or "") != fold(project or holder):
+            former |= {(key, holder), (key, project or holder)}
+        elif not review_url and not review:
+            former |= {(digest(key), holder), (digest(key), project or holder)}
     rows = db.execute(
         f"SELECT url, name {FROM_COMMENTS} WHERE review_url IS NULL AND review_pk {ANY_OF}",
         json_list(review_pks),
     )
-    homes.update((page_digest(url), holder) for url, holder in rows)
-    db.execute_many("INSERT OR IGNORE INTO former_homes (mark, project) VALUES (?, ?)", homes)
+    former.update((page_digest(url), holder) for url, holder in rows)
+    db.execute_many("INSERT OR IGNORE INTO former_projects (key, project) VALUES (?, ?)", former)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from statistics import mode
 from typing import Any
 
-from bot.knowledge.access.projects import stored_key
+from bot.knowledge import erasure
+from bot.knowledge.access.addresses import repository_key
+from bot.knowledge.access.projects import Projects
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.rows import REVIEW_FIELDS, to_column
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
@@ -16,6 +18,7 @@ from bot.models import Comment, Review
 # A field's version starts with the rank of the copy that gave it, so versions compare as text.
 _FROM_MAIL, _FROM_API, _FROM_FORGE_NOW = "0", "1", "2"
 _OTHER_FIELDS = "*"
+_TEXTS = ("review_title", "review_description")
 
 
 @dataclass
@@ -30,10 +33,13 @@ class _Row:
 
 
 class ReviewRows:
-    """Holds the changes to reviews' rows until they are flushed."""
+    """Collects the changes to reviews' rows until they are flushed."""
 
-    def __init__(self, db: Database, exclusions: Exclusions, is_live: bool) -> None:
+    def __init__(
+        self, db: Database, projects: Projects, exclusions: Exclusions, is_live: bool
+    ) -> None:
         self._db = db
+        self._projects = projects
         self._exclusions = exclusions
         self._is_live = is_live
         self._rows: dict[tuple[str, str], _Row] = {}
@@ -69,6 +75,8 @@ class ReviewRows:
             fields = {name: to_column(value) for name, value in row.fields.items()}
             if fields != row.fields_as_read:
                 reworded.append(row.pk)
+                if any(lost_words(row.fields_as_read[name], fields[name]) for name in _TEXTS):
+                    erasure.schedule(self._db, erasure.SOURCE)
             elif row.field_versions == row.versions_as_read:
                 continue
             self._db.execute(
@@ -84,10 +92,11 @@ class ReviewRows:
     def _row(self, record: Review) -> _Row:
         project, key = record.project or "", record.review_key()
         if (project, key) not in self._rows:
-            place = (key, stored_key(self._db, project))
+            place = (key, self._projects.key_of(project))
             query = "SELECT * FROM reviews WHERE key = ? AND project_pk = ?"
             if not self._db.value(query, *place):
-                self._db.execute("INSERT INTO reviews (key, project_pk) VALUES (?, ?)", *place)
+                insert = "INSERT INTO reviews (key, project_pk, repository_key) VALUES (?, ?, ?)"
+                self._db.execute(insert, *place, repository_key(key))
             stored = self._db.execute(query, *place).fetchone()
             fields = {name: stored[name] for name in REVIEW_FIELDS}
             versions = _unpack_versions(stored["field_versions"])
@@ -95,6 +104,11 @@ class ReviewRows:
                 stored["pk"], fields, versions, dict(fields), dict(versions)
             )
         return self._rows[project, key]
+
+
+def lost_words(before: object, after: object) -> bool:
+    """Says whether an edit took anything out of a text."""
+    return bool(before) and not set(str(before).split()) <= set(str(after or "").split())
 
 
 def _pack_versions(versions: dict[str, str]) -> str:

@@ -7,9 +7,11 @@ from operator import attrgetter
 from typing import Literal
 
 from bot import links
+from bot.errors import PrecedentError
 from bot.identity import is_derived_id
-from bot.knowledge.access.moves import move_review, reindex_comments
-from bot.knowledge.file import hunks
+from bot.knowledge import erasure
+from bot.knowledge.access.moves import move_review, reviews_with_key
+from bot.knowledge.access.restrict import note_privacy, set_audience
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.marks import clear_rule_if_edited, move_mark
 from bot.knowledge.file.rows import (
@@ -19,14 +21,15 @@ from bot.knowledge.file.rows import (
     comments_where,
     comments_with_id,
     delete_comments,
+    store_hunk,
     to_column,
 )
 from bot.knowledge.index.ahead import NOTHING_AHEAD
-from bot.knowledge.store.dedupe import Copy, merged, same_as
+from bot.knowledge.index.update import index_comments
+from bot.knowledge.store.dedupe import Copy, Neighbours, merged, same_as
 from bot.knowledge.store.exclusions import Exclusions, add_tombstone
-from bot.knowledge.store.neighbours import Neighbours
 from bot.knowledge.store.placement import Placement
-from bot.knowledge.store.reviews import ReviewRows
+from bot.knowledge.store.reviews import ReviewRows, lost_words
 from bot.models import Comment, Review
 
 Outcome = Literal["new", "updated", "unchanged", "kept out", "removed"]
@@ -59,12 +62,14 @@ class Batch:
     def __init__(self, db: Database, is_live: bool, after: "Batch | None" = None) -> None:
         self.outcomes: Counter[Outcome] = Counter()
         self.refiled: Counter[str] = Counter()  # By the project that took them from another.
+        self.hidden: set[str] = set()  # The projects without an audience that took a comment.
         self.analyses = NOTHING_AHEAD  # A caller may have worked them out ahead.
+        self.exclusions = Exclusions(db)
+        self.placement = Placement(db, self.exclusions, is_live=is_live)
         self._db = db
         self._is_live = is_live
-        self.exclusions = Exclusions(db)
-        self.placement = Placement(db, self.exclusions)
-        self._reviews = ReviewRows(db, self.exclusions, is_live)
+        self._projects = self.placement.projects
+        self._reviews = ReviewRows(db, self._projects, self.exclusions, is_live)
         self._touched: set[int] = set()
         # By review key, and by whether they hold only the comments with derived ids.
         self._neighbours: dict[tuple[str, bool], Neighbours] = {}
@@ -74,29 +79,66 @@ class Batch:
         if after and after._state_of_file == self._state_of_file:
             self._neighbours = after._neighbours
 
-    def add(self, record: Review) -> int | None:
-        """Stores a comment, or what is known of a review. Returns the comment's key."""
-        arriving = self.placement.repositories.with_current_links(record.redacted())
+    def add(self, record: Review, wanted: str | None = None) -> int | None:
+        """Stores a comment, or what is known of a review. Returns the comment's key.
+
+        If the project `wanted` is not open, the record goes where no more may read it than that.
+        """
+        arriving = self.placement.addresses.with_current_links(record.redacted())
+        if arriving.private == "project":
+            self._note_private(arriving)
         if isinstance(arriving, Comment) and isinstance(record, Comment):
-            return self._add_comment(arriving, record.body)
-        if not self.exclusions.bars_review(arriving) and self._place(arriving):
+            return self._add_comment(arriving, record.body, wanted)
+        if not self.exclusions.bars_review(arriving) and self._place(arriving, wanted):
             self._reviews.note(arriving)
         return None
 
-    def remove(self, pks: Collection[int], *, buried_as: str | None = None) -> None:
-        """Deletes comments. `buried_as`, "deleted" or "forgotten", keeps their copies out too."""
-        if buried_as:
+    def restrict(self, record: Review, channels: tuple[str, ...], wanted: str | None) -> str | None:
+        """Limits the project that a record names to these channels, and returns its name.
+
+        Refuses to show a project to more people, unless it is the one that is `wanted`.
+        """
+        project = self.placement.named_project(record)
+        if self.exclusions.bars_project(project.name) or project.has_hidden_reviews:
+            return None
+        if set(project.channels) == set(channels):
+            return project.name
+        is_synced = self.placement.addresses.is_of_a_repository(project.pk)
+        is_widened = project.channels and not set(channels) <= set(project.channels)
+        if (is_widened or (project.is_hidden and is_synced)) and project.name != wanted:
+            readers = f"for members of {' or '.join(sorted(project.channels))} only"
+            raise PrecedentError(
+                f"These comments belong to {project.name}, which is "
+                f"{readers if project.channels else 'hidden'}. To change that, name the project."
+            )
+        with self._moving():
+            return set_audience(self._db, self._projects, project, channels).name
+
+    def hide_review(self, key: str) -> None:
+        """Moves a review out of sight, until its forge serves it again."""
+        for review in reviews_with_key(self._db, key):
+            hidden = self._projects.hidden_reviews_of(self._projects.get(review.project))
+            with self._moving():
+                move_review(self._db, review.pk, self._projects.key_of(hidden.name), key)
+
+    def remove(
+        self, pks: Collection[int], *, reason: Literal["deleted", "forgotten"] | None = None
+    ) -> None:
+        """Deletes comments. With a `reason`, their copies are kept out too."""
+        if reason:
             for pk, comment in self._stored(comments_at(self._db, pks)).items():
                 aliases = self._db.column("SELECT id FROM aliases WHERE comment_pk = ?", pk)
                 ids = [comment.id or "", *aliases]
-                add_tombstone(self._db, comment, ids, forgotten=buried_as == "forgotten")
+                add_tombstone(self._db, comment, ids, forgotten=reason == "forgotten")
+        if pks and reason == "deleted":
+            erasure.schedule(self._db, erasure.SOURCE)
         self._delete(pks)
         self.outcomes["removed"] += len(pks)
 
     def finish(self) -> None:
         """Writes the reviews' rows, and brings the index up to date."""
         self._reviews.flush(self.analyses)
-        reindex_comments(self._db, self._touched, self.analyses)
+        index_comments(self._db, self._touched, self.analyses)
         for key, derived_only in list(self._neighbours):
             if key not in self._review_keys:
                 del self._neighbours[key, derived_only]
@@ -105,40 +147,51 @@ class Batch:
         """Notes the state in which this batch left the file, for the next batch to compare."""
         self._state_of_file = (self._state_of_file[0], self._db.connection.total_changes)
 
-    def clear_cache(self) -> None:
-        """Drops what is known of stored comments, after something else has moved them."""
+    @contextmanager
+    def _moving(self) -> Iterator[None]:
+        """Lets the block move reviews, by writing and then dropping what is known of them."""
+        self._reviews.flush()
+        yield
         self._neighbours.clear()
 
     def _stored(self, comments: dict[int, Comment]) -> dict[int, Comment]:
         """Updates the links of stored comments, which lag behind a rename until the next sync."""
-        relink = self.placement.repositories.with_current_links
+        relink = self.placement.addresses.with_current_links
         return {pk: relink(comment) for pk, comment in comments.items()}
 
-    def _place(self, record: Review) -> bool:
+    def _note_private(self, record: Review) -> None:
+        project = self.placement.private_project(record)
+        if project.privacy != "private":
+            with self._moving():
+                note_privacy(self._db, self._projects, project, "private")
+        if self.placement.named_project(record).is_open:
+            record.project = project.name
+
+    def _place(self, record: Review, wanted: str | None) -> bool:
         """Sets the record's project to its review's. Returns False if that is forgotten."""
-        home = self.placement.home_of(record)
-        if home is None:
+        destination = self.placement.destination_of(record, wanted)
+        if destination is None:
             return False
-        record.project = home.project
-        key = record.review_key()
+        record.project, key = destination.project.name, record.review_key()
         self._review_keys.add(key)
-        for review_pk in home.rows_to_move:
-            self._reviews.flush()
-            move_review(self._db, review_pk, home.project, key)
-            self._neighbours.pop((key, True), None)
-            self._neighbours.pop((key, False), None)
+        for review_pk in destination.rows_to_move:
+            with self._moving():
+                move_review(self._db, review_pk, self._projects.key_of(record.project), key)
         return True
 
-    def _add_comment(self, comment: Comment, unredacted: str) -> int | None:
+    def _add_comment(self, comment: Comment, unredacted: str, wanted: str | None) -> int | None:
         comment.id = comment.id or comment.derived_id()
-        named = self.placement.projects.get(comment.project or "").name
-        if not self._place(comment) or self.exclusions.bars_comment(
+        named = wanted or self.placement.named_project(comment).name
+        if not self._place(comment, wanted) or self.exclusions.bars_comment(
             comment, is_live=self._is_live, unredacted=unredacted
         ):
             self.outcomes["kept out"] += 1
             return None
-        if comment.project != named:
-            self.refiled[comment.project or ""] += 1
+        project = self._projects.get(comment.project or "")
+        if project.name != named:
+            self.refiled[project.name] += 1
+        if project.is_hidden:
+            self.hidden.add(project.name)
         if comment.reply_to and is_derived_id(comment.reply_to):
             for parent in comments_with_id(self._db, comment.reply_to).values():
                 comment.reply_to = parent.id
@@ -205,6 +258,11 @@ class Batch:
         if _is_unchanged(stored, best) and not self._has_outdated_link(pk, best):
             self.outcomes["unchanged"] += 1
             return pk
+        is_original = stored.has_source_id
+        if is_original and (
+            lost_words(stored.body, best.body) or lost_words(stored.code, best.code)
+        ):
+            erasure.schedule(self._db, erasure.SOURCE)
         self._db.execute(_UPDATE, *_row(self._db, best, self._reviews.key_of(best)), pk)
         self._changed(pk, best)
         self.outcomes["updated"] += 1
@@ -215,7 +273,7 @@ class Batch:
 
     def _narrowest_project(self, copies: list[Comment]) -> str:
         """Returns the first copy's project, unless fewer may read another's."""
-        projects = [self.placement.projects.get(copy.project or "") for copy in copies]
+        projects = [self._projects.get(copy.project or "") for copy in copies]
         narrowest = projects[0]
         for project in projects:
             if project.is_narrower_than(narrowest):
@@ -264,7 +322,7 @@ class Batch:
 def _row(db: Database, comment: Comment, review_pk: int) -> list[object]:
     """Stores a comment's hunk, and returns the values of its own row."""
     values = map(to_column, _values_of(comment))
-    return [review_pk, hunks.store(db, comment.code), comment.has_source_id, *values]
+    return [review_pk, store_hunk(db, comment.code), comment.has_source_id, *values]
 
 
 def _is_unchanged(stored: Comment, best: Comment) -> bool:

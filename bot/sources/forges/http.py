@@ -95,7 +95,7 @@ class Api:
         self.now = datetime.now(UTC)  # By the server's clock, at its last reply.
         self.allowance = Allowance()
         self.account = sign_in.setting  # Clients with the same root and account can be shared.
-        self.ids_by_name: dict[str, str | None] = {}  # Of repositories that were looked up.
+        self.names_asked: set[str] = set()  # Of repositories that were looked up.
         self._sign_in = sign_in
         self._client: httpx2.Client | None = None
 

@@ -1,6 +1,8 @@
 """Shares one client for each forge and token among the repositories of a pass."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -8,6 +10,7 @@ from bot.errors import PrecedentError
 from bot.logs import Progress
 from bot.settings import Settings
 from bot.sources.forges.addresses import forge_for
+from bot.sources.forges.allowance import RESERVE
 from bot.sources.forges.base import Forge
 from bot.sources.forges.http import Api
 
@@ -45,8 +48,19 @@ class Connections:
         forge = forge_for(address, self.settings)
         return type(forge)(forge.site, forge.name, self.share(forge.api))
 
-    def set_reserve(self, share: float) -> None:
-        """Leaves this share of every allowance unspent from now on."""
+    @contextmanager
+    def sparing(self, share: float | None, longest_wait: float | None = None) -> Iterator[None]:
+        """Leaves this share of every allowance unspent in the block, and waits no longer."""
+        usual_wait = self._longest_wait
+        self._set_reserve(share or RESERVE)
+        self._longest_wait = usual_wait if longest_wait is None else longest_wait
+        try:
+            yield
+        finally:
+            self._set_reserve(RESERVE)
+            self._longest_wait = usual_wait
+
+    def _set_reserve(self, share: float) -> None:
         for api in self._apis.values():
             api.allowance.reserve = share
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from bot.errors import FileReplacedError
 from bot.jobs.ingest import ingest
-from bot.knowledge.file.database import Database
-from bot.knowledge.following import drop_folder
+from bot.knowledge.session import Session
 from bot.logs import Progress, describe_failure, log, log_failure
 from bot.sources.files import SAMPLE_NOTICE, files_under
 from bot.text.spans import printable
@@ -38,47 +37,42 @@ def list_seeds(folder: Path) -> dict[str, Seed]:
     return seeds
 
 
-def are_read(db: Database, seeds: dict[str, Seed]) -> bool:
-    """Tells whether the knowledge base has read exactly these files, as they are now."""
-    signatures = {name: seed.signature for name, seed in seeds.items()}
-    return signatures == _stored_signatures(db)
+def unread_seeds(session: Session, folder: Path) -> object:
+    """Returns the folder's state, or None if exactly its files were read as they are now."""
+    signatures = {name: seed.signature for name, seed in list_seeds(folder).items()}
+    return (folder, signatures) if signatures != session.dropped_files.signatures() else None
 
 
-def read_seeds(db: Database, folder: Path, progress: Progress) -> bool:
+def read_seeds(session: Session, folder: Path, progress: Progress) -> bool:
     """Reads the new and changed files. Returns False if one must be tried again later."""
-    seeds, stored = list_seeds(folder), _stored_signatures(db)
+    seeds, stored = list_seeds(folder), session.dropped_files.signatures()
     is_complete = True
     for name, seed in seeds.items():
         if stored.get(name) == seed.signature:
             continue
         try:
-            _read_seed(db, name, seed, progress)
+            _read_seed(session, name, seed, progress)
         except FileReplacedError:
             raise
         except Exception as error:
             is_complete = False
             log_failure(printable(name), error)
-            with db.writing():
+            with session.transaction():
                 # Without its signature the file counts as unread.
-                drop_folder.note_seed(db, name, "", 0, _storable(describe_failure(error)))
+                session.dropped_files.note(name, "", 0, _storable(describe_failure(error)))
     gone = [name for name in stored if name not in seeds]
     if gone:
-        with db.writing():
-            drop_folder.drop_seeds(db, gone)
+        with session.transaction():
+            session.dropped_files.drop(gone)
     return is_complete
 
 
-def _read_seed(db: Database, name: str, seed: Seed, progress: Progress) -> None:
-    report = ingest(db, [seed.path], None, progress)
+def _read_seed(session: Session, name: str, seed: Seed, progress: Progress) -> None:
+    report = ingest(session, [seed.path], None, progress)
     problem = _storable(report.first_problem or "") or None
-    with db.writing():
-        drop_folder.note_seed(db, name, seed.signature, report.outcomes.total(), problem)
+    with session.transaction():
+        session.dropped_files.note(name, seed.signature, report.outcomes.total(), problem)
     log.info("%s: %s", printable(name), report.summary().partition("\n")[0])
-
-
-def _stored_signatures(db: Database) -> dict[str, str | None]:
-    with db.reading():
-        return drop_folder.seed_signatures(db)
 
 
 def _storable(text: str) -> str:

@@ -1,0 +1,116 @@
+"""Changes who may read a project: on the operator's word, or on its forge's."""
+
+from typing import Any
+
+from bot.errors import NotFoundError, PrecedentError
+from bot.knowledge.access.moves import gather_reviews, return_reviews
+from bot.knowledge.access.projects import Privacy, Project, Projects
+from bot.knowledge.access.resolver import Meaning, repository_keys_of, resolve
+from bot.knowledge.file.database import Database
+from bot.models import Restriction
+from bot.text.formatting import some_in_words
+
+_MOST_NAMED = 5
+
+
+def restrict(
+    db: Database, name: str, channels: tuple[str, ...], *, future: bool = False
+) -> Restriction:
+    """Limits what a name means to these channels' members, or with none opens it, or raises.
+
+    `future` lets the name stand for a project or a pattern that nothing matches yet.
+    """
+    projects = Projects(db)
+    meaning = resolve(db, name, projects.all())
+    is_ahead = bool(future and channels and meaning.name)
+    if not meaning.is_pattern:
+        project = projects.get(meaning.name) if is_ahead and not meaning.projects else meaning.one()
+        set_audience(db, projects, project, channels)
+        return Restriction(projects=[project.name])
+    is_lifted = not channels and meaning.name in projects.patterns
+    done = apply_pattern(db, projects, meaning, channels)
+    if done.projects or is_ahead or is_lifted:
+        return done
+    if not meaning.projects:
+        raise NotFoundError(f"No project matches {meaning.name}.")
+    raise PrecedentError(
+        f"Nothing was changed. A pattern never shows a project to more people, so name each of "
+        f"these by itself: {some_in_words(done.kept + done.hidden, _MOST_NAMED)}."
+    )
+
+
+def apply_pattern(
+    db: Database,
+    projects: Projects,
+    meaning: Meaning,
+    channels: tuple[str, ...],
+    *,
+    covers_private: bool = False,
+) -> Restriction:
+    """Gives a pattern its channels, also for later projects, or with none lifts it.
+
+    The most particular word holds: a project's own channels, then the longest pattern's. Only with
+    `covers_private`, as a group is synced, does it show a hidden project or open a private one.
+    """
+    pattern = meaning.name
+    projects.set_pattern(pattern, channels)
+    done = Restriction(pattern=pattern)
+    for project in meaning.projects:
+        if project.is_hidden and not covers_private:
+            done.hidden.append(project.name)
+        elif channels and (not project.channels or _gives_way(project, pattern)):
+            _change(db, projects, project, channels=channels, pattern=pattern, opened=None)
+            done.projects.append(project.name)
+        elif not channels and _may_open(db, projects, project, pattern, covers_private):
+            set_audience(db, projects, project, ())
+            done.projects.append(project.name)
+        elif set(project.channels) == set(channels):
+            done.projects.append(project.name)
+        else:
+            done.kept.append(project.name)
+            if project.pattern == pattern:
+                projects.change(project, pattern=None)
+    return done
+
+
+def set_audience(
+    db: Database, projects: Projects, project: Project, channels: tuple[str, ...]
+) -> Project:
+    """Gives one project channels of its own, or with none opens it to everyone."""
+    opened = None
+    if not channels:
+        # That a public repository is for everyone says nothing of who may read it once private.
+        opened = "while public" if project.privacy in (None, "public") else "always"
+    return _change(db, projects, project, channels=channels, pattern=None, opened=opened)
+
+
+def note_privacy(db: Database, projects: Projects, project: Project, privacy: Privacy) -> Project:
+    """Records what a sync or an export says of a project's repository."""
+    if project.privacy == privacy:
+        return project
+    opened = "while public" if project.opened and privacy == "public" else project.opened
+    return _change(db, projects, project, privacy=privacy, opened=opened)
+
+
+def _gives_way(project: Project, pattern: str) -> bool:
+    return project.pattern is not None and len(project.pattern) <= len(pattern)
+
+
+def _may_open(
+    db: Database, projects: Projects, project: Project, pattern: str, covers_private: bool
+) -> bool:
+    """Says whether this pattern alone limited a project, and everyone could read it without."""
+    if not project.channels:
+        return True
+    if project.pattern != pattern or not (covers_private or project.privacy in (None, "public")):
+        return False
+    return not projects.pattern_for(project.name, *repository_keys_of(db, project))
+
+
+def _change(db: Database, projects: Projects, project: Project, **fields: Any) -> Project:
+    changed = projects.change(project, **fields)
+    if (changed.channels, changed.is_hidden) != (project.channels, project.is_hidden):
+        if not changed.is_narrower_than(project):
+            return_reviews(db, projects, changed)
+        gather_reviews(db, projects, changed)
+    return changed

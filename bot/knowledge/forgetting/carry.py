@@ -1,0 +1,82 @@
+"""Carries the forgetting and the restrictions of a knowledge base over to an older copy of it.
+
+It only ever closes: what was opened or let in again since the copy was made is left as it was.
+"""
+
+from bot.knowledge.access.moves import gather_reviews, move_review, reviews_with_key
+from bot.knowledge.access.projects import Projects
+from bot.knowledge.access.restrict import restrict
+from bot.knowledge.file.database import Database
+from bot.knowledge.following.renames import rename
+from bot.knowledge.following.repositories import Repositories
+from bot.knowledge.forgetting.forget import remove_excluded
+
+
+def carry_rules(present: Database, restored: Database) -> None:
+    """Copies the present rules into a restored file, and applies them to what it has."""
+    with present.reading():
+        with restored.writing():
+            _carry_repositories(present, restored)
+            _carry_audiences(present, restored)
+            _carry_placements(present, restored)
+            for table in ("forgotten", "tombstones", "former_projects"):
+                _add_rows(present, restored, table)
+        # A rule about quotations is loose, and may fit a comment that it never removed.
+        query = "SELECT 1 FROM comments WHERE id = ? AND url = ?"
+        remove_excluded(restored, lambda each: bool(present.value(query, each.id, each.url)))
+
+
+def _carry_repositories(present: Database, restored: Database) -> None:
+    """Follows the renames made since, because the present rules use today's links."""
+    repositories, projects = Repositories(restored), Projects(restored)
+    pairs = []
+    for now in Repositories(present).all():
+        then = repositories.with_id(now.id) if now.id else None
+        for key in present.column("SELECT key FROM addresses WHERE repository_pk = ?", now.pk):
+            holder = repositories.having_had(key)
+            if not then and holder and (not holder.id or not now.id):
+                then = holder
+        pairs.append((now, then))
+    moves = [(then, now.address) for now, then in pairs if then and then.address != now.address]
+    rename(restored, moves)
+    for now, then in pairs:
+        pk = projects.key_of(now.project)
+        then = then or repositories.add(now.id or now.server, now.address, pk)
+        for key in present.column("SELECT key FROM addresses WHERE repository_pk = ?", now.pk):
+            repositories.take_address(then, key)
+
+
+def _carry_audiences(present: Database, restored: Database) -> None:
+    before, now = Projects(restored).patterns, Projects(present)
+    for pattern, channels in now.patterns.items():
+        if before.get(pattern) != channels:
+            restrict(restored, pattern, channels, future=True)
+    projects = Projects(restored)
+    closed = []
+    for project in now.all():
+        then = projects.get(project.name)
+        if project.privacy in ("private", "not found"):
+            then = projects.change(then, privacy=project.privacy)
+        if not project.is_open:
+            said = {name: getattr(project, name) for name in ("channels", "pattern", "opened")}
+            closed.append(projects.change(then, **said))
+    for project in closed:
+        gather_reviews(restored, projects, project)
+
+
+def _carry_placements(present: Database, restored: Database) -> None:
+    """Moves each review that has since been moved to where fewer may read it."""
+    projects = Projects(restored)
+    for project in Projects(present).all():
+        query = "SELECT key FROM reviews WHERE project_pk = ? AND review_url IS NOT NULL"
+        for key in [] if project.is_open else present.column(query, project.pk):
+            for review in reviews_with_key(restored, key):
+                if projects.get(project.name).is_narrower_than(projects.get(review.project)):
+                    move_review(restored, review.pk, projects.key_of(project.name), key)
+
+
+def _add_rows(present: Database, restored: Database, table: str) -> None:
+    known = set(map(tuple, restored.execute(f"SELECT * FROM {table}")))
+    for row in map(tuple, present.execute(f"SELECT * FROM {table}")):
+        if row not in known:
+            restored.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(row))})", *row)

@@ -1,0 +1,228 @@
+"""`restrict` does what it says or fails, and what is known to be private is closed."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from bot import AmbiguousNameError, NotFoundError, Precedent, PrecedentError, Viewer
+from tests.support import exported, fill, record, write_records
+from tests.support.forges import Gerrit, GitHubSite, server, serving
+
+VAULT = "https://github.com/acme/vault"
+
+
+@pytest.fixture
+def site(monkeypatch):
+    site = GitHubSite()
+    with server(site) as running:
+        monkeypatch.setenv("GITHUB_API_URL", running.url)
+        yield site
+
+
+def said_in(repository, number=1, host="github.com", **fields):
+    url = f"https://{host}/{repository}/pull/{number}#issuecomment-{number}"
+    return record("Rotate the keys", **{"project": None, "url": url} | fields)
+
+
+def shown(kb, *channels):
+    answer = kb.ask("keys", 50, viewer=Viewer(channels))
+    return {each.project for excerpt in answer.excerpts for each in (excerpt, *excerpt.repeats)}
+
+
+NAMES = ["acme/vault", "ACME/Vault/", "vault", " vault ", "acme/v*", "github.com/acme/v*"]
+LINKS = [VAULT, f"{VAULT}/", f"{VAULT}.git", f"{VAULT}/pull/1/files", f"{VAULT}/tree/main/src"]
+LINKS += ["github.com/acme/vault", "git@github.com:acme/vault.git", f"{VAULT}?tab=readme"]
+LINKS += ["ssh://git@github.com:22/acme/vault", "https://ana:pw@www.github.com/acme/vault"]
+
+
+@pytest.mark.parametrize("is_followed", [False, True])
+def test_every_way_to_name_a_project_restricts_it_and_no_other(site, kb, is_followed):
+    fill(kb, said_in("acme/vault"), said_in("acme/vault-docs-x/y"), said_in("other/web"))
+    fill(kb, said_in("acme/api"))
+    if is_followed:
+        kb.sync(site.create("acme/vault").name)
+    for name in NAMES + LINKS:
+        assert "acme/vault" in kb.restrict(name, "C01").projects, name
+        assert shown(kb) >= {"acme/api", "other/web"}, name
+        assert "acme/vault" in shown(kb, "C01") - shown(kb), name
+        kb.restrict(name, None)
+        assert "acme/vault" in shown(kb), name
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["https://github.com/acme", "https://github.com/acme/*", "https://github.com/orgs/acme/people"],
+)
+def test_a_groups_link_covers_projects_from_files_now_and_later(kb, name):
+    fill(kb, said_in("acme/vault"), said_in("acme/web", host="gitlab.com"), said_in("acmes/api"))
+    assert kb.restrict(name, "C01").projects == ["acme/vault"]
+    fill(kb, said_in("acme/later"), said_in("acme/noted", project="acme/web"))
+    assert shown(kb) == {"acme/web", "acmes/api"}
+    assert [c["project"] for c in exported(kb) if "noted" in c["url"]] == ["acme/noted"]
+
+
+def test_an_owner_named_like_a_revision_is_no_review(site, kb):
+    kb.sync(site.create("d4/pub").name, site.create("d4/secret").name, channels="C01")
+    kb.restrict("https://github.com/d4/pub", None)
+    assert kb.restrictions() == {"d4/pub": [], "d4/secret": ["C01"]}
+
+
+@pytest.mark.parametrize("name", ["acme/valut", "amce/*", "https://github.com/amce", VAULT + "s"])
+def test_a_name_that_matches_nothing_fails_unless_it_is_for_the_future(kb, run, name):
+    fill(kb, said_in("acme/vault"))
+    refused = run("restrict", name, "--channel", "C01")
+    assert (refused.status, refused.out, "--future" in refused.err) == (1, "", True)
+    assert (kb.restrictions(), kb.status().future) == ({"acme/vault": []}, {})
+    assert run("restrict", name, "--channel", "C01", "--channel", "C02", "--future").status == 0
+    assert list(kb.status().future.values()) == [["C01", "C02"]]
+    fill(kb, *map(said_in, ["Acme/Valut", "amce/api", "acme/vaults"]))
+    assert len(shown(kb)) == 3 < len(shown(kb, "C02"))
+    assert run("restrict", "typo", "--everyone", "--future").status == 1
+
+
+def test_a_short_name_that_fits_two_projects_is_refused(kb):
+    fill(kb, said_in("acme/vault"), said_in("other/vault"))
+    with pytest.raises(AmbiguousNameError, match="acme/vault and other/vault"):
+        kb.restrict("vault", "C01")
+
+
+def test_a_name_given_in_advance_does_not_stand_in_for_the_real_project(kb):
+    kb.restrict("vault", "C01", future=True)
+    fill(kb, said_in("acme/vault"))
+    assert kb.restrict("vault", "C01").projects == ["acme/vault"]
+
+
+def test_a_pattern_neither_widens_nor_reveals(site, kb, run):
+    vault, deal = site.create("acme/vault", private=True), site.create("acme/deal")
+    kb.sync(vault.name, channels="C0FEW")
+    kb.sync(site.create("acme/api").name, site.create("acme/sec-1").name, deal.name)
+    kb.restrict("acme/sec-*", "C0SEC")
+    deal.private = True
+    kb.sync()
+    own = {"acme/sec-1": ["C0SEC"], "acme/vault": ["C0FEW"]}
+    for flags, channels in ((["--channel", "C0ALL"], ["C0ALL"]), (["--everyone"], [])):
+        out = run("restrict", "acme/*", *flags).out
+        assert kb.restrictions() == own | {"acme/api": channels}
+        assert "(1 project" in out
+        assert "channels until you name each: acme/sec-1 and acme/vault" in out
+        assert "hidden until you name each: acme/deal" in out
+    with pytest.raises(PrecedentError, match="name each"):
+        kb.restrict("acme/v*", "C0ALL")
+    assert kb.status().future == {"acme/sec-*": ["C0SEC"]}
+
+
+def test_a_pattern_changes_and_lifts_what_it_gave_but_not_under_another(kb):
+    fill(kb, said_in("acme/api"), said_in("acme/sec-1"))
+    kb.restrict("acme/*", "C01")
+    kb.restrict("acme/*", "C02")
+    kb.restrict("acme/sec-*", "C03")
+    assert kb.restrictions() == {"acme/api": ["C02"], "acme/sec-1": ["C03"]}
+    assert kb.restrict("acme/sec-*", None).kept == ["acme/sec-1"]
+    with pytest.raises(NotFoundError):
+        kb.restrict("nobody/*", None)
+
+
+def test_a_restricted_project_flag_beats_the_link(kb, run):
+    kb.restrict("vault", "C01", future=True)
+    write_records("a", [said_in("acme/secrets")])
+    run("ingest", "a", "--project", "vault")
+    assert (shown(kb), shown(kb, "C01")) == (set(), {"vault"})
+    write_records("b", [said_in("acme/web")])
+    assert "Filed under acme/web" in run("ingest", "b", "--project", "notes").out
+
+
+def test_a_link_into_a_restricted_repository_beats_an_open_project(kb):
+    fill(kb, said_in("acme/vault"))
+    kb.restrict("acme/vault", "C01")
+    fill(kb, said_in("acme/vault", 2, project="notes"))
+    assert shown(kb) == set()
+
+
+def test_a_record_that_says_private_hides_its_project_until_it_has_an_audience(kb, run):
+    fill(kb, said_in("acme/vault"), said_in("acme/api"))
+    write_records("a", [said_in("acme/vault", 2, private=True)])
+    assert "hidden until given an audience: acme/vault" in run("ingest", "a").out
+    assert (shown(kb, "C01"), kb.status().hidden) == ({"acme/api"}, ["acme/vault"])
+    with Precedent("copy.db", create=True) as copy:
+        fill(copy, *exported(kb))
+        assert shown(copy) == {"acme/api"}
+    kb.restrict("vault", None)
+    run("ingest", "a")
+    assert shown(kb) == {"acme/api", "acme/vault"}
+
+
+@pytest.mark.parametrize("address", ["acme/*", "acme/vault"])
+@pytest.mark.parametrize("is_fork", [False, True])
+def test_files_of_a_repository_that_a_sync_found_private_are_hidden(site, kb, address, is_fork):
+    site.create("acme/vault", private=True).flags["fork"] = is_fork
+    fill(kb, said_in("acme/vault", project="notes"))
+    kb.sync(address)
+    fill(kb, said_in("acme/vault", 2))
+    assert (shown(kb), kb.status().hidden, kb.status().sources) == (set(), ["acme/vault"], [])
+    with pytest.raises(PrecedentError, match="hidden"):
+        kb.ingest("records.jsonl", channels="C01")
+
+
+@pytest.mark.parametrize("is_synced_first", [False, True])
+def test_a_public_namesake_on_another_server_opens_no_private_export(site, kb, is_synced_first):
+    site.create("acme/api").comments = {}
+    if is_synced_first:
+        kb.sync("acme/api")
+    fill(kb, said_in("acme/api", host="git.example.org", private=True))
+    kb.sync("acme/api")
+    assert (shown(kb), kb.status().comments) == (set(), 1)
+
+
+def test_restricted_mail_stays_closed_when_its_hidden_repository_turns_public(site, kb):
+    web = site.create("acme/web")
+    kb.sync("acme/web")
+    web.private = True
+    kb.sync()
+    kb.restrict("notes", "C01", future=True)
+    kb.ingest(write_records("a", [said_in("acme/web")]), project="notes")
+    assert not kb.ask("remark in repository", viewer=Viewer("C01")).excerpts
+    web.private = False
+    kb.sync("acme/web", full=True)
+    assert (shown(kb), shown(kb, "C01")) == (set(), {"notes"})
+
+
+@pytest.mark.parametrize("everyone", [False, True])
+def test_what_a_passing_fault_hid_comes_back_as_it_was(kb, monkeypatch, everyone):
+    for name in ("GERRIT_USER", "GERRIT_PASSWORD"):
+        monkeypatch.setenv(name, "made-up")
+    with serving(Gerrit(), monkeypatch) as gerrit, Precedent() as kb:
+        kb.sync(gerrit.project, everyone=everyone)
+        gerrit.interfere = lambda request: not request.token and (403, "", {})
+        assert (bool(kb.sync()[0].error), kb.status().hidden) == (True, ["tools/build"])
+        gerrit.interfere = lambda request: None
+        gerrit.requests.clear()
+        assert (kb.sync()[0].error, kb.restrictions()) == (None, {"tools/build": []})
+        assert bool(gerrit.requests[-1].token) == everyone
+
+
+def test_a_private_review_is_closed_inside_an_open_repository(kb, run):
+    fill(kb, said_in("acme/api", author="zed", path="deal.py"), said_in("acme/api", 2))
+    fill(kb, said_in("acme/api", private="review", review_title="Keys of the merger"))
+    fill(kb, said_in("acme/api", project="notes"))
+    for viewer in (Viewer(), Viewer.operator()):
+        answers = [kb.ask(q, viewer=viewer) for q in ("keys", "api#1", "from:zed", "path:deal.py")]
+        assert [e.review for answer in answers for e in (*answer.excerpts, *answer.changes)] == [
+            "#2"
+        ]
+    assert "zed" not in kb.ask("keys from:zeb", viewer=Viewer()).model_dump_json()
+    projects = json.loads(run("status", "--json").out)["projects"]
+    assert [(p["name"], p["comments"], p["hidden"]) for p in projects] == [
+        ("acme/api", 1, False),
+        ("acme/api (hidden reviews)", 3, True),
+    ]
+    kb.restrict("acme/*", "C01")
+    assert shown(kb, "C01") == {"acme/api"}
+    assert kb.forget(project="api").comments == 4
+    assert b"merger" not in Path("precedent.db").read_bytes()
+
+
+def test_a_viewers_projects_count_in_any_letter_case(kb):
+    fill(kb, said_in("acme/api"))
+    assert kb.ask("keys", projects=["ACME/Api"]).excerpts
+    assert not kb.ask("keys", viewer=Viewer().within("acme/web"), projects=["acme/api"]).excerpts
