@@ -78,14 +78,14 @@ def own_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def no_certificates(request, monkeypatch):
+def no_certificates(request, monkeypatch, tmp_path):
     """Spares each HTTP client the loading of this machine's own certificates."""
     may_fetch_model = request.node.get_closest_marker("slow")
     if request.path.parent.name == "sources":
         may_fetch_model = "model" in request.fixturenames
     if not may_fetch_model:
         monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-        monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))  # Or the system's are loaded.
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from bot import limits
 from bot.sources import json_files
-from bot.sources.exports import backup_folder
+from bot.sources.exports import unread
 from bot.sources.mail import containers
 from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
@@ -48,7 +48,7 @@ def files_under(path: Path) -> Iterator[Path]:
             wanted = child.name in ("cur", "new") or isdir(child / "cur")
         else:
             wanted = not child.name.startswith(".") and not exists(child / SAMPLE_NOTICE)
-            wanted = wanted and not backup_folder.holds_no_reviews(child)
+            wanted = wanted and not unread.holds_no_reviews(child)
         leads_back = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
         if wanted and not leads_back and (isdir(child) or isfile(child)):
             yield from files_under(child)

@@ -19,7 +19,7 @@ from pydantic_core import from_json
 from bot import limits
 from bot.errors import describe_invalid
 from bot.models import Comment, Review
-from bot.sources.exports import shapes
+from bot.sources.exports import unread
 from bot.sources.results import JsonObject, ReadResult, Skipped, Unreadable, UnreadableError
 
 _ExportReader = Callable[[JsonObject], list[ReadResult] | None]
@@ -143,7 +143,7 @@ class _FileReader:
         if _has_body_and_link(value):
             self._is_known = True
         elif not lacks_a_field:
-            self._other_shape = self._other_shape or shapes.describe(value)
+            self._other_shape = self._other_shape or unread.describe(value)
 
     def _exported(self, where: str, record: JsonObject) -> list[ReadResult] | None:
         """Converts a forge's record. Returns None if it is no forge's."""
@@ -164,9 +164,9 @@ class _FileReader:
     @cached_property
     def _export_readers(self) -> list[_ExportReader]:
         # Imported late, so that other files are read without loading the forges.
-        from bot.sources.exports import gerrit, gh_cli, github
+        from bot.sources.exports import gerrit, github
 
-        return [github.Reader().read, gh_cli.read, gerrit.read]
+        return [github.Reader().read, gerrit.read]
 
     def _note_export_problem(self, where: str, error: Exception) -> None:
         reason = describe_invalid(error) if isinstance(error, ValidationError) else str(error)

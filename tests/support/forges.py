@@ -53,6 +53,9 @@ def server(answer, tls=None):
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"  # A connection and a thread for each request are slow.
+        disable_nagle_algorithm = True
+
         def do_GET(self):
             url = urlsplit(self.path)
             request = SimpleNamespace(
@@ -64,6 +67,7 @@ def server(answer, tls=None):
             requests.append(request)
             reply = answer(request)
             if reply is CUT:
+                self.close_connection = True
                 return
             status, body, headers = reply if isinstance(reply, tuple) else (200, reply, {})
             content = (body if isinstance(body, str) else json.dumps(body)).encode()

@@ -1,1 +1,1 @@
-"""Reads the JSON that forges and their tools write, with the models that a sync uses."""
+"""Reads the JSON that forges and their tools write, with the payloads that a sync uses."""

@@ -22,7 +22,7 @@ _NOTICE = re.compile(
     r"|Change destination moved from|Description (?:set to|changed to|\".*\" removed)"
 )
 _SERVER_NAME = "Gerrit Code Review"
-# The models require a date, which exports may lack. It is never stored.
+# The payloads require a date, which exports may lack. It is never stored.
 _NO_DATE = datetime.fromtimestamp(0, UTC)
 
 
