@@ -186,6 +186,8 @@ def _token_pattern() -> re.Pattern[str]:
 
 def _tokens(text: str) -> Iterator[_Range]:
     for run in _LONG_RUN.finditer(text.encode("ascii", "replace").translate(_AS_RUNS)):
+        if _NAME.fullmatch(text, *run.span()):
+            continue
         for token in _token_pattern().finditer(text, *run.span()):
             if not (_is_placeholder(token[0]) or _NAME.fullmatch(token[0])):
                 yield token.span()
@@ -355,6 +357,8 @@ _WEBHOOK = (
     r"|discord(?:app)?\.com/api/webhooks|\.office(?:365)?\.com/webhook(?:b2)?"
     r"|hooks\.zapier\.com/hooks/catch|/open-apis/bot/v2/hook|/hooks(?=/[a-z\d]{26}\b))/"
 )
+# A database's password is often pasted without escapes.
+_NOT_WEB = r"://(?<!http://)(?<!https://)"
 _HEADER = r"authorization\\?[\"']?\]?[ \t]{0,9}[:=,][ \t]{0,9}\\?[\"'`]?"
 _CREDENTIAL = r"([\w+/=.~:-]{7,}[\w=])"
 _ARGUMENT = r"[\"']?([^\s\"'`\\]{3,})"
@@ -363,7 +367,7 @@ _OPTIONS = r"[^\r\n]{0,150}?"
 _KNOWN_PLACES: list[tuple[str, str, Callable[[str], bool]]] = [
     ("://", r"://[^\s/?#:<>\"'`]{0,256}:([^\s/?#\[\]<>\"`]{1,2000})@(?=[\w\[])", bool),
     ("://", r"://([\w%-]{20,}+)(?::[^\s/@]{0,200})?@", _is_key),
-    ("://", r"(?:sql|postgres|mongodb|srv|redis|amqp)://\w*:(?!\d+\W)([^\s@\"'`]{1,99})@\w", bool),
+    ("://", _NOT_WEB + r"\w*:(?!\d+\W)([^\s@\"'`]{1,99})@\w", bool),
     ("@tcp(", r":([^\s:\"'`]{1,200})@tcp\(", bool),
     ("hook", _WEBHOOK + r"([\w/@-]{12,}+)", bool),
     ("code=", r"/api/[\w-]{1,80}\?code=([\w%/+=-]{40,})", _is_random),
@@ -382,12 +386,14 @@ _KNOWN_PLACES: list[tuple[str, str, Callable[[str], bool]]] = [
     (" by '", r"(?:'|user \w{1,40}) identified (?:with \w{1,40} )?by '([^'\r\n]{1,200})'", bool),
     ("password '", r"(?:with|encrypted|login) password '([^'\r\n]{1,200})'", bool),
 ]
+_PLACE_WORDS = {word for word, _, _ in _KNOWN_PLACES}
 
 
 def _in_known_places(text: str, lower: str) -> Iterator[_Range]:
     """Finds the secrets in links' user parts, webhooks' addresses, headers, commands and SQL."""
+    present = {word for word in _PLACE_WORDS if word in lower}
     for word, pattern, is_secret in _KNOWN_PLACES:
-        if word in lower:
+        if word in present:
             for found in re.finditer(pattern, lower):
                 value = text[found.start(1) : found.end(1)][:_JUDGED_CHARACTERS]
                 if is_secret(value) and not _is_placeholder(value):
