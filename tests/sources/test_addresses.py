@@ -23,6 +23,7 @@ def settings(github="https://api.acme.ghe.test"):
         ("ssh://git@ssh.acme.ghe.test:443/team/app.git", f"{HUB}/team/app"),
         ("https://ana:s3cret@acme.ghe.test/team/app.git", f"{HUB}/team/app"),
         ("ssh://git@lab.test:2222/team/app.git", f"{LAB}/team/app"),
+        ("git@ssh.lab.test:team/app.git", f"{LAB}/team/app"),
         ("git@lab.test:org/team/app.git", f"{LAB}/org/team/app"),
         (f"{LAB}/team/app?private_token=s3cret", f"{LAB}/team/app"),
         ("ssh://ana@review.test:29418/tools", f"{GERRIT}/tools"),
@@ -34,6 +35,19 @@ def settings(github="https://api.acme.ghe.test"):
 )
 def test_clone_addresses_and_links_name_their_repository(given_as, address):
     assert forge_for(given_as, settings()).address == address
+
+
+def test_the_server_under_a_path_of_anothers_host_is_found():
+    both = Settings(gitlab_url="https://git.test", gerrit_url="https://git.test/r")
+    assert forge_for("https://git.test/r/tools/build", both).name == "tools/build"
+    assert forge_for("git@git.test:team/app.git", both).address == "https://git.test/team/app"
+
+
+def test_an_invalid_address_stops_only_its_own_forge():
+    mistyped = Settings(gerrit_url="review.test")
+    assert forge_for("team/app", mistyped).name == "team/app"
+    with pytest.raises(PrecedentError, match="Check the setting GERRIT_URL"):
+        forge_for("https://review.test/tools", mistyped)
 
 
 def test_an_enterprise_server_without_its_api_path_is_told_so():

@@ -437,6 +437,15 @@ def test_a_draft_waits_until_its_review_is_submitted(hub, kb, run):
     assert_mirrors(kb, hub)
 
 
+def test_a_draft_stays_out_while_the_account_cannot_be_looked_up(hub, kb, run):
+    hub.comments["v1"]["submitted_at"] = None
+    hub.comments["r1"]["pull_request_review_id"] = 1
+    failing(hub, NOT_FOUND, "/user")
+    run("sync", "acme/api")
+    assert set(hub.comments) - {comment["id"] for comment in exported(kb)} >= {"r1", "v1"}
+    assert set_aside(kb) == ["https://github.com/acme/api/pull/2"]
+
+
 def test_an_app_is_marked_as_a_bot(hub, kb, run):
     hub.comments["r1"]["user"] = {"login": "Helper", "type": "Bot"}
     run("sync", "acme/api")

@@ -40,9 +40,8 @@ class _Site:
 
     def group_at(self, url: str) -> Group | None:
         path = Forge.path_under(self.url, url).removeprefix("#/")
-        if not self.connector.group or not (
-            path or links.link_key(url) == links.link_key(self.url)
-        ):
+        is_here = bool(path) or links.link_key(url) == links.link_key(self.url)
+        if not self.connector.group or not is_here:
             return None
         group: type[Group] = resolve_name(self.connector.group)
         pattern = group.pattern_in(path)
@@ -122,12 +121,12 @@ def _as_web_url(address: str, settings: Settings) -> re.Match[str] | None:
 
 def _ssh_candidates(ssh: re.Match[str], sites: list[_Site]) -> Iterator[tuple[_Site, str]]:
     """Matches by host alone, since an SSH address has neither the site's port nor its path."""
+    hosts = {ssh["host"].lower(), re.sub(r"^(?:alt)?ssh\.", "", ssh["host"].lower())}
     port = ssh.groupdict().get("port")
     of_port = [each for each in CONNECTORS if port and each.ssh_port == port]
+    # A forge with a port of its own is the last guess for any other port.
     for site in sorted(sites, key=lambda site: site.connector.ssh_port is not None):
-        host, subdomain = urlsplit(site.url).hostname, site.connector.ssh_subdomain
-        is_its_host = ssh["host"].lower() in (host, subdomain and f"{subdomain}.{host}")
-        if is_its_host and (not of_port or site.connector in of_port):
+        if urlsplit(site.url).hostname in hosts and (not of_port or site.connector in of_port):
             yield site, f"{site.url}/{ssh['path']}"
 
 

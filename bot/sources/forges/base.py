@@ -67,7 +67,7 @@ class Page:
 
 
 class Cursor(BaseModel):
-    """Records how far a source has been read. Each forge adds its own fields."""
+    """Records how far a repository has been read. Each forge adds its own fields."""
 
     is_full: bool = False  # A full sync has begun and not yet ended.
     has_caught_up: bool = False  # The last sync came to its end.

@@ -77,7 +77,6 @@ class Connector:
     group: str | None = None
     takes_short_names: bool = False  # OWNER/NAME alone means a repository here.
     ssh_port: str | None = None  # A port that no other forge uses.
-    ssh_subdomain: str | None = None  # Of a second host, which takes SSH on the web's port.
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ KIND = Kind(
             "app_key": Setting("GITHUB_APP_KEY", "key"),
         },
         takes_short_names=True,
-        ssh_subdomain="ssh",
     ),
     public_host="github.com",
     file_view="blob|blame|tree",

@@ -157,6 +157,6 @@ def own_login(api: Api) -> str | None:
     try:
         return api.get_json("/user", User).login
     except RequestError as error:
-        if not error.is_denial:
+        if error.status != 403:
             raise
         return None

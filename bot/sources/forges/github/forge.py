@@ -205,9 +205,9 @@ class GitHub(Forge):
 
     def _read_lists(self, names: list[str], knows_review: Callable[[str], bool]) -> Iterator[Page]:
         if _PULLS in names:
-            is_first_pass = self.cursor.pulls is None and self._until is None
+            reads_all = self.cursor.pulls is None and self._until is None
             pages = yield from self._pull_pages()
-            if is_first_pass and pages > 1:
+            if reads_all and pages > 1:
                 # A pull request that was edited meanwhile has moved to a page already read.
                 yield from self._pull_pages()
         for kind in (INLINE, DISCUSSION):
@@ -364,7 +364,7 @@ class GitHub(Forge):
             page = Page()
             self._add_comments(page, kind, changed)
             for item in changed:
-                if place.recent.get(str(item.id)) != item.updated_at:
+                if place.has_caught_up and place.recent.get(str(item.id)) != item.updated_at:
                     self._note_active(page, item.review_url)
             for url in {record.review_url for record in page.records}:
                 if url and not knows_review(url):

@@ -34,10 +34,18 @@ class GitHubOwner(Group):
             if not error.is_not_found:
                 raise
         # A user's private repositories are listed only as the signed-in account's own.
-        if (own_login(self.api) or "").casefold() == owner.casefold():
+        if self._is_signed_in_as(owner):
             return self._read("/user/repos", affiliation="owner")
         return self._read(f"/users/{owner}/repos")
 
     def _read(self, path: str, **query: str) -> list[Repository]:
         listing = NumberedListing(self.api, path, list[Repo], sort="full_name", **query)
         return [to_repository(self.site, repo) for repo in listing.read_all()]
+
+    def _is_signed_in_as(self, login: str) -> bool:
+        try:
+            return (own_login(self.api) or "").casefold() == login.casefold()
+        except RequestError as error:
+            if not error.is_not_found:
+                raise
+            return False

@@ -12,7 +12,6 @@ KIND = Kind(
         url_setting="GITLAB_URL",
         default_url="https://gitlab.com",
         credentials={"token": Setting("GITLAB_TOKEN")},
-        ssh_subdomain="altssh",
     ),
     public_host="gitlab.com",
     file_view="-/(?:blob|blame|tree)",
