@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from bot.forges import KINDS
+from bot.forges.kind import Kind, ReviewLink
 from bot.identity import fold
-from bot.sources.forges import KINDS
-from bot.sources.forges.kind import Kind, ReviewLink
 
 _SITE = r"https?://(?P<host>[^/\s?#]+)"
 _LINKABLE = re.compile(r"(?:https?://[^\s/]|mailto:|mid:)[^\s\x00-\x1f\x7f-\x9f]+\Z", re.IGNORECASE)

@@ -9,7 +9,7 @@ import pytest
 
 import bot
 
-NETWORK = {"httpx2", "slack_bolt", "slack_sdk", "bot.sources.forges.base"}
+NETWORK = {"httpx2", "slack_bolt", "slack_sdk", "bot.forges.base"}
 
 
 def modules_loaded_by(*arguments):

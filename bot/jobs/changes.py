@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from bot import links
 from bot.errors import NotFoundError, UsageError
+from bot.forges import addresses
 from bot.knowledge.base import KnowledgeBase
 from bot.models import Viewer
 from bot.settings import Settings
-from bot.sources.forges import addresses
 from bot.text.diffs import FileDiff, files_in
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from bot import links
 from bot.errors import LanguageModelError, PrecedentError
+from bot.forges.addresses import group_for
 from bot.jobs.sync.connections import Connections, RateLimitedError
 from bot.logs import describe_failure
 from bot.ml.embedder import Embedder
@@ -27,7 +28,6 @@ from bot.precedent import Precedent
 from bot.settings import Settings
 from bot.slack.connect.checks import check_channel, check_scopes, check_transport
 from bot.slack.connect.client import Installation, sign_in
-from bot.sources.forges.addresses import group_for
 from bot.text.formatting import ago, counted, some_in_words
 
 _MOST_LISTED = 10

@@ -10,7 +10,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from bot.errors import PrecedentError
-from bot.sources.forges import CONNECTORS
+from bot.forges import CONNECTORS
 
 DEFAULT_DB = Path("precedent.db")
 

@@ -23,11 +23,11 @@ from pydantic import (
 
 from bot import links
 from bot.errors import PrecedentError
+from bot.forges import CONNECTORS
+from bot.forges.kind import Connector, Credential, Kind, Server
 from bot.settings import env_file, origins, spelling
 from bot.settings.env_file import EnvFile, Invalid
 from bot.settings.origins import Place
-from bot.sources.forges import CONNECTORS
-from bot.sources.forges.kind import Connector, Credential, Kind, Server
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"

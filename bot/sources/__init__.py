@@ -1,1 +1,1 @@
-"""Reads comments from files, mail, git and forges. Nothing here touches the database."""
+"""Reads comments from files, mail and git. Nothing here touches the database."""

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from bot import Precedent, Settings
+from bot.forges.github import forge as github
 from bot.jobs import drop_folder
 from bot.service import scheduler
 from bot.service.worker import sync_followed
-from bot.sources.forges.github import forge as github
 from tests.support import database, record, texts, until, write_records
 from tests.support.forges import GitHub, follow, server
 

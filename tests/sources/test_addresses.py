@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.errors import PrecedentError
+from bot.forges.addresses import forge_for
 from bot.settings import Settings
-from bot.sources.forges.addresses import forge_for
 
 HUB, LAB, GERRIT = "https://acme.ghe.test", "https://lab.test:8443/git", "https://review.test/r"
 

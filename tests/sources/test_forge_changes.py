@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from bot.errors import PrecedentError
+from bot.forges.addresses import forge_for, group_for
 from bot.models import Comment, Review
 from bot.settings import load_settings
-from bot.sources.forges.addresses import forge_for, group_for
 from tests.support.forges import CUT, NOT_FOUND, Gerrit, GitHub, GitLab, serving, stamp
 
 # A review's link after the site, its number, and two of its comments.

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot import Precedent
+from bot.forges.github import api
 from bot.service.scheduler import Scheduler
-from bot.sources.forges.github import api
 from tests.support import until
 from tests.support.forges import NOT_FOUND, GitHubSite, server
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import bot
+from bot.forges import CONNECTORS
 from bot.settings import Settings
-from bot.sources.forges import CONNECTORS
 from tests.support.diffs import diff
 from tests.support.forges import server
 
@@ -53,7 +53,7 @@ def anvil(request, requests):
 
 @pytest.mark.slow
 def test_a_new_forge_needs_no_edit_outside_its_folder_but_one_line():
-    forges = shutil.copytree(Path(bot.__file__).parent, Path("bot")) / "sources/forges"
+    forges = shutil.copytree(Path(bot.__file__).parent, Path("bot")) / "forges"
     shutil.copytree(Path(__file__).with_name("anvil"), forges / "anvil")
     listed = forges / "__init__.py"
     listed.write_text(listed.read_text().replace('    "azure",\n', '    "azure",\n    "anvil",\n'))

@@ -7,12 +7,11 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.errors import PrecedentError
+from bot.forges.addresses import forge_for
+from bot.forges.base import Forge
+from bot.forges.http import RESERVE, Api
 from bot.logs import Progress
 from bot.settings import Settings
-from bot.sources.forges.addresses import forge_for
-from bot.sources.forges.allowance import RESERVE
-from bot.sources.forges.base import Forge
-from bot.sources.forges.http import Api
 
 _LONGEST_SLEEP_SECONDS = 1e6
 

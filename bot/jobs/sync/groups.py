@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 
 from bot.errors import ForgottenError, NotFoundError, PrecedentError
+from bot.forges.base import OVERLAP, Activity, Forge, Group, Repository
+from bot.forges.http import RequestError
 from bot.jobs.sync.identify import identify
 from bot.knowledge.following.repositories import StoredRepository
 from bot.knowledge.session import Session
-from bot.sources.forges.base import OVERLAP, Forge, Repository
-from bot.sources.forges.group import Activity, Group
-from bot.sources.forges.http import RequestError
 
 # After this long, a repository may well have turned private since it was listed.
 _LISTING_HOLDS_SECONDS = 300

@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from bot.errors import PrecedentError
+from bot.forges.base import Forge, Repository
+from bot.forges.http import RequestError
 from bot.knowledge.following.registration import Sighting
 from bot.knowledge.session import Session
-from bot.sources.forges.base import Forge, Repository
-from bot.sources.forges.http import RequestError
 
 
 def identify(

@@ -10,6 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from bot.errors import AudienceNeededError, NotFoundError, PrecedentError, UsageError
+from bot.forges.addresses import group_for, subgroup_for
+from bot.forges.base import Cursor, Group
+from bot.forges.http import RequestError
 from bot.jobs.ingest import Report
 from bot.jobs.sync.connections import Connections, RateLimitedError
 from bot.jobs.sync.groups import Member, Membership, follow_group
@@ -19,10 +22,6 @@ from bot.knowledge.following.repositories import StoredRepository
 from bot.knowledge.session import Session
 from bot.redaction import redact_link
 from bot.settings import Settings
-from bot.sources.forges.addresses import group_for, subgroup_for
-from bot.sources.forges.base import Cursor
-from bot.sources.forges.group import Group
-from bot.sources.forges.http import RequestError
 
 # The shares of a token's allowance that this work leaves, so that new comments always come first.
 _LEFT_BY_SWEEP, _LEFT_BY_HISTORY = 0.3, 0.2

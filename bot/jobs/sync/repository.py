@@ -15,6 +15,8 @@ from bot.errors import (
     PrecedentError,
     describe_invalid,
 )
+from bot.forges.base import RECENT, Forge, Repository
+from bot.forges.http import RequestError
 from bot.identity import digest
 from bot.jobs.sync.connections import Connections, RateLimitedError
 from bot.jobs.sync.groups import Member
@@ -23,8 +25,6 @@ from bot.jobs.sync.run import InterruptedSyncError, Run
 from bot.knowledge.following.registration import Sighting
 from bot.knowledge.following.repositories import StoredRepository
 from bot.knowledge.session import Session
-from bot.sources.forges.base import RECENT, Forge, Repository
-from bot.sources.forges.http import RequestError
 
 _NOT_SIGNED_IN = (
     "It is read without signing in, so restricted branches are left out. To include them, "

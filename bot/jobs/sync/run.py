@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from bot import links
 from bot.errors import PrecedentError
+from bot.forges.base import Forge, Page
 from bot.jobs.ingest import Report
 from bot.jobs.sync.groups import Member
 from bot.knowledge.following.provenance import MISSES_UNTIL_HIDDEN, MISSES_UNTIL_LEFT_TO_SWEEP
@@ -12,7 +13,6 @@ from bot.knowledge.following.repositories import StoredRepository
 from bot.knowledge.session import Session
 from bot.knowledge.store.writer import Batch
 from bot.models import Comment, Review, SetAsideReview
-from bot.sources.forges.base import Forge, Page
 
 # In a group, only a repository with this many comments shows a progress of its own.
 _COMMENTS_WORTH_A_BAR = 1000

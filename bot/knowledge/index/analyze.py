@@ -6,12 +6,12 @@ from datetime import date
 from enum import IntEnum
 from typing import NamedTuple, Self
 
+from bot import forges
 from bot.identity import digest, person_key
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.file.rows import FROM_COMMENTS, PACKED_HUNK, unpack_hunk
 from bot.ml.remark_kind import KindProbabilities, default_model
 from bot.models import Comment
-from bot.sources import forges
 from bot.text import word_lists
 from bot.text.segments import Segment, plain, prose_of, split_segments, unfenced
 from bot.text.terms import bare_terms, identifier_parts, terms, words_of

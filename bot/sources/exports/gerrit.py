@@ -7,8 +7,8 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from bot.forges.gerrit import payloads
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.gerrit import payloads
 from bot.sources.results import JsonObject, ReadResult, Skipped, UnreadableError
 
 # Over the years a change's link has been /12, /#/c/12/, /#change,12 and /c/PROJECT/+/12.

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Json
 from pydantic.alias_generators import to_camel
 
 from bot import links
+from bot.forges.github import payloads
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.github import payloads
 from bot.sources.results import JsonObject, ReadResult, Skipped, UnreadableError
 
 _ON_AN_ISSUE = Skipped("an issue or a commit, which is no review")

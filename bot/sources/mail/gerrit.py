@@ -57,9 +57,9 @@ def read(mail: Mail) -> list[Review] | None:
     if not (link and project and subject):
         return []
     # Imported late, so that other mail is read without loading the forges.
+    from bot.forges.gerrit.payloads import Account
+    from bot.forges.payloads import as_hunk
     from bot.sources.exports import gerrit
-    from bot.sources.forges.gerrit.payloads import Account
-    from bot.sources.forges.payloads import as_hunk
 
     link = link.strip("<> ").partition("?")[0]
     review = gerrit.to_review(link, project, subject["subject"], _STATUS_BY_KIND.get(kind, ""), "")

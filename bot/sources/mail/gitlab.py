@@ -103,7 +103,7 @@ def _comment(mail: Mail, review: Review, note: str, url: str) -> Comment | None:
     sender = _SENDER.fullmatch(mail.sender or "")
     if sender:
         # Imported late, so that other mail is read without loading the forges.
-        from bot.sources.forges.gitlab.payloads import User
+        from bot.forges.gitlab.payloads import User
 
         comment.author, comment.author_name = sender["handle"], sender["name"] or None
         comment.is_bot = User(username=sender["handle"]).is_bot

@@ -1,6 +1,6 @@
 """Anvil, a made-up forge. test_new_forge.py adds this folder to a copy of the package."""
 
-from bot.sources.forges.kind import SEGMENT, Connector, Kind, ReviewShape, Setting
+from bot.forges.kind import SEGMENT, Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[ReviewShape(rf"/(?P<repository>{SEGMENT})/proposal/P(?P<number>\d+)", sign="P")],

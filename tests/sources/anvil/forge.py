@@ -1,7 +1,6 @@
 """Reads Anvil, which takes forms with the token in them, and names each next page."""
 
-from bot.models import Comment, Review
-from bot.sources.forges.base import (
+from bot.forges.base import (
     Cursor,
     Forge,
     NotListedError,
@@ -9,9 +8,10 @@ from bot.sources.forges.base import (
     Repository,
     repository_id,
 )
-from bot.sources.forges.http import Api, SignIn
-from bot.sources.forges.paging import Listing
-from bot.sources.forges.payloads import Item
+from bot.forges.http import Api, SignIn
+from bot.forges.paging import Listing
+from bot.forges.payloads import Item
+from bot.models import Comment, Review
 
 
 class AnvilApi(Api):

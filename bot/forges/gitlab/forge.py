@@ -9,22 +9,22 @@ from urllib.parse import quote
 from pydantic import Field
 
 from bot.errors import PrecedentError
-from bot.models import UtcDatetime
-from bot.sources.forges.base import (
+from bot.forges.base import (
     OVERLAP,
+    Activity,
     Cursor,
     Forge,
+    Group,
     NotListedError,
     Page,
     Repository,
     forge_key,
     repository_id,
 )
-from bot.sources.forges.gitlab.payloads import Discussion, FileChange, MergeRequest, Project
-from bot.sources.forges.group import Activity, Group
-from bot.sources.forges.http import Api, RequestError, SignIn
-from bot.sources.forges.kind import Server
-from bot.sources.forges.paging import (
+from bot.forges.gitlab.payloads import Discussion, FileChange, MergeRequest, Project
+from bot.forges.http import Api, RequestError, SignIn
+from bot.forges.kind import Server
+from bot.forges.paging import (
     MARGIN,
     EmptyPageError,
     NumberedListing,
@@ -32,7 +32,8 @@ from bot.sources.forges.paging import (
     iter_updated_since,
     timestamp,
 )
-from bot.sources.forges.payloads import Dated, split_lines
+from bot.forges.payloads import Dated, split_lines
+from bot.models import UtcDatetime
 
 # A note touches its merge request at most once a minute, so a later one may not show.
 _TOUCH_THROTTLE = timedelta(seconds=61)

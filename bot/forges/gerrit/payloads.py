@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
+from bot.forges.payloads import CONTEXT_LINES, as_hunk
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.payloads import CONTEXT_LINES, as_hunk
 
 # Returns the lines of the file with this path, patch set and side, or none if it cannot be had.
 FileReader = Callable[[str, int, str], list[str]]

@@ -1,6 +1,6 @@
 """Phabricator and Phorge. Their links are understood, and name no repository."""
 
-from bot.sources.forges.kind import SEGMENT, Kind, ReviewShape
+from bot.forges.kind import SEGMENT, Kind, ReviewShape
 
 # Owners and repositories have names like d3 too. So the D is a capital, no other page follows,
 # and below the top of a site only an anchor or a query makes it a revision.

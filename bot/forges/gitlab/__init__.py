@@ -1,6 +1,6 @@
 """GitLab."""
 
-from bot.sources.forges.kind import Connector, Kind, ReviewShape, Setting
+from bot.forges.kind import Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[

@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 import httpx2
 
-from bot.sources.forges.http import Api, RequestError, Shape
-from bot.sources.forges.payloads import Dated, Item
+from bot.forges.http import Api, RequestError, Shape
+from bot.forges.payloads import Dated, Item
 
 LARGEST_PAGE = 100
 # Each time filter begins this much early, since it may or may not include equal times.

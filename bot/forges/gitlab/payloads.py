@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
+from bot.forges.payloads import CONTEXT_LINES, Dated, Item, as_diff, as_hunk
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.payloads import CONTEXT_LINES, Dated, Item, as_diff, as_hunk
 
 # Returns the lines of the file with this path at this commit, or none if it cannot be had.
 FileReader = Callable[[str, str], list[str]]

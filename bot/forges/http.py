@@ -1,6 +1,7 @@
 """Sends requests to one forge, with retries, rate limits and a token that goes nowhere else."""
 
 import base64
+import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,16 +15,16 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot import network
 from bot.errors import PrecedentError, describe_invalid
+from bot.forges.kind import Credential
 from bot.logs import Progress
 from bot.redaction import without_credentials
-from bot.sources.forges.allowance import Allowance
-from bot.sources.forges.kind import Credential
 from bot.text.spans import printable
 
 Shape = TypeVar("Shape")
 Query = Mapping[str, str | int | list[str]]
 
 LONGEST_BACKOFF_SECONDS = 900
+RESERVE = 0.1  # Of a token's rate limit, for its other uses.
 
 _ATTEMPTS = 6
 _FAIL_FAST_ATTEMPTS = 2
@@ -81,6 +82,39 @@ class _Request:
     etag: str | None = None
     json: object = field(default=None, repr=False)
     form: Mapping[str, str] | None = field(default=None, repr=False)
+
+
+class Allowance:
+    """What the last reply said of the rate limit. `reserve` is the share that is left unspent."""
+
+    def __init__(self) -> None:
+        self.reserve = RESERVE
+        self._limit = 0
+        self._remaining = 0
+        self._resets_at = 0.0  # By time.monotonic().
+
+    def note(self, reply: httpx2.Response, now: datetime) -> None:
+        """Reads GitHub's or GitLab's headers. A refusal has a wait of its own."""
+        self.forget()
+        if reply.status_code in (403, 429):
+            return
+        for prefix in ("x-ratelimit-", "ratelimit-"):
+            values = [
+                reply.headers.get(prefix + key, "") for key in ("limit", "remaining", "reset")
+            ]
+            if all(value.isdecimal() for value in values):
+                self._limit, self._remaining, reset = map(int, values)
+                self._resets_at = time.monotonic() + reset - now.timestamp() + 1
+
+    def forget(self) -> None:
+        """Drops what is known, as after a wait."""
+        self._resets_at = -math.inf
+
+    def seconds_to_wait(self) -> float:
+        """Returns how long the next request must wait in order to spare the reserve."""
+        if not self._limit or self._remaining - 1 >= self._limit * self.reserve:
+            return 0
+        return max(0, self._resets_at - time.monotonic())
 
 
 class Api:

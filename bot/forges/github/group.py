@@ -2,13 +2,12 @@
 
 import re
 
-from bot.sources.forges.base import Repository
-from bot.sources.forges.github.api import own_login
-from bot.sources.forges.github.forge import GitHub, to_repository
-from bot.sources.forges.github.payloads import Repo
-from bot.sources.forges.group import Group
-from bot.sources.forges.http import RequestError
-from bot.sources.forges.paging import NumberedListing
+from bot.forges.base import Group, Repository
+from bot.forges.github.api import own_login
+from bot.forges.github.forge import GitHub, to_repository
+from bot.forges.github.payloads import Repo
+from bot.forges.http import RequestError
+from bot.forges.paging import NumberedListing
 
 _OWNER = re.compile(
     r"orgs/(?P<org>[\w-]+)(?:/.*)?|(?P<owner>[\w-]+)(?:/(?P<names>[\w.*-]*\*[\w.-]*))?", re.ASCII

@@ -1,4 +1,4 @@
-"""Defines what every forge provides."""
+"""What every forge provides: a reader of one repository, and one of a group of them."""
 
 import re
 from abc import ABC, abstractmethod
@@ -13,9 +13,10 @@ from pydantic import BaseModel, ValidationError
 
 from bot import links
 from bot.errors import PrecedentError, describe_invalid
+from bot.forges.http import Api, RequestError
+from bot.forges.kind import Server
 from bot.models import Comment, Review, UtcDatetime
-from bot.sources.forges.http import Api, RequestError
-from bot.sources.forges.kind import Server
+from bot.patterns import matches
 from bot.text.diffs import check_size
 
 # A write can become visible a little after its timestamp, so each run looks back this far.
@@ -256,6 +257,54 @@ class Forge(ABC):
         link = links.review_in(review_url)
         if link and not links.names_project(link.repository, self.name):
             raise PrecedentError("It was renamed during the sync. Sync it again.")
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Says which of a group's repositories have reviews that changed."""
+
+    repository_ids: set[str]
+    latest: datetime | None
+
+
+class Group(ABC):
+    """Lists the repositories on one site whose names match a pattern, such as `acme/*`."""
+
+    forge: type[Forge]
+    # Whether groups lie inside groups, so that a link of one looks like a repository's.
+    is_nested = False
+
+    def __init__(self, site: str, pattern: str, api: Api) -> None:
+        self.site = site
+        self.pattern = pattern
+        self.address = f"{site}/{pattern}"
+        self.api = api
+
+    @staticmethod
+    @abstractmethod
+    def pattern_in(path: str) -> str | None:
+        """Returns the pattern of the group that a path on the site names, if it names one."""
+
+    @abstractmethod
+    def _list(self) -> list[Repository]:
+        """Returns at least the repositories that match, or raises RequestError."""
+
+    def repositories(self) -> list[Repository]:
+        """Returns the repositories that match, the most recently active first."""
+        found = [each for each in self._list() if matches(self.pattern, each.name)]
+        return sorted(found, key=_last_activity, reverse=True)
+
+    def activity(self, since: datetime) -> Activity | None:
+        """Returns what changed since then, or None if each repository must be asked."""
+        return None
+
+    @property
+    def _prefix(self) -> str:
+        return self.pattern.partition("*")[0]
+
+
+def _last_activity(repository: Repository) -> float:
+    return repository.active_at.timestamp() if repository.active_at else 0
 
 
 def review_number(url: str) -> int:

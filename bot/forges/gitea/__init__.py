@@ -1,6 +1,6 @@
 """Gitea and Forgejo. Their links are understood."""
 
-from bot.sources.forges.kind import SEGMENT, Kind, ReviewShape
+from bot.forges.kind import SEGMENT, Kind, ReviewShape
 
 KIND = Kind(
     reviews=[

@@ -4,8 +4,8 @@ import re
 
 from pydantic import BaseModel
 
+from bot.forges.payloads import Dated, Item, as_diff
 from bot.models import Comment, Review, ReviewState, UtcDatetime
-from bot.sources.forges.payloads import Dated, Item, as_diff
 
 # GitHub numbers each kind of comment apart, so a letter begins each id.
 INLINE, DISCUSSION, SUMMARY = "r", "c", "v"

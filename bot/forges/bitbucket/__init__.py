@@ -1,6 +1,6 @@
 """Bitbucket Cloud and Bitbucket Data Center. Their links are understood."""
 
-from bot.sources.forges.kind import SEGMENT, Kind, ReviewShape
+from bot.forges.kind import SEGMENT, Kind, ReviewShape
 
 _CLOUD = ReviewShape(
     rf"/(?P<repository>{SEGMENT}/{SEGMENT})/pull-requests?/(?P<number>\d+)",

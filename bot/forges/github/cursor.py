@@ -4,13 +4,13 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
+from bot.forges.base import Cursor
+from bot.forges.github.payloads import Repo
+from bot.forges.http import Api, RequestError
+from bot.forges.paging import timestamp
+from bot.forges.payloads import Dated
 from bot.identity import digest
 from bot.models import UtcDatetime
-from bot.sources.forges.base import Cursor
-from bot.sources.forges.github.payloads import Repo
-from bot.sources.forges.http import Api, RequestError
-from bot.sources.forges.paging import timestamp
-from bot.sources.forges.payloads import Dated
 
 HEAD_SIZE = 10
 

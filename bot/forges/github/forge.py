@@ -8,7 +8,7 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from bot.errors import PrecedentError
-from bot.sources.forges.base import (
+from bot.forges.base import (
     OVERLAP,
     Forge,
     Page,
@@ -17,8 +17,8 @@ from bot.sources.forges.base import (
     repository_id,
     review_number,
 )
-from bot.sources.forges.github.api import GitHubApi
-from bot.sources.forges.github.cursor import (
+from bot.forges.github.api import GitHubApi
+from bot.forges.github.cursor import (
     HEAD_SIZE,
     CommentCursor,
     Description,
@@ -27,7 +27,7 @@ from bot.sources.forges.github.cursor import (
     PullWalk,
     read_head,
 )
-from bot.sources.forges.github.payloads import (
+from bot.forges.github.payloads import (
     DISCUSSION,
     INLINE,
     SUMMARY,
@@ -35,10 +35,10 @@ from bot.sources.forges.github.payloads import (
     PullRequest,
     Repo,
 )
-from bot.sources.forges.github.pulls import Pulls
-from bot.sources.forges.http import Api, RequestError
-from bot.sources.forges.kind import Server
-from bot.sources.forges.paging import (
+from bot.forges.github.pulls import Pulls
+from bot.forges.http import Api, RequestError
+from bot.forges.kind import Server
+from bot.forges.paging import (
     LARGEST_PAGE,
     MARGIN,
     EmptyPageError,

@@ -8,11 +8,10 @@ from urllib.parse import urlsplit
 
 from bot import links
 from bot.errors import PrecedentError, UsageError
+from bot.forges import CONNECTORS, KINDS
+from bot.forges.base import Forge, Group
+from bot.forges.kind import Connector, Server
 from bot.settings import Settings
-from bot.sources.forges import CONNECTORS, KINDS
-from bot.sources.forges.base import Forge
-from bot.sources.forges.group import Group
-from bot.sources.forges.kind import Connector, Server
 
 _SSH_URL = re.compile(
     r"(?:git\+)?ssh://(?:[^/]*@)?(?P<host>[\w.-]+)(?::(?P<port>\d+))?/(?P<path>.+)"

@@ -8,11 +8,11 @@ import httpx2
 from pydantic import BaseModel
 
 from bot.errors import PrecedentError
+from bot.forges.github.payloads import User
+from bot.forges.http import LONGEST_BACKOFF_SECONDS, Api, RequestError, SignIn
+from bot.forges.kind import Server
+from bot.forges.payloads import Item
 from bot.models import UtcDatetime
-from bot.sources.forges.github.payloads import User
-from bot.sources.forges.http import LONGEST_BACKOFF_SECONDS, Api, RequestError, SignIn
-from bot.sources.forges.kind import Server
-from bot.sources.forges.payloads import Item
 
 _RENEW_SECONDS_EARLY = 300
 # GitHub takes a signature that lasts ten minutes at most, and advises dating it back for drift.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from bot.sources.forges.github.api import own_login
-from bot.sources.forges.github.payloads import (
+from bot.forges.github.api import own_login
+from bot.forges.github.payloads import (
     DISCUSSION,
     INLINE,
     PullComment,
@@ -12,8 +12,8 @@ from bot.sources.forges.github.payloads import (
     PullRequest,
     ReviewSummary,
 )
-from bot.sources.forges.http import Api, RequestError
-from bot.sources.forges.paging import LARGEST_PAGE, EmptyPageError, NumberedListing, iter_numbered
+from bot.forges.http import Api, RequestError
+from bot.forges.paging import LARGEST_PAGE, EmptyPageError, NumberedListing, iter_numbered
 
 _LISTED_UNDER = {INLINE: "pulls", DISCUSSION: "issues"}
 

@@ -1,6 +1,6 @@
 """Gerrit, with Gitiles for its files."""
 
-from bot.sources.forges.kind import Connector, Kind, ReviewShape, Setting
+from bot.forges.kind import Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[

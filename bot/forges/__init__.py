@@ -6,7 +6,7 @@ Links and settings are read with the kinds, so an `__init__` imports nothing but
 import re
 from importlib import import_module
 
-from bot.sources.forges.kind import Kind
+from bot.forges.kind import Kind
 
 # Where two could take a link, the first does.
 _FOLDERS = [

@@ -1,6 +1,6 @@
 """GitHub, GitHub Enterprise Cloud and GitHub Enterprise Server."""
 
-from bot.sources.forges.kind import Connector, Kind, ReviewShape, Setting
+from bot.forges.kind import Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[ReviewShape(r"/(?P<repository>[^/\s]+/[^/\s]+)/pull/(?P<number>\d+)")],

@@ -1,6 +1,6 @@
 """Azure DevOps, as a service and as a server. Its links are understood."""
 
-from bot.sources.forges.kind import SEGMENT, Kind, ReviewShape
+from bot.forges.kind import SEGMENT, Kind, ReviewShape
 
 # The host, the path down to the organisation or collection, and that one's usual address.
 _ORGANISATIONS = [

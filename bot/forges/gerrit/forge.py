@@ -11,22 +11,23 @@ from urllib.parse import quote
 import httpx2
 from pydantic import BaseModel, Field
 
-from bot.models import Review, UtcDatetime
-from bot.sources.forges.base import (
+from bot.forges.base import (
     OVERLAP,
+    Activity,
     Cursor,
     Forge,
+    Group,
     NotListedError,
     Page,
     Repository,
     repository_id,
 )
-from bot.sources.forges.gerrit.payloads import Change, InlineComment
-from bot.sources.forges.group import Activity, Group
-from bot.sources.forges.http import Api, Query, RequestError, Shape, SignIn
-from bot.sources.forges.kind import Server
-from bot.sources.forges.paging import EmptyPageError
-from bot.sources.forges.payloads import CONTEXT_LINES, split_lines
+from bot.forges.gerrit.payloads import Change, InlineComment
+from bot.forges.http import Api, Query, RequestError, Shape, SignIn
+from bot.forges.kind import Server
+from bot.forges.paging import EmptyPageError
+from bot.forges.payloads import CONTEXT_LINES, split_lines
+from bot.models import Review, UtcDatetime
 from bot.text.diffs import decode_diff
 
 _CHANGES_PER_PAGE = 100
