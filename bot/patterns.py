@@ -16,11 +16,20 @@ def matches(pattern: str, name: str) -> bool:
     return fnmatchcase(fold(name), stars_only)
 
 
+def without_host(name: str) -> str:
+    """Returns a project's name, a link's key or a pattern without the host that it begins with."""
+    host, _, rest = name.partition("/")
+    return rest if "." in host or ":" in host else name
+
+
+def specificity(pattern: str) -> tuple[int, int]:
+    """Orders patterns from the broadest: by the length of what follows the host, then in all."""
+    return len(without_host(pattern)), len(pattern)
+
+
 def matches_project(pattern: str, project: str) -> bool:
     """Tells whether a project's name fits, with or without the host that it may begin with."""
-    host, _, rest = project.partition("/")
-    has_host = "." in host or ":" in host
-    return matches(pattern, project) or (has_host and matches(pattern, rest))
+    return matches(pattern, project) or matches(pattern, without_host(project) or project)
 
 
 def covers(pattern: str, name: str) -> bool:

@@ -226,3 +226,24 @@ def test_a_viewers_projects_count_in_any_letter_case(kb):
     fill(kb, said_in("acme/api"))
     assert kb.ask("keys", projects=["ACME/Api"]).excerpts
     assert not kb.ask("keys", viewer=Viewer().within("acme/web"), projects=["acme/api"]).excerpts
+
+
+def test_a_groups_channel_is_narrowed_by_a_longer_pattern_and_widened_by_no_pattern(site, kb):
+    for name in ("acme/api", "acme/sec-1", "acme/vault"):
+        site.create(name, private=name != "acme/api")
+    kb.sync("acme/*", channels="C0ENG")
+    kb.restrict("acme/sec-*", "C0SEC")
+    site.create("acme/sec-2", private=True)
+    kb.sync()
+    assert kb.restrict("acme/*", "C0ALL").kept == ["acme/sec-1", "acme/sec-2", "acme/vault"]
+    assert kb.restrictions() == {
+        "acme/api": ["C0ALL"],
+        "acme/sec-1": ["C0SEC"],
+        "acme/sec-2": ["C0SEC"],
+        "acme/vault": ["C0ENG"],
+    }
+    kb.sync("acme/*", channels="C0NEW")
+    assert [kb.restrictions()[name] for name in ("acme/sec-1", "acme/vault")] == [
+        ["C0SEC"],
+        ["C0NEW"],
+    ]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from bot.identity import fold
 from bot.knowledge.file.database import Database
 from bot.models import Viewer
-from bot.patterns import covers
+from bot.patterns import covers, specificity
 
 Privacy = Literal["public", "private", "not found"]
 Opened = Literal["while public", "always"]
@@ -35,10 +35,14 @@ class Project:
     privacy: Privacy | None = None  # As a sync or an export last said.
 
     @property
+    def may_be_private(self) -> bool:
+        """Says whether its repository is private, or out of sight as a private one would be."""
+        return self.privacy in ("private", "not found")
+
+    @property
     def is_hidden(self) -> bool:
         """Says whether it may be private, and has no audience."""
-        may_be_private = self.privacy in ("private", "not found")
-        return may_be_private and not self.channels and self.opened != "always"
+        return self.may_be_private and not self.channels and self.opened != "always"
 
     @property
     def is_open(self) -> bool:
@@ -139,8 +143,9 @@ class Projects:
     @cached_property
     def patterns(self) -> dict[str, tuple[str, ...]]:
         """The channels of each restricted pattern. The longest, which decides, comes first."""
-        query = "SELECT pattern, channels FROM restricted_patterns ORDER BY length(pattern) DESC"
-        return {pattern: tuple(channels.split()) for pattern, channels in self._db.execute(query)}
+        stored = dict(map(tuple, self._db.execute("SELECT * FROM restricted_patterns")))
+        ordered = sorted(stored, key=specificity, reverse=True)
+        return {pattern: tuple(stored[pattern].split()) for pattern in ordered}
 
     def set_pattern(self, pattern: str, channels: tuple[str, ...]) -> None:
         """Stores a pattern's channels for projects that arrive later. With none, it is lifted."""

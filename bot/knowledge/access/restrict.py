@@ -8,6 +8,7 @@ from bot.knowledge.access.projects import Privacy, Project, Projects
 from bot.knowledge.access.resolver import Meaning, repository_keys_of, resolve
 from bot.knowledge.file.database import Database
 from bot.models import Restriction
+from bot.patterns import specificity, without_host
 from bot.text.formatting import some_in_words
 
 _MOST_NAMED = 5
@@ -27,7 +28,7 @@ def restrict(
         project = projects.get(meaning.name) if is_ahead and not meaning.projects else meaning.one()
         set_audience(db, projects, project, channels)
         return Restriction(projects=[project.name])
-    is_lifted = not channels and meaning.name in projects.patterns
+    is_lifted = not channels and any(_is_same(meaning.name, each) for each in projects.patterns)
     done = apply_pattern(db, projects, meaning, channels)
     if done.projects or is_ahead or is_lifted:
         return done
@@ -50,15 +51,17 @@ def apply_pattern(
     """Gives a pattern its channels, also for later projects, or with none lifts it.
 
     The most particular word holds: a project's own channels, then the longest pattern's. Only with
-    `covers_private`, as a group is synced, does it show a hidden project or open a private one.
+    `covers_private`, as a group is synced, does it show a private project to more people.
     """
     pattern = meaning.name
+    for other in [each for each in projects.patterns if _is_same(pattern, each)]:
+        projects.set_pattern(other, ())
     projects.set_pattern(pattern, channels)
     done = Restriction(pattern=pattern)
     for project in meaning.projects:
         if project.is_hidden and not covers_private:
             done.hidden.append(project.name)
-        elif channels and (not project.channels or _gives_way(project, pattern)):
+        elif channels and _may_limit(project, pattern, channels, covers_private):
             _change(db, projects, project, channels=channels, pattern=pattern, opened=None)
             done.projects.append(project.name)
         elif not channels and _may_open(db, projects, project, pattern, covers_private):
@@ -68,8 +71,6 @@ def apply_pattern(
             done.projects.append(project.name)
         else:
             done.kept.append(project.name)
-            if project.pattern == pattern:
-                projects.change(project, pattern=None)
     return done
 
 
@@ -80,7 +81,7 @@ def set_audience(
     opened = None
     if not channels:
         # That a public repository is for everyone says nothing of who may read it once private.
-        opened = "while public" if project.privacy in (None, "public") else "always"
+        opened = "always" if project.may_be_private else "while public"
     return _change(db, projects, project, channels=channels, pattern=None, opened=opened)
 
 
@@ -92,8 +93,21 @@ def note_privacy(db: Database, projects: Projects, project: Project, privacy: Pr
     return _change(db, projects, project, privacy=privacy, opened=opened)
 
 
-def _gives_way(project: Project, pattern: str) -> bool:
-    return project.pattern is not None and len(project.pattern) <= len(pattern)
+def _is_same(pattern: str, stored: str | None) -> bool:
+    """Says whether a pattern restates a stored one, perhaps without its host."""
+    return stored is not None and pattern in (stored, without_host(stored))
+
+
+def _may_limit(
+    project: Project, pattern: str, channels: tuple[str, ...], covers_private: bool
+) -> bool:
+    """Says whether a project is open, or has its channels from this pattern or a broader one."""
+    if not project.channels or not project.pattern:
+        return not project.channels
+    if _is_same(pattern, project.pattern):
+        is_narrower = set(channels) <= set(project.channels)
+        return covers_private or is_narrower or not project.may_be_private
+    return specificity(project.pattern) <= specificity(pattern)
 
 
 def _may_open(
@@ -102,7 +116,7 @@ def _may_open(
     """Says whether this pattern alone limited a project, and everyone could read it without."""
     if not project.channels:
         return True
-    if project.pattern != pattern or not (covers_private or project.privacy in (None, "public")):
+    if not _is_same(pattern, project.pattern) or (project.may_be_private and not covers_private):
         return False
     return not projects.pattern_for(project.name, *repository_keys_of(db, project))
 
