@@ -16,6 +16,7 @@ from bot import limits, links
 from bot.errors import UsageError
 from bot.jobs.ingest import Report, add, ingest
 from bot.knowledge.base import KnowledgeBase
+from bot.knowledge.restore import restore
 from bot.logs import Progress
 from bot.ml.loader import ModelLoader
 from bot.models import (
@@ -25,6 +26,7 @@ from bot.models import (
     ProjectStatus,
     Question,
     Removal,
+    Restoration,
     Restriction,
     SourceStatus,
     Status,
@@ -513,6 +515,24 @@ class Precedent:
         An earlier backup there is replaced once the new one is whole. Any other file is refused.
         """
         self._knowledge.back_up(Path(file))
+
+    def restore(self, file: str | os.PathLike[str]) -> Restoration:
+        """Puts a backup in this knowledge base's place, and goes on with it.
+
+        What was forgotten or restricted since the backup stays so, and all else is lost. It is
+        refused while another program has the knowledge base open. No other thread may be using it.
+        """
+        return self._knowledge.restore(Path(file))
+
+    @staticmethod
+    def restore_to(
+        path: str | os.PathLike[str],
+        file: str | os.PathLike[str],
+        *,
+        progress: Progress | None = None,
+    ) -> Restoration:
+        """Does `restore` for a knowledge base that is not open. It may be lost or damaged."""
+        return restore(Path(file), Path(path), progress or Progress())
 
     def plan_forget(
         self,

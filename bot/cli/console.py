@@ -1,5 +1,6 @@
 """Prints lines in the terminal. No text here is read as markup."""
 
+import sys
 from typing import TYPE_CHECKING
 
 from bot.errors import AmbiguousNameError, AudienceNeededError, ForgottenError, NoKnowledgeBaseError
@@ -33,3 +34,9 @@ def say(text: "str | Text" = "", *, style: str = "", is_error: bool = False) -> 
     if isinstance(text, str):
         text = Text(printable(text), style)
     Console(stderr=is_error, highlight=False, soft_wrap=True, emoji=False).print(text)
+
+
+def is_confirmed() -> bool:
+    """Asks whether to go on."""
+    print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 import typer
 
 import bot
-from bot.cli.console import say
+from bot.cli.console import is_confirmed, say
 from bot.cli.options import AsJson, CommentName, Db, Project, opened, write_json
-from bot.errors import UsageError
+from bot.errors import PrecedentError, UsageError
 from bot.text.formatting import counted
 
 _OPENING_CHARACTERS = 70
@@ -70,6 +70,36 @@ def backup(
     say(f"Backed up to {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The backup. It is left as it is.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    db: Db = None,
+) -> None:
+    """Put a backup in place. What was forgotten or restricted since then stays so."""
+    from bot.cli import terminal
+    from bot.settings import load_settings
+
+    path = load_settings(db).precedent_db
+    if not yes and file.is_file():
+        say(f"This replaces {path} with {file}. What was stored since that backup is lost.")
+        if not is_confirmed():
+            raise PrecedentError("Nothing was replaced. Answer y, or add --yes.")
+    with terminal.progress() as progress:
+        restoration = bot.Precedent.restore_to(path, file, progress=progress)
+    made_at = f"{restoration.backed_up_at:%Y-%m-%d %H:%M} UTC"
+    say(f"Restored {path} from the backup of {made_at}.")
+    if restoration.damaged_copy:
+        say(f"The damaged file is kept for now as {restoration.damaged_copy}.")
+    if restoration.keeps_rules:
+        say("What was forgotten or restricted since then stays so.")
+    else:
+        say(
+            f"The file that was backed up is lost or damaged, so the rules are those of {made_at}. "
+            "Before you serve, repeat each forget and restrict since then.",
+            style="yellow",
+        )
+
+
 def usage(as_json: AsJson = False, db: Db = None) -> None:
     """Show by week how much the bot is asked, and whether it helps."""
     with opened(db) as precedent:
@@ -113,4 +143,4 @@ def _cells(week: "bot.WeekUsage") -> list[str]:
     return [*counts, *shares, *votes, f"{week.median_seconds:g} s", f"{week.p95_seconds:g} s"]
 
 
-COMMANDS: list[Callable[..., None]] = [mark, usage, backup]
+COMMANDS: list[Callable[..., None]] = [mark, usage, backup, restore]

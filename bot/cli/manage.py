@@ -1,6 +1,5 @@
 """The commands that fill and keep the knowledge base."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -10,7 +9,7 @@ from typing import Annotated
 import typer
 
 import bot
-from bot.cli.console import say
+from bot.cli.console import is_confirmed, say
 from bot.cli.options import AsJson, Db, opened, write_json
 from bot.errors import NotFoundError, PrecedentError, UsageError
 from bot.text.formatting import counted, in_words, some_in_words
@@ -236,7 +235,7 @@ def forget(
             say(f"{_OUT_OF_REACH} {_OTHER_HANDLES}" if author else _OUT_OF_REACH)
             for copy in planned.old_copies:
                 say(f"It also deletes the old copy {copy}.")
-            if not yes and not _is_confirmed():
+            if not yes and not is_confirmed():
                 raise PrecedentError("Nothing was removed. Answer y, or add --yes.")
         try:
             removal = precedent.forget(**target)
@@ -249,11 +248,6 @@ def forget(
         say(f"{removal.label} was already removed. Its words are erased from the file.")
     else:
         say(f"Removed {counted(removal.comments, 'comment')}.")
-
-
-def _is_confirmed() -> bool:
-    print("Go on? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def export(db: Db = None) -> None:

@@ -7,7 +7,6 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.errors import PrecedentError
@@ -19,7 +18,6 @@ from bot.knowledge.state.store import BACKED_UP_AT, SAVED_STATE, State
 
 OLD_COPY_DAYS = 30
 _OLD_LABELS = ("format-", "damaged", "restoring")
-DATE_FORMAT = "%Y-%m-%d %H:%M UTC"
 
 # Places in a database's header: https://sqlite.org/fileformat.html#the_database_header
 _HEADER_BYTES = 100
@@ -47,7 +45,7 @@ def _write_backup(db: Database, state: State, target: Path) -> None:
     prefix = f".{target.name}.partial-"
     if db.is_writable():
         _delete_all(target.parent, prefix)  # What a crash has left.
-    made_at = datetime.now(UTC).strftime(DATE_FORMAT)
+    made_at = time.time()
     draft = target.with_name(prefix + secrets.token_hex(4))
     mode = _chosen_mode(target)
     with draft_copy(db, draft, like=target if mode else draft):

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from bot import links
+from bot.errors import PrecedentError
 from bot.knowledge import backup, erasure
 from bot.knowledge.access.addresses import Addresses, repository_key
 from bot.knowledge.access.moves import reviews_with_key
@@ -20,6 +21,7 @@ from bot.knowledge.read import status
 from bot.knowledge.read.comments import content_version
 from bot.knowledge.read.lookup import find_comment, is_visible_to
 from bot.knowledge.read.snapshot import Readers, Snapshot
+from bot.knowledge.restore import restore
 from bot.knowledge.session import Session
 from bot.knowledge.state.store import State
 from bot.knowledge.store.exclusions import Exclusions
@@ -31,6 +33,7 @@ from bot.models import (
     ForgetTarget,
     ProjectStatus,
     Removal,
+    Restoration,
     Restriction,
     Review,
     SourceStatus,
@@ -47,9 +50,12 @@ class KnowledgeBase:
     ) -> None:
         """Opens the file. `bots` returns the handles to keep out of answers."""
         self.path = path
-        self._db = open_database(path, create=create, progress=progress)
         self._bots = bots
         self._write_lock = threading.RLock()
+        self._open(path, create, progress)
+
+    def _open(self, path: Path, create: bool, progress: Progress) -> None:
+        self._db = open_database(path, create=create, progress=progress)
         self._readers = Readers(self._db)
         self.state = State(self._db)
         if create:
@@ -189,6 +195,17 @@ class KnowledgeBase:
         """Writes all that a restore needs into one file."""
         with closing(self._db.reopen()) as db:
             backup.back_up(db, self.state, file)
+
+    def restore(self, file: Path) -> Restoration:
+        """Closes the file, puts a backup in its place, and opens what is then there."""
+        path, progress = self._db.file, self._db.progress
+        with self._write_lock:
+            self.close()
+            try:
+                return restore(file, path, progress)
+            finally:
+                with suppress(PrecedentError):  # A lost file stays closed if the restore fails.
+                    self._open(path, False, progress)
 
     def has_erasure_due(self) -> bool:
         """Says whether a `session` should be opened, if only to erase removed text."""

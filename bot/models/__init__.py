@@ -1,6 +1,6 @@
 """The records that every layer shares."""
 
-from bot.models.access import ForgetTarget, Removal, Restriction, Viewer, check_channel
+from bot.models.access import ForgetTarget, Removal, Restoration, Restriction, Viewer, check_channel
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
 from bot.models.status import GroupStatus, ProjectStatus, SetAsideReview, SourceStatus, Status
@@ -22,6 +22,7 @@ __all__ = [
     "QuestionOutcome",
     "Removal",
     "Reply",
+    "Restoration",
     "Restriction",
     "Review",
     "ReviewState",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
@@ -98,3 +99,15 @@ class Removal(BaseModel):
     old_copies: list[Path] = Field(
         default=[], description="Copies that an upgrade or a restore left. They are deleted too."
     )
+
+
+class Restoration(BaseModel):
+    """What restoring a backup did."""
+
+    backed_up_at: datetime = Field(description="When the backup was made.")
+    keeps_rules: bool = Field(
+        default=False,
+        description="Whether what was forgotten and restricted since still holds. If the file that "
+        "knew of it was lost or damaged, the rules are the backup's.",
+    )
+    damaged_copy: Path | None = Field(default=None, description="Where a damaged file was put.")

@@ -7,9 +7,12 @@ from bot.knowledge.access.moves import gather_reviews, move_review, reviews_with
 from bot.knowledge.access.projects import Projects
 from bot.knowledge.access.restrict import restrict
 from bot.knowledge.file.database import Database
+from bot.knowledge.file.marks import clear_rule_if_edited
+from bot.knowledge.file.rows import comments_at
 from bot.knowledge.following.renames import rename
 from bot.knowledge.following.repositories import Repositories
 from bot.knowledge.forgetting.forget import remove_excluded
+from bot.knowledge.index.update import index_comments, index_reviews
 
 
 def carry_rules(present: Database, restored: Database) -> None:
@@ -24,6 +27,8 @@ def carry_rules(present: Database, restored: Database) -> None:
         # A rule about quotations is loose, and may fit a comment that it never removed.
         query = "SELECT 1 FROM comments WHERE id = ? AND url = ?"
         remove_excluded(restored, lambda each: bool(present.value(query, each.id, each.url)))
+        with restored.writing():
+            _carry_edits(present, restored)
 
 
 def _carry_repositories(present: Database, restored: Database) -> None:
@@ -73,6 +78,32 @@ def _carry_placements(present: Database, restored: Database) -> None:
             for review in reviews_with_key(restored, key):
                 if projects.get(project.name).is_narrower_than(projects.get(review.project)):
                     move_review(restored, review.pk, projects.key_of(project.name), key)
+
+
+def _carry_edits(present: Database, restored: Database) -> None:
+    """Takes today's words for what a forge has supplied, so that nothing edited out returns."""
+    edited = []
+    query = "SELECT body, updated_at, id, url FROM comments JOIN supplied ON comment_pk = pk"
+    for body, updated_at, *names in present.execute(query):
+        outdated = "SELECT pk FROM comments WHERE id = ? AND url = ? AND body != ?"
+        for pk in restored.column(outdated, *names, body):
+            before = comments_at(restored, [pk])[pk]
+            clear_rule_if_edited(restored, pk, before, before.model_copy(update={"body": body}))
+            update = "UPDATE comments SET body = ?, updated_at = ? WHERE pk = ?"
+            restored.execute(update, body, updated_at, pk)
+            edited.append(pk)
+    index_comments(restored, edited)
+    reworded = []
+    query = """SELECT key, review_title, review_description, field_versions FROM reviews
+               WHERE repository_pk NOT NULL"""
+    for row in present.execute(query):
+        reworded += restored.column(
+            """UPDATE reviews SET review_title = ?2, review_description = ?3, field_versions = ?4
+               WHERE key = ?1 AND (review_title, review_description) IS NOT (?2, ?3)
+               RETURNING pk""",
+            *row,
+        )
+    index_reviews(restored, reworded)
 
 
 def _add_rows(present: Database, restored: Database, table: str) -> None:

@@ -240,7 +240,8 @@ def remove_excluded(db: Database, stays: Callable[[Comment], bool]) -> None:
             has_no_place = review.review_url and not placement.destination_of(review)
             if has_no_place or exclusions.bars_review(review, row["key"]):
                 planned.review_pks.append(row["pk"])
-                planned.names += filter(None, [review.review, review.review_title])
+                if not exclusions.bars_project(review.project):
+                    planned.names += [review.review or "", row["key"], review.review_title or ""]
             elif exclusions.bars_person(review.review_author):
                 planned.described_pks.append(row["pk"])
                 planned.people.append(review.review_author or "")
@@ -253,8 +254,11 @@ def remove_excluded(db: Database, stays: Callable[[Comment], bool]) -> None:
                 if exclusions.bars_person(comment.author, comment.author_name):
                     planned.people += filter(None, [comment.author, comment.author_name])
                 is_barred = exclusions.bars_comment(comment, is_live=False)
-                if is_barred or not placement.destination_of(comment):
+                if pk not in gone and (is_barred or not placement.destination_of(comment)):
                     gone.add(pk)
+                    planned.names += [comment.id or "", comment.url]
+        maintainers = {mark.by for mark in marks.load_marks(db).values()}
+        planned.people += [name for name in maintainers if name and exclusions.bars_person(name)]
         planned.comment_pks, planned.people = sorted(gone), sorted(set(planned.people))
         planned.names += planned.people
         _delete(db, State(db), batch, planned, is_single=False)

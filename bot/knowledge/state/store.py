@@ -245,8 +245,9 @@ class State:
         self._is_from_backup = False
         if made_at:
             main.warn(
-                f"{main.path} is a backup of {made_at} that was put in place by hand. What was "
-                "forgotten or restricted since then has to be forgotten or restricted again."
+                f"{main.path} is a backup that was put in place by hand, so its rules are those of "
+                f"{datetime.fromtimestamp(made_at, UTC):%Y-%m-%d %H:%M} UTC. What was forgotten or "
+                "restricted since then has to be forgotten or restricted again."
             )
 
     @contextmanager

@@ -27,7 +27,8 @@ class Traces:
         if not questions:
             return set()
         names = {_spaced(name) for name in self.names if _words(name)}
-        naming = {each for each in questions if any(name in _spaced(each) for name in names)}
+        spaced = {question: _spaced(question) for question in questions}
+        naming = {each for each in questions if any(name in spaced[each] for name in names)}
         pieces = {question: set(_pieces(question)) for question in questions}
         asked = set().union(*pieces.values())
         shared = set()
