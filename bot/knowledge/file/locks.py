@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
 
 import filelock
 
@@ -34,7 +33,7 @@ def turns(warn: Warn, waiting_for: str, patience: float = float("inf")) -> Itera
 
 
 class JobLock:
-    """A lock whose file lies beside the database while it is held. It dies with its holder."""
+    """A lock on a file beside the database. The system frees it when its holder dies."""
 
     def __init__(self, database: Path, job: str, warn: Warn) -> None:
         self._database = database
@@ -43,21 +42,13 @@ class JobLock:
         self._path = Path(f"{database}-{job}.lock")
         self._lock = filelock.FileLock(self._path, mode=private_mode(database), thread_local=False)
 
-    def __enter__(self) -> Self:
-        if not self._lock.is_locked:
-            for _ in turns(self._warn, f"the {self._job} of {self._database.name} by another run"):
-                if self.try_acquire():
-                    break
-        return self
+    def __enter__(self) -> None:
+        for _ in turns(self._warn, f"the {self._job} of {self._database.name} by another run"):
+            if self.try_acquire():
+                break
 
     def __exit__(self, *_: object) -> None:
         self.release()
-
-    def acquire(self, *, blocking: bool = True) -> Self:
-        """Takes the lock. Unless `blocking`, raises filelock.Timeout if somebody has it."""
-        if not blocking and not self.try_acquire():
-            raise filelock.Timeout(str(self._path))
-        return self.__enter__()
 
     def try_acquire(self) -> bool:
         """Takes the lock if it is free, and says whether it is now held."""
