@@ -2,12 +2,12 @@
 
 A vector is stored at one byte a dimension. Its binary code has one bit a dimension: the sign. All
 codes are scanned in memory, and the caller then compares the nearest vectors exactly. Neither owes
-anything to another comment, so a project that a viewer may not see cannot sway their answer.
+anything to another project, so a project that a viewer may not see cannot sway their answer.
 """
 
 import hashlib
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 
 import numpy as np
@@ -19,10 +19,10 @@ from bot.knowledge.index.columns import read_log
 from bot.logs import Progress
 from bot.ml.arrays import Floats, Keys, Mask
 from bot.ml.embedder import Embedder, unit
-from bot.ml.runtime import on_each_core
 from bot.text.segments import prose_of, split_segments
 
 _BATCH = 512
+_BATCHES_PLANNED = 100  # Then the queue is read again, since more urgent remarks may have come.
 _LIKELY_LESSON = 0.25
 _WORD_BITS = 64
 _SCAN_CHUNK = 16_384  # So many codes stay in the processor's cache.
@@ -80,20 +80,33 @@ def embed_queued(db: Database, embedder: Embedder, progress: Progress) -> None:
     done, total = 0, queue_length(db)
     # One process at a time, so that nothing is embedded twice.
     with db.lock("embedding"):
-        while model_fingerprint(db) in (None, embedder.fingerprint):
-            bodies = _next_batch(db)
-            if not bodies:
+        for batch in _batches(db):
+            if model_fingerprint(db) not in (None, embedder.fingerprint):
                 return
-            progress.step("Embedding", done, max(total, done + len(bodies)))
-            _embed_batch(db, embedder, bodies)
-            done += len(bodies)
+            progress.step("Embedding", done, max(total, done + len(batch)))
+            _embed_batch(db, embedder, _queued_bodies(db, batch))
+            done += len(batch)
             progress.step("Embedding", done, max(total, done))
 
 
-def _next_batch(db: Database) -> dict[int, str]:
-    with db.reading():
-        query = "SELECT comment_pk FROM embedding_queue ORDER BY urgency DESC LIMIT ?"
-        return _queued_bodies(db, db.column(query, _BATCH))
+def _batches(db: Database) -> Iterator[list[int]]:
+    """Yields the queued keys, a project's at a time: a batch's texts sway each other's vectors."""
+    query = """SELECT comment_pk, project_pk FROM embedding_queue
+               CROSS JOIN comments ON comments.pk = comment_pk
+               CROSS JOIN reviews ON reviews.pk = review_pk
+               ORDER BY urgency DESC, comment_pk DESC"""
+    while True:
+        batches: list[list[int]] = []
+        latest: dict[int, list[int]] = {}
+        with db.reading():
+            for pk, project in db.execute(query):
+                if project not in latest or len(latest[project]) == _BATCH:
+                    latest[project] = []
+                    batches.append(latest[project])
+                latest[project].append(pk)
+        if not batches:
+            return
+        yield from batches[:_BATCHES_PLANNED]
 
 
 def _queued_bodies(db: Database, pks: Iterable[int]) -> dict[int, str]:
@@ -106,15 +119,12 @@ def _queued_bodies(db: Database, pks: Iterable[int]) -> dict[int, str]:
 
 
 def _embed_batch(db: Database, embedder: Embedder, bodies: dict[int, str]) -> None:
-    proses = {pk: prose_of(split_segments(body)) for pk, body in bodies.items()}
-    distinct = list(dict.fromkeys(proses.values()))
-    # One by one, since the texts of a batch sway each other's vectors.
-    rows = on_each_core(lambda prose: embedder.encode([prose])[0], distinct)
-    vectors = dict(zip(distinct, rows, strict=True))
+    matrix = embedder.encode([prose_of(split_segments(body)) for body in bodies.values()])
+    vectors = dict(zip(bodies, matrix, strict=True))
     with db.writing():
         # A comment may have been edited or removed while the model ran.
         current = _queued_bodies(db, bodies)
-        unchanged = {pk: vectors[proses[pk]] for pk in current if current[pk] == bodies[pk]}
+        unchanged = {pk: vectors[pk] for pk in current if current[pk] == bodies[pk]}
         store_vectors(db, embedder, unchanged)
 
 
