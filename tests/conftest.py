@@ -4,6 +4,7 @@ import shutil
 import ssl
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import hypothesis
@@ -94,8 +95,18 @@ def model(monkeypatch):
     monkeypatch.setenv("PRECEDENT_MODEL", DEFAULT_MODEL)
 
 
+@pytest.fixture(scope="session")
+def empty_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("empty") / "precedent.db"
+    Precedent(path, create=True).close()
+    return path
+
+
 @pytest.fixture
-def kb():
+def kb(own_folder, empty_file):
+    """An empty knowledge base. Copying one is far quicker than running every migration."""
+    if not Path(empty_file.name).exists():
+        shutil.copy(empty_file, empty_file.name)
     with Precedent(create=True) as precedent:
         yield precedent
 

@@ -107,7 +107,7 @@ def make_trials(cases, contexts):
         ]
         grades = {}
         for comment_id, grade in case.grades.items():
-            pk = context.db.value("SELECT pk FROM comments WHERE id = ?", comment_id)
+            pk = context.index.find(comment_id)
             if remarks[pk]:
                 grades[pk] = grade
         for is_sample in (False, True):

@@ -86,5 +86,6 @@ def gain(grades):
 def print_table(columns):
     """Prints figures, given by column and then by name."""
     print(" " * 24 + "".join(f"{name:>18}" for name in columns))
-    for figure in next(iter(columns.values())):
-        print(f"{figure:24}" + "".join(f"{each[figure]:18.3f}" for each in columns.values()))
+    for figure in sorted(set().union(*columns.values())):
+        values = [each.get(figure, math.nan) for each in columns.values()]
+        print(f"{figure:24}" + "".join(f"{value:18.3f}" for value in values))
