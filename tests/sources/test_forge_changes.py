@@ -1,5 +1,6 @@
 """What each forge tells of edits, deletions and reviews that have gone out of sight."""
 
+import json
 import time
 from contextlib import closing
 
@@ -106,6 +107,14 @@ def test_github_reports_each_change_once_and_none_in_a_first_or_full_pass(site, 
     assert active(forge) == set()
     forge.start_at(forge.api.now)
     assert not any(page.active for page in forge.history_pages(lambda link: True, None))
+
+
+@pytest.mark.parametrize("site", [GitHub], indirect=True)
+def test_a_cursor_without_a_place_in_the_comments_reads_them_again_as_no_news(site, forge):
+    forge.recall(json.dumps({"pulls": stamp(300), "r": stamp(249), "c": stamp(300), "unread": [2]}))
+    pages = list(forge.pages(lambda link: True))
+    assert {key for page in pages for key in bodies(page)} == set(site.comments)
+    assert not any(page.active for page in pages)
 
 
 @pytest.fixture
