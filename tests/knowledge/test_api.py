@@ -1,3 +1,4 @@
+import inspect
 import typing
 
 import pytest
@@ -6,9 +7,7 @@ from pydantic import BaseModel
 import bot
 from bot import models
 
-COMMANDS = ["ingest", "add", "sync", "sources", "plan_forget", "forget", "undo_forget"]
-COMMANDS += ["restrict", "export", "status", "ask", "thread", "projects", "understand"]
-COMMANDS += ["search", "recurring", "embed", "reindex", "restrictions"]
+METHODS = [name for name in vars(bot.Precedent) if not name.startswith("_")]
 
 
 def own_types(hint):
@@ -18,10 +17,25 @@ def own_types(hint):
         yield from own_types(argument)
 
 
-@pytest.mark.parametrize("method", ["__init__", *COMMANDS])
+@pytest.mark.parametrize("method", ["__init__", *METHODS])
 def test_every_type_in_a_signature_is_exported(method):
     hints = typing.get_type_hints(getattr(bot.Precedent, method)).values()
     assert {kind.__name__ for hint in hints for kind in own_types(hint)} <= set(bot.__all__)
+
+
+def test_every_method_that_answers_takes_a_viewer():
+    answering = [
+        name
+        for name in METHODS
+        if typing.get_type_hints(getattr(bot.Precedent, name)).get("return") is bot.Answer
+    ]
+    takes_none = [
+        name
+        for name in answering
+        if "viewer" not in inspect.signature(getattr(bot.Precedent, name)).parameters
+    ]
+    # A branch is checked in the operator's own checkout.
+    assert (len(answering), takes_none) == (6, ["check_branch"])
 
 
 def test_every_field_has_a_description():
