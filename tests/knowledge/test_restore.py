@@ -236,6 +236,25 @@ def test_without_the_present_rules_it_says_what_date_they_are_from(kb, backed_up
     assert b"xylophon" not in on_disk()
 
 
+@pytest.mark.parametrize("table", ["comments", "reviews"])
+def test_the_rules_of_a_damaged_file_hold_if_they_can_be_read(kb, backed_up, table):
+    kb.forget(comment="r505")
+    kb.restrict("acme/api", "C01")
+    db = database(kb)
+    size = db.value("PRAGMA page_size")
+    pages = db.column("SELECT rootpage FROM sqlite_master WHERE tbl_name = ? AND rootpage", table)
+    kb.close()
+    with Path("precedent.db").open("rb+") as file:
+        for page in pages:
+            file.seek((page - 1) * size)
+            file.write(bytes(size))
+    assert Precedent.restore_to("precedent.db", "b.db").damaged_copy
+    assert b"xylophon" not in on_disk()
+    with Precedent() as restored:
+        assert [comment["id"] for comment in exported(restored)] == ["r1"]
+        assert restored.restrictions()["acme/api"] == ["C01"]
+
+
 def test_a_backup_put_in_place_by_hand_is_named_with_its_date(kb, backed_up, caplog):
     shutil.copy("b.db", "other.db")
     for _ in range(2):

@@ -1,4 +1,4 @@
-"""Carries the forgetting and the restrictions of a knowledge base over to an older copy of it.
+"""Carries what was forgotten, restricted or edited out over to an older copy of the file.
 
 It only ever closes: what was opened or let in again since the copy was made is left as it was.
 """
@@ -6,7 +6,7 @@ It only ever closes: what was opened or let in again since the copy was made is 
 from bot.knowledge.access.moves import gather_reviews, move_review, reviews_with_key
 from bot.knowledge.access.projects import Projects
 from bot.knowledge.access.restrict import restrict
-from bot.knowledge.file.database import Database
+from bot.knowledge.file.database import DamagedFileError, Database
 from bot.knowledge.file.marks import clear_rule_if_edited
 from bot.knowledge.file.rows import comments_at
 from bot.knowledge.following.renames import rename
@@ -16,19 +16,27 @@ from bot.knowledge.index.update import index_comments, index_reviews
 
 
 def carry_rules(present: Database, restored: Database) -> None:
-    """Copies the present rules into a restored file, and applies them to what it has."""
-    with present.reading():
-        with restored.writing():
-            _carry_repositories(present, restored)
-            _carry_audiences(present, restored)
-            _carry_placements(present, restored)
-            for table in ("forgotten", "tombstones", "former_projects"):
-                _add_rows(present, restored, table)
-        # A rule about quotations is loose, and may fit a comment that it never removed.
-        query = "SELECT 1 FROM comments WHERE id = ? AND url = ?"
-        remove_excluded(restored, lambda each: bool(present.value(query, each.id, each.url)))
-        with restored.writing():
-            _carry_edits(present, restored)
+    """Copies the present rules into a restored file, and applies them to what it has.
+
+    If the present file is damaged, all the rules that can be read hold before that is raised.
+    """
+    with present.reading(), restored.writing():
+        _carry_repositories(present, restored)
+        _carry_audiences(present, restored)
+        for table in ("forgotten", "tombstones", "former_projects"):
+            _add_rows(present, restored, table)
+    try:
+        with present.reading():
+            with restored.writing():
+                _carry_placements(present, restored)
+            # A rule about quotations is loose, and may fit a comment that it never removed.
+            query = "SELECT 1 FROM comments WHERE id = ? AND url = ?"
+            remove_excluded(restored, lambda each: bool(present.value(query, each.id, each.url)))
+    except DamagedFileError:
+        remove_excluded(restored, lambda each: False)
+        raise
+    with present.reading(), restored.writing():
+        _carry_edits(present, restored)
 
 
 def _carry_repositories(present: Database, restored: Database) -> None:
