@@ -1,10 +1,11 @@
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from bot import Precedent, Progress
-from bot.knowledge.index import rebuild
+from bot.knowledge.index import rebuild, vectors
 from bot.ml.embedder import Embedder
 from tests.support import database, fill, record, texts
 
@@ -84,3 +85,17 @@ def test_a_program_is_no_reviewer_from_whichever_source(kb, handle):
     fill(kb, record("Close the socket on failure", author=handle))
     fill(kb, record("Close the socket after use", author="robot-fan"))
     assert [excerpt.author for excerpt in kb.ask("socket").excerpts] == ["robot-fan"]
+
+
+@pytest.mark.parametrize("name", ["1.db", "2.db"])
+def test_an_upgrade_gives_each_vector_the_code_that_it_would_get_today(name):
+    shutil.copyfile(RELEASED.with_name(name), "precedent.db")
+    query = "SELECT code FROM binary_codes ORDER BY comment_pk"
+    with Precedent() as kb:
+        db = database(kb)
+        upgraded = db.column(query)
+        stored = vectors.load_vectors(db, db.column("SELECT comment_pk FROM vectors"))
+        with db.writing():
+            vectors.store_vectors(db, SimpleNamespace(name="any", fingerprint="any"), stored)
+        assert len(upgraded) == 14
+        assert db.column(query) == upgraded
