@@ -38,7 +38,7 @@ def test_a_released_file_answers_at_once_and_the_next_writer_reindexes_it(model,
             "encode",
             lambda self, texts: embedded.extend(texts) or encode(self, texts),
         )
-        fill(kb, record("Close the socket when the handshake fails"))
+        fill(kb, record("Close the socket when the handshake fails", id="new"))
         assert not kb.status().index_outdated
         assert ("Indexing comments", kb.status().comments) in steps.seen
         after = dict(map(tuple, database(kb).execute("SELECT * FROM vectors")))
