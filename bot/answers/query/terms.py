@@ -17,7 +17,7 @@ from bot.ml.embedder import Embedder, unit
 from bot.ml.runtime import on_each_core
 from bot.text.terms import Terms, bare_terms, stem
 
-_LONGEST = 90
+_LONGEST_HEADING = 90
 _TERMS_OF_A_PASTE = 5
 _WORDS_LOOKED_UP = 32
 _MOST_TERMS = 20
@@ -199,7 +199,7 @@ def _term(text: str, variants: list[Variant], index: IndexReader) -> QueryTerm:
 def heading_of(query: Query) -> str:
     """Returns the subject of the sentence that weighs most, or a paste's heaviest terms."""
     if not query.terms:
-        return query.text[:_LONGEST]
+        return query.text[:_LONGEST_HEADING]
     weights = [0.0] * len(query.sentences)
     for term in query.terms:
         weights[term.word.sentence] += term.weight
@@ -207,9 +207,9 @@ def heading_of(query: Query) -> str:
     if query.corrections:
         subject = strip_question_words(subject) or subject  # The typo may have been in "should".
     subject = " ".join(subject.replace("`", "").split())
-    if len(subject) <= _LONGEST:
+    if len(subject) <= _LONGEST_HEADING:
         return subject
     if not any(term.word.is_pasted for term in query.terms):
-        return textwrap.shorten(subject, _LONGEST, placeholder="…")
+        return textwrap.shorten(subject, _LONGEST_HEADING, placeholder="…")
     heaviest = sorted(query.terms, key=lambda term: -term.weight)[:_TERMS_OF_A_PASTE]
-    return ", ".join(term.text for term in query.terms if term in heaviest)[:_LONGEST]
+    return ", ".join(term.text for term in query.terms if term in heaviest)[:_LONGEST_HEADING]
