@@ -30,15 +30,16 @@ def other_program(*statements):
 
 
 def test_table_writes_are_undone_with_their_transaction(kb):
-    projects = database(kb).table("projects")
+    meta = database(kb).table("meta")
+    before = list(meta.rows)
     with pytest.raises(KeyboardInterrupt), database(kb).writing():
-        projects.insert({"pk": 1, "name": "a"})
-        projects.upsert({"pk": 2, "name": "b"}, pk="pk")
-        projects.update(1, {"channel": "C01"})
-        projects.delete_where("pk = ?", [2])
-        assert list(projects.rows) == [{"pk": 1, "name": "a", "channel": "C01", "hidden": None}]
+        meta.insert({"key": "a", "value": 1})
+        meta.upsert({"key": "b", "value": 2}, pk="key")
+        meta.update("a", {"value": 3})
+        meta.delete_where("key = ?", ["b"])
+        assert list(meta.rows) == [*before, {"key": "a", "value": 3}]
         raise KeyboardInterrupt
-    assert projects.count == 0
+    assert list(meta.rows) == before
 
 
 def test_a_wait_for_the_write_lock_is_announced_and_ends_when_it_is_free(kb, prompt_warnings):
