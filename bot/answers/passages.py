@@ -10,8 +10,7 @@ from bot.answers.query.terms import Query
 from bot.ml.embedder import Embedder
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
-from bot.text.segments import Segment, plain, split_segments
-from bot.text.sentences import split_sentences
+from bot.text.segments import Segment, plain, split_segments, split_sentences
 from bot.text.terms import TOKEN, terms
 
 USUAL_SIZE, LONGEST = 360, 600

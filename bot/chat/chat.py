@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bot import limits, links
-from bot.chat import answering, buttons, defaults, follow_up, people, remarks
+from bot.chat import answering, buttons, follow_up, preferences, remarks
 from bot.chat.buttons import PageRef
 from bot.chat.conversation import Conversation, Turn
 from bot.chat.help import Help
@@ -98,10 +98,12 @@ class Chat:
                 f"A question can have at most {limits.QUESTION_CHARACTERS:,} characters."
             )
         bare = message.text.replace("`", "").rstrip(".! ")
-        done = defaults.set_defaults(conversation, bare) or people.set_handle(conversation, bare)
+        done = preferences.set_defaults(conversation, bare) or preferences.set_handle(
+            conversation, bare
+        )
         if done:
             return done
-        text = people.with_handles(conversation)
+        text = preferences.with_handles(conversation)
         followed = follow_up.follow_up(conversation, text)
         if followed:
             return followed
@@ -112,7 +114,7 @@ class Chat:
     def _forwarded(self, conversation: Conversation) -> ChatPage | None:
         text = conversation.message.text
         for user in conversation.message.mentions:
-            text = people.replace_mention(text, user, "").strip()
+            text = preferences.replace_mention(text, user, "").strip()
         if not text:
             raise UsageError("That message has no text that I can read.")
         check = self._check_in(text, conversation.message.is_open)
@@ -149,7 +151,7 @@ class Chat:
     def _question(self, conversation: Conversation, text: str) -> ChatPage | None:
         is_open = conversation.message.is_open
         page = PageRef(text, conversation.parse(text, is_open), is_open=is_open)
-        return self._answer(conversation, defaults.with_defaults(conversation, page))
+        return self._answer(conversation, preferences.with_defaults(conversation, page))
 
     def _answer(self, conversation: Conversation, page: PageRef) -> ChatPage | None:
         message = conversation.message

@@ -10,8 +10,8 @@ from bot.answers.query.subject import ANYBODY, ASKING_WORDS
 from bot.chat import answering, remarks
 from bot.chat.buttons import PageRef
 from bot.chat.conversation import Conversation, Turn
-from bot.chat.defaults import with_defaults
 from bot.chat.messages import ChatPage, plain_page
+from bot.chat.preferences import with_defaults
 from bot.errors import UsageError
 from bot.models import Question
 from bot.text.formatting import counted

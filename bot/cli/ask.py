@@ -11,8 +11,7 @@ import typer
 
 import bot
 from bot import limits, links
-from bot.cli.console import say
-from bot.cli.options import (
+from bot.cli.console import (
     AsJson,
     CommentName,
     Db,
@@ -20,6 +19,7 @@ from bot.cli.options import (
     NoLlm,
     Project,
     opened,
+    say,
     settings_for,
     write_json,
 )

@@ -9,8 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 import bot
-from bot.cli.console import is_confirmed, say
-from bot.cli.options import AsJson, CommentName, Db, Project, opened, write_json
+from bot.cli.console import AsJson, CommentName, Db, Project, is_confirmed, opened, say, write_json
 from bot.errors import PrecedentError, UsageError
 from bot.text.formatting import counted
 

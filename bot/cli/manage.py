@@ -9,8 +9,7 @@ from typing import Annotated
 import typer
 
 import bot
-from bot.cli.console import is_confirmed, say
-from bot.cli.options import AsJson, Db, opened, write_json
+from bot.cli.console import AsJson, Db, is_confirmed, opened, say, write_json
 from bot.errors import NotFoundError, PrecedentError, UsageError
 from bot.text.formatting import counted, in_words, some_in_words
 

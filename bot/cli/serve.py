@@ -9,8 +9,7 @@ import typer
 
 import bot
 from bot import links
-from bot.cli.console import say
-from bot.cli.options import Db, opened, settings_for
+from bot.cli.console import Db, opened, say, settings_for
 from bot.errors import PrecedentError, UsageError
 from bot.slack import manifest as app_manifest
 

@@ -8,7 +8,7 @@ import time
 
 from bot.errors import PrecedentError
 from bot.knowledge.file.database import PATIENCE_SECONDS, Database
-from bot.knowledge.index.cleanup import drop_leftovers
+from bot.knowledge.index.update import drop_leftovers
 
 # The job of all that was deleted or edited out at its source. In a large file it waits its turn.
 SOURCE = "source"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from bot.layout.elements import Code, Element, InlineQuote, Label, Line, Links, Part, Quote
-from bot.text.sentences import split_sentences
+from bot.text.segments import split_sentences
 from bot.text.spans import Span
 
 LINE_WIDTH = 100  # About as many characters as Slack shows on a line of a desktop's window.

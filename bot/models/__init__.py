@@ -3,8 +3,17 @@
 from bot.models.access import ForgetTarget, Removal, Restoration, Restriction, Viewer, check_channel
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
-from bot.models.status import GroupStatus, ProjectStatus, SetAsideReview, SourceStatus, Status
-from bot.models.usage import PassedOnQuestion, QuestionOutcome, Usage, WeekUsage
+from bot.models.status import (
+    GroupStatus,
+    PassedOnQuestion,
+    ProjectStatus,
+    QuestionOutcome,
+    SetAsideReview,
+    SourceStatus,
+    Status,
+    Usage,
+    WeekUsage,
+)
 
 __all__ = [
     "Answer",

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import subprocess
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,6 +73,12 @@ def _read(path: Path) -> EnvFile:
         if not _has_trusted_owner(path):
             file.warnings.append(f"{path} is not read, since it belongs to another user.")
             return file
+        if _is_under_version_control(path):
+            file.warnings.append(
+                f"{path} is not read, since git tracks it, so anybody may have written it. "
+                "If it is yours, run `git rm --cached .env`."
+            )
+            return file
         text = path.read_text(encoding="utf-8-sig")
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         return file
@@ -100,6 +107,18 @@ def _has_trusted_owner(path: Path) -> bool:
         0,
         path.parent.stat().st_uid,
     )
+
+
+def _is_under_version_control(path: Path) -> bool:
+    """Tells a .env that came with a checkout from one that its user has put there."""
+    if not any((folder / ".git").exists() for folder in path.parents):
+        return False
+    # A checkout's own configuration can name a program to run.
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", path.name]
+    try:
+        return bool(subprocess.run(command, cwd=path.parent, capture_output=True).stdout)
+    except OSError:
+        return False  # Without git, no checkout was made here.
 
 
 def _value(name: str, value: str, line: str, path: Path) -> str | Invalid:

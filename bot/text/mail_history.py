@@ -82,7 +82,7 @@ _HINTS = [
 
 
 @dataclass
-class Line:
+class ReplyLine:
     """One line of a reply: its depth of quotation, and its text with and without `>`."""
 
     depth: int
@@ -90,7 +90,7 @@ class Line:
     raw: str
 
     @classmethod
-    def parse(cls, raw: str) -> "Line":
+    def parse(cls, raw: str) -> "ReplyLine":
         """Splits the quote prefix off a line."""
         prefix = _QUOTE_PREFIX.match(raw)
         if not prefix:
@@ -109,7 +109,7 @@ class Introduction:
     is_header_block: bool = False
 
 
-def introduction_at(lines: list[Line], start: int) -> Introduction | None:
+def introduction_at(lines: list[ReplyLine], start: int) -> Introduction | None:
     """Returns the introduction that begins at a line, if one does."""
     if not lines[start].text:
         return None
@@ -136,7 +136,7 @@ def history_lines(raw_lines: list[str], code: Collection[int] = ()) -> set[int]:
     These are introductions, unmarked history, the signature and the program's advertisement.
     Lines with `>` are known as quotations already, and are left out. Lines in `code` start nothing.
     """
-    lines = [Line.parse(raw.rstrip()) for raw in raw_lines]
+    lines = [ReplyLine.parse(raw.rstrip()) for raw in raw_lines]
     found: set[int] = set()
     is_mailed = False
     for number, line in enumerate(lines):
@@ -166,7 +166,7 @@ def history_lines(raw_lines: list[str], code: Collection[int] = ()) -> set[int]:
     return found
 
 
-def _signature(lines: list[Line], own: list[int]) -> list[int]:
+def _signature(lines: list[ReplyLine], own: list[int]) -> list[int]:
     """Returns the author's last few lines from a `--` on, if no quotation stands between them."""
     last = own[-_SIGNATURE_LINES:]
     for place, number in enumerate(last):
@@ -175,11 +175,11 @@ def _signature(lines: list[Line], own: list[int]) -> list[int]:
     return []
 
 
-def _is_commit_header(lines: list[Line], start: int) -> bool:
+def _is_commit_header(lines: list[ReplyLine], start: int) -> bool:
     return start > 0 and bool(_COMMIT.match(lines[start - 1].text))
 
 
-def _header_block(lines: list[Line], start: int) -> Introduction | None:
+def _header_block(lines: list[ReplyLine], start: int) -> Introduction | None:
     """Finds headers as Outlook writes them, with the rule that may stand above them."""
     depth = lines[start].depth
     is_announced = bool(_ORIGINAL_MESSAGE.match(lines[start].text))
@@ -233,7 +233,7 @@ def _are_headers(block: list[str], is_under_rule: bool) -> bool:
     return is_name and len(values) > 2 and (has_subject or has_recipient or is_under_rule)
 
 
-def _attribution(lines: list[Line], start: int) -> Introduction | None:
+def _attribution(lines: list[ReplyLine], start: int) -> Introduction | None:
     """Finds a sentence such as "On Monday, Ana wrote:", which may be wrapped."""
     depth = lines[start].depth
     run_on = _RUN_ON_ATTRIBUTION.match(lines[start].text[:_LONGEST_LINE])
@@ -258,7 +258,7 @@ def _attribution(lines: list[Line], start: int) -> Introduction | None:
     return None
 
 
-def _unwrapped(lines: list[Line], start: int) -> list[str]:
+def _unwrapped(lines: list[ReplyLine], start: int) -> list[str]:
     """Returns a line alone, and then joined with each further line that may continue it."""
     if len(lines[start].text) > _LONGEST_LINE:
         return []
@@ -331,14 +331,14 @@ def _count_lower_case(words: list[str]) -> int:
     return sum(word.islower() for word in words)
 
 
-def _is_quoted_below(lines: list[Line], start: int, depth: int) -> bool:
+def _is_quoted_below(lines: list[ReplyLine], start: int, depth: int) -> bool:
     for line in lines[start : start + _HEADER_LINES]:
         if line.text:
             return line.depth > depth
     return False
 
 
-def _is_history_unmarked(lines: list[Line], start: int, end: int) -> bool:
+def _is_history_unmarked(lines: list[ReplyLine], start: int, end: int) -> bool:
     """Tells whether the text under an attribution is the earlier mail, and not the reply.
 
     People also write below an attribution: above the first quotation, or with all of it trimmed.
@@ -358,7 +358,7 @@ def _is_history_unmarked(lines: list[Line], start: int, end: int) -> bool:
     return not has_quotation and has_words_above(lines, start)
 
 
-def has_words_above(lines: list[Line], start: int) -> bool:
+def has_words_above(lines: list[ReplyLine], start: int) -> bool:
     """Tells whether more than a greeting stands right above a line, at its own depth."""
     for line in reversed(lines[max(0, start - _HEADER_LINES) : start]):
         if line.depth != lines[start].depth:

@@ -1,7 +1,7 @@
-"""Splits a comment into its author's prose, their code, and what they only quote or paste."""
+"""Splits a comment into prose, code, quotations and pasted output, and prose into sentences."""
 
 import re
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
@@ -29,6 +29,19 @@ _NOT_WORDS = re.compile(
     re.MULTILINE,
 )
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(\w[^*\n]{0,300}?(?<=\S))\1(?![\w*])")
+# What ends no sentence comes first, and is passed over.
+_ENDS = re.compile(
+    r"""
+    (?=[`\[.?!…\n\dEeIiVvCc]) (?:                               # For speed.
+      ```.*?(?:```|\Z) | `[^`\n]*` | \[[^\[\]\n]*\]\(           # Code, and a link's text.
+    | \b(?i:e\.g|i\.e|etc|vs|cf)\. | ^\d\.                      # An abbreviation, a list's number.
+    | (?<!\S)\?(?:\?|(?=[ ]+[a-z\d]))                           # The operators ? and ??.
+    | (?P<sure> [.?!][)"'*]*\s++(?=[^a-z]) | \n(?=[ \t]*(?:[-*+]|\d+\.)[ ]) )
+    | (?P<likely> [.?!…]\s+ )
+    )
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
 
 
 class Segment(NamedTuple):
@@ -194,3 +207,13 @@ def _closer_of(line: str) -> str:
     if line.partition("-->")[2].strip():
         return ""
     return "-->"
+
+
+def split_sentences(text: str, *, only_if_sure: bool = False) -> list[str]:
+    """Returns the sentences, each with the space after it, so that joined they are the text.
+
+    With `only_if_sure`, no sentence starts in lower case: "approx. one" is then never cut in two.
+    """
+    kinds = ["sure"] if only_if_sure else ["sure", "likely"]
+    ends = [found.end() for found in _ENDS.finditer(text) if found.lastgroup in kinds]
+    return [text[start:end] for start, end in pairwise([0, *ends, len(text)])]

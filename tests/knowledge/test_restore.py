@@ -304,3 +304,12 @@ def test_a_full_disk_or_a_crash_leaves_the_present_file(kb, backed_up):
         assert present.status().comments == 3
         present.forget(comment="r505")
     assert b"xylophon" not in on_disk()
+
+
+def test_a_person_who_wrote_only_after_the_backup_loses_their_handle_too(kb, backed_up):
+    state(kb).set_handle("U3", "newcomer")
+    kb.backup("b.db")
+    fill(kb, record("Written since", author="newcomer"))
+    kb.forget(author="newcomer")
+    kb.restore("b.db")
+    assert (state(kb).handle_of("U3"), state(kb).handle_of("U2")) == (None, "ana")

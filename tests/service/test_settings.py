@@ -1,6 +1,7 @@
 """Where settings come from, where tokens go, and what the log may show of them."""
 
 import os
+import subprocess
 from pathlib import Path
 from unittest import mock
 
@@ -174,6 +175,15 @@ def test_another_users_env_in_a_shared_folder_is_not_read():
     os.chown(".env", 12345, 12345)
     settings = load_settings("precedent.db")
     assert not settings.uses_llm and "another user" in settings.warnings[0]
+
+
+def test_an_env_that_came_with_a_checkout_is_not_read():
+    write_env(PRECEDENT_LLM_URL=HERE)
+    subprocess.run(["git", "init", "-q"], check=True)
+    assert load_settings().uses_llm
+    subprocess.run(["git", "add", "-f", ".env"], check=True)
+    settings = load_settings()
+    assert not settings.uses_llm and "git tracks it" in settings.warnings[0]
 
 
 @pytest.mark.parametrize(("token", "address"), PAIRS)

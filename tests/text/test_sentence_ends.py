@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.text.sentences import split_sentences
+from bot.text.segments import split_sentences
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ from bot.answers.advice.config import RECURRING
 from bot.answers.passages import select_passage
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
-from bot.text.segments import plain, split_segments
-from bot.text.sentences import split_sentences
+from bot.text.segments import plain, split_segments, split_sentences
 from bot.text.terms import Terms, terms, words_of
 
 _NAMES_CODE = re.compile(r"`|\w_\w|https?://")

@@ -22,8 +22,7 @@ from bot.answers.ranking.repeats import are_opposed, content_terms
 from bot.ml.arrays import Floats
 from bot.ml.remark_kind import classify_text
 from bot.text.diffs import ADDED, REMOVED, UNCHANGED
-from bot.text.segments import split_segments
-from bot.text.sentences import split_sentences
+from bot.text.segments import split_segments, split_sentences
 
 _REASONS = {
     REMOVED: "these lines were discussed before",

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from bot.answers.query.cleaning import CODE
 from bot.answers.query.subject import SPEAKING, is_stop_word
 from bot.models import Question
-from bot.text.sentences import split_sentences
+from bot.text.segments import split_sentences
 from bot.text.word_lists import word_set
 
 ONLY = r"(?:(?:but |and )?(?:only|just) )?"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.text.sentences import split_sentences
+from bot.text.segments import split_sentences
 from bot.text.word_lists import STOP_WORDS, word_set
 
 ANYBODY = word_set("""

@@ -98,7 +98,7 @@ class WriteLock:
 
     @contextmanager
     def held(self, attempts: Iterator[float], failure: str) -> Iterator[None]:
-        """Holds the lock, or raises PrecedentError once the attempts run out. It may be nested."""
+        """Takes the lock, or raises PrecedentError once the attempts run out. It may be nested."""
         if self._is_held:
             yield
             return

@@ -259,6 +259,7 @@ def remove_excluded(db: Database, stays: Callable[[Comment], bool]) -> None:
                     planned.names += [comment.id or "", comment.url]
         maintainers = {mark.by for mark in marks.load_marks(db).values()}
         planned.people += [name for name in maintainers if name and exclusions.bars_person(name)]
+        planned.people += filter(exclusions.bars_person, State(db).saved_handles())
         planned.comment_pks, planned.people = sorted(gone), sorted(set(planned.people))
         planned.names += planned.people
         _delete(db, State(db), batch, planned, is_single=False)

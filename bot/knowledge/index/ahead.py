@@ -30,7 +30,7 @@ Results = dict[AnalyzedFields | ChangeFields, Any]
 
 
 class Analyses:
-    """Holds one batch's analyses, which may still be under way. It works out any that it lacks."""
+    """One batch's analyses, which may still be under way. It works out any that it lacks."""
 
     def __init__(self, future: Future[Results] | None = None) -> None:
         self._future = future

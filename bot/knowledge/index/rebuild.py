@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection
 
 from bot.knowledge.file.database import Database
 from bot.knowledge.index import vectors
-from bot.knowledge.index.cleanup import drop_leftovers
-from bot.knowledge.index.update import index_comments, index_reviews
+from bot.knowledge.index.update import drop_leftovers, index_comments, index_reviews
 from bot.knowledge.index.words import WORD_INDEXES
 from bot.logs import Progress
 

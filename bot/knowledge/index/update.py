@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from bot.knowledge.file.database import ANY_OF, Database, json_list
+from bot.knowledge.file.rows import FROM_COMMENTS
 from bot.knowledge.index import vectors
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses
 from bot.knowledge.index.analyze import (
@@ -16,7 +17,7 @@ from bot.knowledge.index.analyze import (
     read_fields,
 )
 from bot.knowledge.index.columns import day_number, pack_row
-from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary
+from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary, prune_vocabulary
 
 _LONGEST_LENGTH = 0xFFFF
 _INDEXED_AT_ONCE = 2000
@@ -174,3 +175,16 @@ def _update_vector_queue(
 def _words(spaced_terms: str) -> str:
     """Returns the terms' letters and digits, which a change to the rules for operators spares."""
     return "".join(filter(str.isalnum, spaced_terms))
+
+
+def drop_leftovers(db: Database) -> None:
+    """Removes the names, paths and words that no comment has any more."""
+    for table, column, source in (("people", "handle", "author"), ("paths", "path", "path")):
+        db.execute(
+            f"""DELETE FROM {table} WHERE project_pk || ' ' || {column} NOT IN
+                (SELECT project_pk || ' ' || {source} {FROM_COMMENTS} WHERE {source} IS NOT NULL)"""
+        )
+    # FTS5 keeps a deleted row's terms until its segments are merged.
+    for table in (*WORD_INDEXES, "change_words"):
+        db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+    prune_vocabulary(db)

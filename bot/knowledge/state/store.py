@@ -129,6 +129,11 @@ class State:
         """Returns the handle that a chat user gave."""
         return next(iter(self._column("SELECT handle FROM handles WHERE user = ?", user)), None)
 
+    def saved_handles(self) -> list[str]:
+        """Returns the handles in the state that a backup carries, inside its transaction."""
+        with _in_memory(self._main.meta(SAVED_STATE) or "{}") as db:
+            return [row["handle"] for row in db.table("handles").rows]
+
     def record_question(self, asker: str, outcome: QuestionOutcome, seconds: float) -> None:
         """Counts a question and its time to answer. The asker's ID is not kept."""
         if outcome not in get_args(QuestionOutcome):

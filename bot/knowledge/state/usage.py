@@ -8,6 +8,7 @@ from sqlite_utils import Database
 
 from bot.identity import digest
 from bot.models import PassedOnQuestion, QuestionOutcome, Usage, WeekUsage
+from bot.redaction import redact
 
 _PASSED_ON_DAYS = 90
 
@@ -72,7 +73,11 @@ def usage(db: Database, today: date) -> Usage:
         helpful=sum(week.helpful for week in weeks),
         not_helpful=sum(week.not_helpful for week in weeks),
         weeks=weeks,
-        passed_on=[PassedOnQuestion(**row) for row in passed_on],
+        passed_on=[
+            # An older release stored them with their secrets.
+            PassedOnQuestion(question=redact(row["question"]), day=row["day"], times=row["times"])
+            for row in passed_on
+        ],
     )
 
 

@@ -7,8 +7,8 @@ from itertools import groupby
 from bot.models import Comment, Review
 from bot.sources.mail import phabricator
 from bot.sources.mail.message import Mail
-from bot.sources.mail.quoting import Reply, read_reply, strip_boilerplate
-from bot.text.mail_history import Line
+from bot.sources.mail.quoting import MailReply, read_reply, strip_boilerplate
+from bot.text.mail_history import ReplyLine
 
 _FILE = re.compile(r"diff --git a/.+? b/(.+)|\+\+\+ (?:b/)?([^\s]+)")
 _DIFF_START = re.compile(r"diff --git |\+\+\+ \S|@@ -\d|--- (?:a/|/dev/null)")
@@ -46,20 +46,20 @@ def read(mail: Mail) -> list[Review] | None:
     return [*quoted, *_ReplyReader(mail, review, change_depth, quoted).read(reply)]
 
 
-def _quotes_diff(lines: list[Line]) -> bool:
+def _quotes_diff(lines: list[ReplyLine]) -> bool:
     quoted = [line.text for line in lines if line.depth]
     if any(_DIFF_START.match(text) for text in quoted):
         return True
     return sum(1 for text in quoted if _DIFF_LINE.match(text)) > 1
 
 
-def _unquote(lines: list[Line], depth: int) -> list[str]:
+def _unquote(lines: list[ReplyLine], depth: int) -> list[str]:
     """Returns the lines that are quoted at least `depth` deep, with that many `>` taken off."""
     prefix = re.compile(rf"(?: {{0,2}}>){{{depth}}} ?")
     return [prefix.sub("", line.raw, count=1) for line in lines if line.depth >= depth]
 
 
-def _is_reply(mail: Mail, lines: list[Line], has_attribution: bool) -> bool:
+def _is_reply(mail: Mail, lines: list[ReplyLine], has_attribution: bool) -> bool:
     """Tells a reply from a patch or a cover letter."""
     if mail.has_reply_prefix:
         return True
@@ -74,7 +74,7 @@ def _is_reply(mail: Mail, lines: list[Line], has_attribution: bool) -> bool:
     return not (is_series or any(map(_DIFF_START.match, own)))
 
 
-def _notification_depth(lines: list[Line]) -> int:
+def _notification_depth(lines: list[ReplyLine]) -> int:
     """Returns the depth at which a Phabricator notification is quoted, or 0."""
     for line in lines:
         if not line.depth:
@@ -91,7 +91,7 @@ def _quoted_review_link(mail: Mail) -> str | None:
     return found[-1] if found else None
 
 
-def _change_depth(reply: Reply) -> int:
+def _change_depth(reply: MailReply) -> int:
     """Returns the depth at which the patch or its description is quoted. Remarks are shallower."""
     for pattern in (_DIFF_START, _DIFF_LINE):
         depths = [line.depth for line in reply.lines if line.depth and pattern.match(line.text)]
@@ -119,7 +119,7 @@ class _ReplyReader:
         self._above: dict[int, Comment] = {}
         self._url = mail.archived_at or review.review_url or mail.link
 
-    def read(self, reply: Reply) -> list[Comment]:
+    def read(self, reply: MailReply) -> list[Comment]:
         """Returns a comment for each run of lines that is shallower than the change."""
         comments = []
         for depth, run in groupby(enumerate(reply.lines), lambda numbered: numbered[1].depth):

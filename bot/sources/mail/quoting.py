@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.sources.mail.message import without_relay
 from bot.text import mail_history
-from bot.text.mail_history import ATTRIBUTION_OPENER, GREETING, WROTE, Line, is_app_footer
+from bot.text.mail_history import ATTRIBUTION_OPENER, GREETING, WROTE, ReplyLine, is_app_footer
 
 _LEADING_DATE = re.compile(
     r".*(?:\d:\d\d|\d{4}|\d/\d+|\d\.\d+)(?:\s?[AP]\.?M\.?(?!\w))?(?: ?[+-]\d\d:?\d\d)?"
@@ -60,7 +60,7 @@ _LEGAL_PHRASES = [
 _SIGN_OFF_LINES = 6
 
 
-class Speaker(NamedTuple):
+class Writer(NamedTuple):
     """The writer of the lines at one depth of quotation."""
 
     depth: int
@@ -68,23 +68,23 @@ class Speaker(NamedTuple):
 
 
 @dataclass
-class Reply:
+class MailReply:
     """A reply's lines, who speaks on them, and which of them a mail program added."""
 
-    lines: list[Line]
+    lines: list[ReplyLine]
     # Each speaker, by the number of the line that names them.
-    speakers: dict[int, Speaker] = field(default_factory=dict)
+    speakers: dict[int, Writer] = field(default_factory=dict)
     boilerplate: set[int] = field(default_factory=set)
 
 
-def read_reply(text: str) -> Reply:
+def read_reply(text: str) -> MailReply:
     """Splits a reply into lines, and finds its attributions and signatures.
 
     An earlier mail that follows without `>` is cut off.
     """
-    lines = [Line.parse(raw) for raw in text.split("\n")]
+    lines = [ReplyLine.parse(raw) for raw in text.split("\n")]
     _rejoin_wrapped(lines)
-    reply = Reply(lines)
+    reply = MailReply(lines)
     for number, line in enumerate(lines):
         if number in reply.boilerplate:
             continue
@@ -96,18 +96,18 @@ def read_reply(text: str) -> Reply:
         reply.boilerplate.update(range(number, introduction.end))
         name = _speaker_name(introduction.sender)
         if not introduction.is_history_unmarked:
-            reply.speakers[number] = Speaker(line.depth + 1, name)
+            reply.speakers[number] = Writer(line.depth + 1, name)
         elif not line.depth:
             reply.lines = lines[:number]
             break
         elif mail_history.has_words_above(lines, number):
             reply.boilerplate.update(_rest_of_run(lines, number))
         else:
-            reply.speakers[number] = Speaker(line.depth, name)
+            reply.speakers[number] = Writer(line.depth, name)
     return reply
 
 
-def _rejoin_wrapped(lines: list[Line]) -> None:
+def _rejoin_wrapped(lines: list[ReplyLine]) -> None:
     """Restores the depth of a long quoted line's tail, which some programs wrap with fewer `>`."""
     for above, line, below in zip(lines, lines[1:], lines[2:], strict=False):
         if not line.text or len(line.text) >= 30:
@@ -120,7 +120,7 @@ def _rejoin_wrapped(lines: list[Line]) -> None:
             line.depth = above.depth
 
 
-def _rest_of_run(lines: list[Line], start: int) -> range:
+def _rest_of_run(lines: list[ReplyLine], start: int) -> range:
     """Returns the numbers of the lines from `start` up to the next change of depth."""
     end = start
     while end < len(lines) and lines[end].depth == lines[start].depth:
