@@ -9,22 +9,22 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.errors import PrecedentError
-from bot.ml.runtime import Session
+from bot.ml.runtime import OnnxSession
 
 _BUILDER = Path(__file__).with_name("bert_graph.py")
 
 
-def open_converted(weights: Path, config: Path) -> Session:
+def open_converted(weights: Path, config: Path) -> OnnxSession:
     """Loads the model's cached graph. One that is missing or damaged is built anew."""
     cached = _cache_folder() / f"{_cache_key(weights, config)}.onnx"
     with suppress(Exception):  # The runtime's errors have no common class.
-        return Session(cached, is_optimized=True)
+        return OnnxSession(cached, is_optimized=True)
     graph = _build(weights, config)
     try:
         _write_atomically(cached, graph)
     except OSError:
-        return Session(graph, is_optimized=True)
-    return Session(cached, is_optimized=True)
+        return OnnxSession(graph, is_optimized=True)
+    return OnnxSession(cached, is_optimized=True)
 
 
 def _cache_folder() -> Path:

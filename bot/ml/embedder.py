@@ -9,7 +9,7 @@ import numpy as np
 from bot.ml.arrays import Floats
 from bot.ml.hub import ONNX_FILES, find_file, loading
 from bot.ml.profile import embedder_profile
-from bot.ml.runtime import Session, Tokenizer, on_each_core
+from bot.ml.runtime import OnnxSession, Tokenizer, on_each_core
 
 _BATCH_TOKENS = 384  # A larger batch no longer fits the processor's cache.
 
@@ -25,7 +25,7 @@ class Embedder:
             weights = find_file(name, ONNX_FILES, profile.revision)
             vocabulary = find_file(name, ["tokenizer.json"], profile.revision)
             self._tokenizer = Tokenizer(vocabulary, profile.max_tokens)
-            self._session = Session(weights)
+            self._session = OnnxSession(weights)
             with weights.open("rb") as file:
                 self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
             # A model of another kind fails here, and not in the middle of a question.

@@ -11,7 +11,7 @@ from bot.ml.arrays import Floats
 from bot.ml.conversion import open_converted
 from bot.ml.hub import ONNX_FILES, find_file, loading
 from bot.ml.profile import RerankerProfile, reranker_profile
-from bot.ml.runtime import Session, Tokenizer, on_each_core
+from bot.ml.runtime import OnnxSession, Tokenizer, on_each_core
 from bot.settings import DEFAULT_RERANKER
 
 _SAFETENSORS = "model.safetensors"
@@ -58,9 +58,9 @@ class OnnxReranker:
         return float(output.item())
 
 
-def _open_session(name: str, profile: RerankerProfile) -> Session:
+def _open_session(name: str, profile: RerankerProfile) -> OnnxSession:
     choices = [*ONNX_FILES, _SAFETENSORS] if profile.takes_onnx else [_SAFETENSORS]
     weights = find_file(name, choices, profile.revision)
     if weights.name == _SAFETENSORS:
         return open_converted(weights, find_file(name, ["config.json"], profile.revision))
-    return Session(weights)
+    return OnnxSession(weights)

@@ -54,7 +54,7 @@ _guard = _ExitGuard()
 atexit.register(_guard.close)
 
 
-class Session:
+class OnnxSession:
     """One loaded transformer. Threads may run it side by side."""
 
     def __init__(self, model: Path | bytes, *, is_optimized: bool = False) -> None:

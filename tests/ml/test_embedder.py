@@ -115,7 +115,7 @@ EXIT_WHILE_LOADING = """
 import sys, threading, time
 from pathlib import Path
 from bot.ml.loader import LazyModel
-from bot.ml.runtime import Session
+from bot.ml.runtime import OnnxSession
 
 class SlowExit:
     # Gives the loading thread time to come back into an interpreter that is shutting down.
@@ -127,7 +127,7 @@ busy = threading.Event()
 
 def load_slowly():
     while True:
-        Session(Path(sys.argv[1], "model_quantized.onnx"))
+        OnnxSession(Path(sys.argv[1], "model_quantized.onnx"))
         busy.set()
 
 LazyModel(load_slowly, print).get(0)

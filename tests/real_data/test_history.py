@@ -20,7 +20,7 @@ from bot.slack.manifest import SCOPES
 from tests.support import COMMAND, CORPUS, ROOT, SHARED, needs_shared, shared_tool
 
 pytestmark = [needs_shared, pytest.mark.slow, pytest.mark.timeout(900)]
-STORING_CODE = ["jobs", "knowledge", "ml", "models", "sources", "text"]
+STORING_CODE = ["forges", "jobs", "knowledge", "ml", "models", "sources", "text"]
 
 
 def history_name():
