@@ -7,7 +7,7 @@ from urllib.parse import quote
 EVENTS_PATH = "/slack/events"
 COMMAND = "/precedent"
 SHORTCUT_NAME = "Ask Precedent"
-# docs/slack.md gives the reason for each.
+# docs/access.md gives the reason for each.
 SCOPES = [
     "commands",
     "chat:write",
