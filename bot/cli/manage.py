@@ -190,6 +190,10 @@ def restrict(
     if channels:
         readers = f"members of {in_words(channels, 'or')} only. Invite the bot there"
     say(f"In Slack, {subject} is now for {readers}.")
+    if done.kept and not done.pattern:
+        holders = some_in_words(done.kept, _MOST_NAMED)
+        say(f"Some of its reviews lie in {holders}, whose readers still see them.")
+        return
     for names, state in ((done.kept, "keep their channels"), (done.hidden, "stay hidden")):
         if names:
             say(f"These {state} until you name each: {some_in_words(names, _MOST_NAMED)}.")

@@ -116,11 +116,13 @@ class _Importer:
         """Stores records. Their projects are restricted in the same transaction."""
         with self._session.storing(after=self._last_batch) as batch:
             batch.analyses = analyses
-            wanted = self._project and batch.placement.projects.get(self._project).name
+            projects = batch.placement.projects
+            wanted = self._project and projects.get(self._project).name
             named = {record.project: record for record in records} if self._channels else {}
             restricted = {batch.restrict(each, self._channels, wanted) for each in named.values()}
+            is_for_channels = self._channels and (not wanted or projects.get(wanted).is_open)
             for record in records:
-                batch.add(record, wanted)
+                batch.add(record, record.project if is_for_channels else wanted)
         report = self.report
         report.outcomes += batch.outcomes
         report.refiled += batch.refiled

@@ -70,7 +70,9 @@ class Restriction(BaseModel):
     projects: list[str] = Field(default=[], description="The projects that now have this audience.")
     pattern: str | None = Field(default=None, description="The pattern, if the name was one.")
     kept: list[str] = Field(
-        default=[], description="Projects that the pattern matches, which keep their own channels."
+        default=[],
+        description="Projects that keep their own audience, though the pattern matches them or "
+        "they have some of the named project's reviews.",
     )
     hidden: list[str] = Field(default=[], description="Those that it matches, which stay hidden.")
 

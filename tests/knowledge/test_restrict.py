@@ -247,3 +247,141 @@ def test_a_groups_channel_is_narrowed_by_a_longer_pattern_and_widened_by_no_patt
         ["C0SEC"],
         ["C0NEW"],
     ]
+
+
+def test_a_name_given_in_advance_covers_a_repository_that_is_renamed_to_it(site, kb):
+    kb.sync((repository := site.create("acme/old")).name)
+    kb.restrict("acme/new", "C01", future=True)
+    site.rename(repository, "acme/new")
+    kb.sync()
+    assert kb.restrictions()["acme/old"] == ["C01"]
+
+
+@pytest.mark.parametrize("audience", [{"everyone": True}, {"channels": "C01"}])
+def test_a_groups_audience_opens_no_other_repository_that_has_a_review_of_it(site, kb, audience):
+    site.create("acme/api")
+    fill(kb, said_in("other/vault", private=True))
+    kb.ingest(write_records("a", [said_in("acme/web")]), project="other/vault")
+    kb.sync("acme/*", **audience)
+    assert kb.status().hidden == ["other/vault"]
+
+
+@pytest.mark.parametrize("arrives_by", ["file", "sync"])
+def test_a_short_name_given_in_advance_covers_the_project_that_arrives(site, kb, arrives_by):
+    kb.restrict("vault", "C01", future=True)
+    if arrives_by == "file":
+        fill(kb, said_in("acme/vault"), said_in("acme/my-vault"))
+    else:
+        kb.sync(site.create("acme/vault").name, site.create("acme/my-vault").name)
+    assert kb.restrictions() == {"acme/my-vault": [], "acme/vault": ["C01"], "vault": ["C01"]}
+
+
+@pytest.mark.parametrize("name", ["acme/new", "new"])
+def test_a_renamed_repository_goes_by_its_new_name_too(site, kb, name):
+    kb.sync((repository := site.create("acme/old")).name)
+    site.rename(repository, "acme/new")
+    kb.sync()
+    assert kb.restrict(name, "C01", future=True).projects == ["acme/old"]
+
+
+@pytest.mark.parametrize("how", ["restrict", "in advance", "private"])
+def test_closing_a_repository_takes_its_reviews_out_of_open_projects(kb, how):
+    fill(kb, said_in("acme/vault", 2, project="notes"), said_in("other/vault", project="mail"))
+    if how != "in advance":
+        fill(kb, said_in("acme/vault", private=how == "private" or None))
+    if how != "private":
+        kb.restrict("acme/vault", "C01", future=True)
+    assert shown(kb) == {"mail"}
+
+
+def test_a_forgotten_repository_comes_back_under_no_other_project(kb):
+    fill(kb, said_in("acme/vault"), said_in("acme/vault", 2, project="notes"))
+    assert kb.forget(project="acme/vault").comments == 2
+    namesake = said_in("acme/vault", host="git.example.org", project="elsewhere")
+    fill(kb, said_in("acme/vault", 3, project="notes"), namesake)
+    assert [comment["project"] for comment in exported(kb)] == ["elsewhere"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("*-keys", "acme/db-*"), ("acme/*", "https://github.com/acme/*")]
+)
+def test_a_pattern_that_is_only_longer_takes_nothing_from_another(site, kb, first, second):
+    kb.restrict(first, "C0FEW", future=True)
+    kb.sync(site.create("acme/db-keys", private=True).name)
+    assert kb.restrict(second, "C0ALL", future=True).kept == ["acme/db-keys"]
+    assert kb.restrictions() == {"acme/db-keys": ["C0FEW"]}
+
+
+@pytest.mark.parametrize("channel", [None, "C0ALL"])
+def test_a_link_opens_no_project_that_has_other_repositories_reviews(kb, channel):
+    kb.restrict("security", "C0FEW", future=True)
+    mail = write_records("a", [said_in("acme/api"), said_in("acme/vault", 2)])
+    kb.ingest(mail, project="security")
+    with pytest.raises(PrecedentError, match="by itself: security"):
+        kb.restrict("https://github.com/acme/api", channel)
+    assert kb.restrictions() == {"security": ["C0FEW"]}
+
+
+def test_lifting_a_pattern_lets_no_sync_read_restricted_branches(monkeypatch):
+    for name in ("GERRIT_USER", "GERRIT_PASSWORD"):
+        monkeypatch.setenv(name, "made-up")
+    with serving(Gerrit(), monkeypatch) as gerrit, Precedent(create=True) as kb:
+        kb.sync(gerrit.project)
+        kb.restrict("tools/*", "C01")
+        kb.restrict("tools/*", None)
+        kb.sync()
+        assert (kb.restrictions(), gerrit.requests[-1].token) == ({"tools/build": []}, None)
+
+
+def add_secret_mail(kb, how="project"):
+    """Stores a remark on acme/api#1 that is for C0FEW alone."""
+    mail = said_in("acme/api", id="c7", project="security") | {"body": "An exploit is known"}
+    if how == "project":
+        kb.restrict("security", "C0FEW", future=True)
+        kb.ingest(write_records("mail", [mail]), project="security")
+    else:
+        kb.ingest(write_records("mail", [mail]), channels="C0FEW")
+
+
+def readers_of(kb, word):
+    return [each for each in ("C0ENG", "C0FEW") if kb.ask(word, viewer=Viewer(each)).excerpts]
+
+
+@pytest.mark.parametrize("how", ["project", "channel"])
+@pytest.mark.parametrize("is_synced_first", [False, True])
+def test_a_review_with_two_unrelated_audiences_shows_each_its_own(site, kb, how, is_synced_first):
+    site.create("acme/api")
+    if is_synced_first:
+        kb.sync("acme/api", channels="C0ENG")
+    add_secret_mail(kb, how)
+    kb.sync("acme/api", channels="C0ENG", full=True)
+    assert kb.ingest("mail").outcomes == {"unchanged": 1}
+    assert (readers_of(kb, "exploit"), readers_of(kb, "remark")) == (["C0FEW"], ["C0ENG"])
+
+
+@pytest.mark.parametrize("channels", [(), "C0ENG"])
+@pytest.mark.parametrize("is_hidden_first", [False, True])
+def test_a_hidden_review_returns_to_the_readers_that_each_part_had(
+    site, kb, channels, is_hidden_first
+):
+    kb.sync(site.create("acme/api").name, channels=channels)
+    steps = [add_secret_mail, lambda kb: fill(kb, said_in("acme/api", private="review"))]
+    for step in reversed(steps) if is_hidden_first else steps:
+        step(kb)
+    assert readers_of(kb, "exploit") == readers_of(kb, "keys") == []
+    kb.sync(full=True)
+    assert (readers_of(kb, "exploit"), kb.status().hidden) == (["C0FEW"], [])
+
+
+def test_restrict_names_the_projects_in_which_others_still_read_its_reviews(site, kb, run):
+    kb.sync(site.create("acme/api").name)
+    add_secret_mail(kb)
+    out = run("restrict", "acme/api", "--channel", "C0ENG").out
+    assert "Some of its reviews lie in security, whose readers still see them." in out
+
+
+def test_a_hidden_project_flag_beats_a_restricted_repository(site, kb):
+    kb.sync(site.create("acme/api").name, channels="C0ENG")
+    fill(kb, said_in("acme/vault", private=True))
+    kb.ingest(write_records("a", [said_in("acme/api")]), project="acme/vault")
+    assert (readers_of(kb, "keys"), readers_of(kb, "remark")) == ([], ["C0ENG"])

@@ -3,6 +3,7 @@
 from typing import NamedTuple, TypeVar
 
 from bot import links
+from bot.identity import fold
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.models import Review
 
@@ -19,6 +20,12 @@ class _Owner(NamedTuple):
 def repository_key(link_key: str) -> str:
     """Returns the key of a review's repository, or the link's own key if it names none."""
     return next(iter(links.repository_keys(link_key)), link_key)
+
+
+def is_named_by(project: str, review_key: str) -> bool:
+    """Says whether a review's link names a repository that is called as this project is."""
+    link = links.review_with_key(review_key)
+    return bool(link and link.repository and fold(link.repository) == fold(project))
 
 
 def under(column: str) -> str:

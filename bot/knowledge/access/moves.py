@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.knowledge.access.addresses import Addresses, repository_key, under
+from bot.knowledge.access.addresses import Addresses, is_named_by, repository_key, under
 from bot.knowledge.access.projects import Project, Projects
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.marks import clear_rule_if_edited, move_mark
@@ -61,7 +61,21 @@ def reviews_elsewhere(db: Database, project: Project) -> list[StoredReview]:
     for key in addresses.keys_of(project.pk):
         rows = db.execute(query, key, project.pk).fetchall()
         found += [row for row in rows if addresses.project_of(row["key"]) == project.name]
+    if not addresses.is_of_a_repository(project.pk):
+        named = [row for row in _beside(db, project) if is_named_by(project.name, row.key)]
+        found += [row for row in named if not addresses.project_of(row.key)]
     return sorted({StoredReview(*row) for row in found})
+
+
+def _beside(db: Database, project: Project) -> list[StoredReview]:
+    """Returns other projects' reviews whose links may lead into this one's repository."""
+    keys = "SELECT repository_key FROM reviews WHERE project_pk = ?1"
+    parameters: list[object] = [project.pk]
+    if not db.value(keys, project.pk):
+        keys = "SELECT repository_key FROM reviews WHERE instr(repository_key, ?2)"
+        parameters.append(f"/{project.name.rpartition('/')[2].lower()}")
+    query = f"{_REVIEWS} WHERE +project_pk != ?1 AND repository_key IN ({keys})"
+    return [StoredReview(*row) for row in db.execute(query, *parameters)]
 
 
 def gather_reviews(db: Database, projects: Projects, project: Project) -> None:

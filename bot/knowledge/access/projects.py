@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from bot.identity import fold
-from bot.knowledge.file.database import Database
+from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.models import Viewer
 from bot.patterns import covers, specificity
 
@@ -17,6 +17,12 @@ Opened = Literal["while public", "always"]
 HIDDEN_REVIEWS = " (hidden reviews)"
 
 _SELECT = "SELECT name, pk, channels, pattern, opened, privacy FROM projects"
+_GIVEN_IN_ADVANCE = f"""
+    SELECT channels FROM projects WHERE folded_name {ANY_OF} AND channels > '' AND pattern IS NULL
+    AND NOT EXISTS (SELECT 1 FROM reviews WHERE project_pk = projects.pk)
+    AND NOT EXISTS (SELECT 1 FROM repositories WHERE project_pk = projects.pk)
+    AND NOT EXISTS (SELECT 1 FROM forgotten WHERE kind = 'project' AND value = folded_name)
+    ORDER BY length(name) DESC"""
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,8 @@ class Projects:
     def get(self, name: str, repository_key: str | None = None) -> Project:
         """Returns the project of this name in any letter case, or else what it would be if new.
 
-        A new one takes the channels of the longest pattern that covers its name or its repository.
+        A new one takes the channels that its short name was given in advance, or else those of the
+        longest pattern that covers its name or its repository.
         """
         key = fold(name)
         if key not in self._known:
@@ -162,9 +169,17 @@ class Projects:
                 return pattern
         return None
 
+    def given_in_advance(self, name: str) -> tuple[str, ...]:
+        """Returns the channels of a project that is still empty, and is named as this ends."""
+        parts = fold(name).split("/")
+        endings = ["/".join(parts[start:]) for start in range(1, len(parts))]
+        return tuple((self._db.value(_GIVEN_IN_ADVANCE, json_list(endings)) or "").split())
+
     def _new(self, name: str, repository_key: str | None) -> Project:
         if name.endswith(HIDDEN_REVIEWS):
             return Project(name, privacy="private")
+        if channels := self.given_in_advance(name):
+            return Project(name, channels=channels)
         pattern = self.pattern_for(name, repository_key)
         return Project(name, channels=self.patterns[pattern] if pattern else (), pattern=pattern)
 

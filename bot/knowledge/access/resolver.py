@@ -56,6 +56,9 @@ def resolve(db: Database, typed: str, among: Iterable[Project]) -> Meaning:
         return Meaning(name, exact) if exact and not linked.projects else linked
     name = name.removesuffix(".git")
     ending = [each for each in projects if name and fold(each.name).endswith(fold(f"/{name}"))]
+    if name and not ending:
+        renamed = _at_address_ending(db, name)
+        ending = [each for each in projects if each.pk in renamed]
     # A project that was only named in advance does not hide a real one that ends alike.
     return Meaning(name, ending or [each for each in projects if fold(each.name) == fold(name)])
 
@@ -86,6 +89,12 @@ def repository_keys_of(db: Database, project: Project) -> list[str]:
     return list(map(links.link_key, addresses)) or db.column(query, project.pk)
 
 
+def _at_address_ending(db: Database, name: str) -> set[int]:
+    """Returns the keys of the projects whose repository is called so today."""
+    rows = db.execute("SELECT project_pk, address FROM repositories")
+    return {pk for pk, address in rows if fold(address).endswith(fold(f"/{name}"))}
+
+
 def _link_key(name: str) -> str | None:
     """Returns the key of a web or clone address, with or without its scheme."""
     if ssh := _SSH.fullmatch(name):
@@ -111,9 +120,16 @@ def _link(db: Database, key: str, projects: list[Project]) -> Meaning:
             or (fold(project.name) == each.partition("/")[2] and is_empty(db, project))
         ]
         if fitting:
-            # Its reviews may lie in several projects, and the link stands for them all.
-            return Meaning(each, fitting, is_pattern=len(fitting) > 1)
+            # Its reviews may lie in several projects, or among others'. The link then covers those
+            # projects as a pattern would, and shows none of them to more people.
+            is_whole = len(fitting) == 1 and _stands_for(db, each, fitting[0])
+            return Meaning(each, fitting, is_pattern=not is_whole)
     return Meaning(key, found) if found else _pattern(db, repository_key(key), projects)
+
+
+def _stands_for(db: Database, key: str, project: Project) -> bool:
+    """Says whether a project is named after this repository, or has no other's reviews."""
+    return key.endswith(fold(f"/{project.name}")) or set(repository_keys_of(db, project)) <= {key}
 
 
 def _pattern(db: Database, pattern: str, projects: list[Project]) -> Meaning:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from bot.errors import NotFoundError, PrecedentError
-from bot.knowledge.access.moves import gather_reviews, return_reviews
+from bot.knowledge.access.moves import gather_reviews, return_reviews, reviews_elsewhere
 from bot.knowledge.access.projects import Privacy, Project, Projects
 from bot.knowledge.access.resolver import Meaning, repository_keys_of, resolve
 from bot.knowledge.file.database import Database
 from bot.models import Restriction
-from bot.patterns import specificity, without_host
+from bot.patterns import covers, without_host
 from bot.text.formatting import some_in_words
 
 _MOST_NAMED = 5
@@ -26,8 +26,11 @@ def restrict(
     is_ahead = bool(future and channels and meaning.name)
     if not meaning.is_pattern:
         project = projects.get(meaning.name) if is_ahead and not meaning.projects else meaning.one()
-        set_audience(db, projects, project, channels)
-        return Restriction(projects=[project.name])
+        project = set_audience(db, projects, project, channels)
+        holders = {each.project for each in reviews_elsewhere(db, project)} if channels else set()
+        others = [each for each in map(projects.get, sorted(holders)) if not each.is_hidden]
+        kept = [each.name for each in others if not each.is_within(project)]
+        return Restriction(projects=[project.name], kept=kept)
     is_lifted = not channels and any(_is_same(meaning.name, each) for each in projects.patterns)
     done = apply_pattern(db, projects, meaning, channels)
     if done.projects or is_ahead or is_lifted:
@@ -50,7 +53,7 @@ def apply_pattern(
 ) -> Restriction:
     """Gives a pattern its channels, also for later projects, or with none lifts it.
 
-    The most particular word holds: a project's own channels, then the longest pattern's. Only with
+    The most particular word holds: a project's own channels, then a narrower pattern's. Only with
     `covers_private`, as a group is synced, does it show a private project to more people.
     """
     pattern = meaning.name
@@ -59,13 +62,21 @@ def apply_pattern(
     projects.set_pattern(pattern, channels)
     done = Restriction(pattern=pattern)
     for project in meaning.projects:
-        if project.is_hidden and not covers_private:
+        # A group's audience is not for a project that only has some reviews from the group.
+        is_stated = covers_private and all(
+            covers(pattern, key) for key in repository_keys_of(db, project)
+        )
+        if project.is_hidden and not is_stated:
             done.hidden.append(project.name)
-        elif channels and _may_limit(project, pattern, channels, covers_private):
+        elif channels and _may_limit(project, pattern, channels, is_stated):
             _change(db, projects, project, channels=channels, pattern=pattern, opened=None)
             done.projects.append(project.name)
-        elif not channels and _may_open(db, projects, project, pattern, covers_private):
-            set_audience(db, projects, project, ())
+        elif not channels and _may_open(db, projects, project, pattern, is_stated):
+            if is_stated:
+                set_audience(db, projects, project, ())
+            else:
+                # That states no audience, with which a sync would read restricted branches.
+                _change(db, projects, project, channels=(), pattern=None)
             done.projects.append(project.name)
         elif set(project.channels) == set(channels):
             done.projects.append(project.name)
@@ -104,10 +115,12 @@ def _may_limit(
     """Says whether a project is open, or has its channels from this pattern or a broader one."""
     if not project.channels or not project.pattern:
         return not project.channels
-    if _is_same(pattern, project.pattern):
+    new, old = without_host(pattern), without_host(project.pattern)
+    if new == old:
         is_narrower = set(channels) <= set(project.channels)
         return covers_private or is_narrower or not project.may_be_private
-    return specificity(project.pattern) <= specificity(pattern)
+    # Of two that only overlap, such as `acme/*` and `*-secret`, neither is the more particular.
+    return covers(old, new)
 
 
 def _may_open(

@@ -97,7 +97,11 @@ class Registry:
         if repository:
             self._repositories.take_address(repository, links.link_key(seen.address))
         for moved, address in moves:
-            self._apply_pattern(moved.project, address)
+            projects = Projects(self._db)
+            channels = projects.given_in_advance(links.link_key(address))
+            if channels and projects.get(moved.project).is_open:
+                set_audience(self._db, projects, projects.get(moved.project), channels)
+            self._apply_pattern(moved.project, address, projects)
 
     def _add(self, seen: Sighting, projects: Projects) -> StoredRepository:
         before = self._repositories.at(seen.redirected_from[0]) if seen.redirected_from else None
@@ -133,9 +137,8 @@ class Registry:
         names = itertools.chain([seen.name, f"{host}/{seen.name}"], numbered)
         return next(itertools.filterfalse(is_taken, (projects.get(name, key) for name in names)))
 
-    def _apply_pattern(self, name: str, address: str, projects: Projects | None = None) -> None:
+    def _apply_pattern(self, name: str, address: str, projects: Projects) -> None:
         """Limits an open project whose repository has come under a restricted pattern."""
-        projects = projects or Projects(self._db)
         project, pattern = projects.get(name), projects.pattern_for(links.link_key(address))
         if pattern and project.is_open and pattern != projects.pattern_for(project.name):
             channels = projects.patterns[pattern]
@@ -151,7 +154,7 @@ class Registry:
         one, two = projects.get(kept.project), projects.get(other.project)
         self._repositories.update(kept, is_followed=kept.is_followed or other.is_followed)
         self._repositories.unfollow(other)
-        for table in ("addresses", "reviews"):
+        for table in ("addresses", "reviews", "supplied"):
             query = f"UPDATE {table} SET repository_pk = ? WHERE repository_pk = ?"
             self._db.execute(query, kept.pk, other.pk)
         self._db.execute("DELETE FROM repositories WHERE pk = ?", other.pk)

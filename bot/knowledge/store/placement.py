@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from bot import links
 from bot.identity import digest, fold
-from bot.knowledge.access.addresses import Addresses, repository_key
+from bot.knowledge.access.addresses import Addresses, is_named_by, repository_key
 from bot.knowledge.access.moves import reviews_with_key
 from bot.knowledge.access.projects import HIDDEN_REVIEWS, Project, Projects
 from bot.knowledge.file.database import ANY_OF, Database, json_list
@@ -22,10 +22,10 @@ from bot.models import Review
 
 @dataclass
 class Destination:
-    """The project that a record goes into, and the stored rows of its review that must follow."""
+    """The project that a record goes into, and where stored rows of its review must move."""
 
     project: Project
-    rows_to_move: list[int]
+    moves: dict[int, Project]
 
 
 class Placement:
@@ -73,20 +73,26 @@ class Placement:
         for project in [named, *holders.values(), *followed, *claims]:
             if self._exclusions.bars_project(project.name):
                 return None
-        # What its forge shows again returns to where it was.
-        is_shown = self._is_live and record.private is None
-        held = [self._shown(each) if is_shown else each for each in holders.values()]
-        claims = [self._shown(each) if is_shown else each for each in claims]
-        closed = [project for project in claims if not project.is_open]
-        home = _choose(named, held, followed, closed)
-        moving = {pk for pk, each in zip(holders, held, strict=True) if home.is_within(each)}
+        # A review is placed as if it were shown, so that it can return to the same readers.
+        was_hidden = any(each.has_hidden_reviews for each in [named, *holders.values(), *claims])
+        is_hidden = record.private == "review" or (was_hidden and not self._is_live)
+        named = self._shown(named)
+        held = {pk: self._shown(each) for pk, each in holders.items()}
+        closed = [each for each in map(self._shown, claims) if not each.is_open]
+        home = _choose(named, list(held.values()), followed, closed)
         limited = [project for project in [*closed, named] if project.channels]
-        if home.is_hidden and limited and not home.has_hidden_reviews:
+        if home.is_hidden and limited:
             # The hidden repository may turn public, and the channels may not see its reviews.
-            home = limited[0] if self._is_live else self.projects.hidden_reviews_of(limited[0])
-        if record.private == "review":
-            home, moving = self.projects.hidden_reviews_of(home), set(holders)
-        return Destination(home, [pk for pk in moving if holders[pk] != home])
+            home, is_hidden = limited[0], is_hidden or not self._is_live
+        # What was meant for some readers never goes to others. Its review then lies in both.
+        is_own = named in followed or is_named_by(named.name, _link_key(record))
+        meant = self._closed_projects(wanted, None) + ([named] if is_own and named.channels else [])
+        if meant and not home.is_within(self._shown(meant[0])):
+            home = self._shown(meant[0])
+        place = self.projects.hidden_reviews_of if is_hidden else self._shown
+        places = {pk: place(home if home.is_within(each) else each) for pk, each in held.items()}
+        moves = {pk: project for pk, project in places.items() if project != holders[pk]}
+        return Destination(place(home), moves)
 
     def _shown(self, project: Project) -> Project:
         return self.projects.get(project.name.removesuffix(HIDDEN_REVIEWS))
@@ -109,7 +115,7 @@ class Placement:
         elif not record.review and not is_held:
             keys.append(digest(record.review_key()))
         if not has_owner and _repository_in(record):
-            keys.append(links.host_of(record.any_link()) or "")
+            keys += [repository_key(_link_key(record)), links.host_of(record.any_link()) or ""]
         query = f"SELECT project FROM former_projects WHERE key {ANY_OF}"
         found = [self.projects.get(name) for name in self._db.column(query, json_list(keys))]
         if not self._is_live:
@@ -182,6 +188,8 @@ def remember_projects(
         # A repository's address stands for its reviews, until another repository takes it.
         if review_url and fold(addresses.project_of(key) or "") != fold(project or holder):
             former |= {(key, holder), (key, project or holder)}
+            if project and is_named_by(project, key):
+                former.add((repository_key(key), project))
         elif not review_url and not review:
             former |= {(digest(key), holder), (digest(key), project or holder)}
     rows = db.execute(

@@ -174,21 +174,21 @@ class Batch:
             return False
         record.project, key = destination.project.name, record.review_key()
         self._review_keys.add(key)
-        for review_pk in destination.rows_to_move:
+        for review_pk, project in destination.moves.items():
             with self._moving():
-                move_review(self._db, review_pk, self._projects.key_of(record.project), key)
+                move_review(self._db, review_pk, self._projects.key_of(project.name), key)
         return True
 
     def _add_comment(self, comment: Comment, unredacted: str, wanted: str | None) -> int | None:
         comment.id = comment.id or comment.derived_id()
-        named = wanted or self.placement.named_project(comment).name
+        named = self._projects.get(wanted) if wanted else self.placement.named_project(comment)
         if not self._place(comment, wanted) or self.exclusions.bars_comment(
             comment, is_live=self._is_live, unredacted=unredacted
         ):
             self.outcomes["kept out"] += 1
             return None
         project = self._projects.get(comment.project or "")
-        if project.name != named:
+        if project.name != named.name:
             self.refiled[project.name] += 1
         if project.is_hidden:
             self.hidden.add(project.name)
@@ -209,7 +209,12 @@ class Batch:
             found = self._stored(comments_with_id(self._db, comment.id or ""))
             return {pk: other for pk, other in found.items() if _in_same_review(comment, other)}
         found = self._stored(comments_with_id(self._db, comment.id or "", comment.project))
-        return {pk: other for pk, other in found.items() if _on_same_host(comment, other)}
+        found = {pk: other for pk, other in found.items() if _on_same_host(comment, other)}
+        if found or not comment.review_url:
+            return found
+        # Its review may lie in an unrelated project too.
+        in_review = comments_where(self._db, "id = ? AND key = ?", comment.id, comment.review_key())
+        return self._stored(in_review)
 
     def _with_same_words(self, comment: Comment) -> dict[int, Comment]:
         # Two comments with ids from their source are never one, so those need no comparing.
@@ -258,8 +263,8 @@ class Batch:
         if _is_unchanged(stored, best) and not self._has_outdated_link(pk, best):
             self.outcomes["unchanged"] += 1
             return pk
-        is_original = stored.has_source_id
-        if is_original and (
+        # What a copy from the source lacks may have been edited out since the stored one was made.
+        if best.has_source_id and (
             lost_words(stored.body, best.body) or lost_words(stored.code, best.code)
         ):
             erasure.schedule(self._db, erasure.SOURCE)
