@@ -7,7 +7,7 @@ import pytest
 
 from bot import Precedent, Viewer
 from bot.knowledge.following import provenance
-from tests.support import database, exported
+from tests.support import database, exported, fill
 from tests.support.forges import Gerrit, GitHub, GitLab, serving
 
 pytestmark = pytest.mark.slow
@@ -154,3 +154,36 @@ def test_a_review_that_is_gone_for_good_stops_costing_requests(many, monkeypatch
     days_later(monkeypatch, 13)
     many.kb.sync()
     assert many.kb.status().hidden == []
+
+
+def test_what_was_deleted_while_it_was_not_followed_goes_too(forge):
+    forge.kb.unfollow("*")
+    forge.delete(forge.ids[0])
+    forge.kb.sync(forge.project)
+    assert not is_on_disk("zebrafrost")
+
+
+def mail_about(comment):
+    return comment | {"id": None, "updated_at": None, "body": "The password is zebrafrost"}
+
+
+def test_words_that_only_a_mail_still_had_leave_the_file(monkeypatch):
+    with serving(GitHub(comments=3), monkeypatch) as hub, Precedent(create=True) as kb:
+        with Precedent("other.sqlite", create=True) as other:
+            other.sync(hub.project)
+            fill(kb, mail_about(exported(other)[0]))
+        assert kb.sync(hub.project)[0].outcomes["updated"] == 1
+        assert not is_on_disk("zebrafrost")
+
+
+@pytest.mark.parametrize("how", ["delete", "forget"])
+def test_a_mail_from_before_an_edit_brings_no_removed_comment_back(monkeypatch, how):
+    with serving(GitHub(comments=3), monkeypatch) as hub, Precedent(create=True) as kb:
+        kb.sync(hub.project)
+        comment = exported(kb)[0]
+        if how == "delete":
+            hub.delete(comment["id"])
+            kb.sync(full=True)
+        else:
+            kb.forget(comment=comment["id"])
+        assert fill(kb, mail_about(comment)).outcomes == {"kept out": 1}

@@ -140,10 +140,10 @@ class Repositories:
         self.update(repository, last_success=now, last_error=None)
 
     def unfollow(self, repository: StoredRepository) -> None:
-        """Stops following. The comments stay, and following it again starts over."""
-        self._db.execute("DELETE FROM supplied WHERE repository_pk = ?", repository.pk)
+        """Stops following. Following it again starts over, and checks all that it had supplied."""
         unset = dict.fromkeys(["cursor", "since", "read_from", "last_success", "last_error"])
-        self.update(repository, is_followed=False, set_aside=[], **unset)
+        next_round = repository.round + 1
+        self.update(repository, is_followed=False, round=next_round, set_aside=[], **unset)
 
     def _select(self, condition: str, *parameters: object) -> list[StoredRepository]:
         query = f"{_SELECT} WHERE {condition} ORDER BY +repositories.pk"

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
+from bot import links
 from bot.identity import (
     DERIVED_ID_PREFIX,
     digest,
@@ -102,7 +103,7 @@ class Exclusions:
             return True
         if not self._has_tombstones:
             return False
-        if self._has_removed_id(comment, is_live):
+        if self._has_removed_id(comment, is_live) or self._has_removed_link(comment):
             return True
         arrived = unredacted or comment.body
         wordings = {normalized_body(comment.body), normalized_body(arrived), own_words(arrived)}
@@ -117,6 +118,14 @@ class Exclusions:
                 return True
             self._db.execute("DELETE FROM tombstones WHERE rowid = ?", rowid)
         return False
+
+    def _has_removed_link(self, comment: Comment) -> bool:
+        """Knows a copy without an id by a link that leads to it alone, whatever its words were."""
+        anchor = None if comment.has_source_id or comment.quoted else links.own_anchor(comment.url)
+        if not anchor:
+            return False
+        query = "SELECT url FROM tombstones WHERE review_key = ? AND instr(url, ?)"
+        return anchor in map(links.own_anchor, self._db.column(query, comment.review_key(), anchor))
 
     def _has_removed_words(self, comment: Comment, wording: str, is_live: bool) -> bool:
         speakers = {speaker_digest(comment.author)}
