@@ -284,12 +284,13 @@ def test_a_renamed_repository_goes_by_its_new_name_too(site, kb, name):
     assert kb.restrict(name, "C01", future=True).projects == ["acme/old"]
 
 
-@pytest.mark.parametrize("how", ["restrict", "in advance", "private"])
+@pytest.mark.parametrize("how", ["restrict", "in advance", "private", "channel"])
 def test_closing_a_repository_takes_its_reviews_out_of_open_projects(kb, how):
     fill(kb, said_in("acme/vault", 2, project="notes"), said_in("other/vault", project="mail"))
     if how != "in advance":
-        fill(kb, said_in("acme/vault", private=how == "private" or None))
-    if how != "private":
+        file = write_records("a", [said_in("acme/vault", private=how == "private" or None)])
+        kb.ingest(file, channels="C01" if how == "channel" else ())
+    if how in ("restrict", "in advance"):
         kb.restrict("acme/vault", "C01", future=True)
     assert shown(kb) == {"mail"}
 

@@ -62,27 +62,35 @@ def reviews_elsewhere(db: Database, project: Project) -> list[StoredReview]:
         rows = db.execute(query, key, project.pk).fetchall()
         found += [row for row in rows if addresses.project_of(row["key"]) == project.name]
     if not addresses.is_of_a_repository(project.pk):
-        named = [row for row in _beside(db, project) if is_named_by(project.name, row.key)]
-        found += [row for row in named if not addresses.project_of(row.key)]
+        keys = "SELECT repository_key FROM reviews WHERE project_pk = ?"
+        found += _named_after(db, project, f"repository_key IN ({keys})", project.pk)
     return sorted({StoredReview(*row) for row in found})
-
-
-def _beside(db: Database, project: Project) -> list[StoredReview]:
-    """Returns other projects' reviews whose links may lead into this one's repository."""
-    keys = "SELECT repository_key FROM reviews WHERE project_pk = ?1"
-    parameters: list[object] = [project.pk]
-    if not db.value(keys, project.pk):
-        keys = "SELECT repository_key FROM reviews WHERE instr(repository_key, ?2)"
-        parameters.append(f"/{project.name.rpartition('/')[2].lower()}")
-    query = f"{_REVIEWS} WHERE +project_pk != ?1 AND repository_key IN ({keys})"
-    return [StoredReview(*row) for row in db.execute(query, *parameters)]
 
 
 def gather_reviews(db: Database, projects: Projects, project: Project) -> None:
     """Moves a project's reviews into it, out of any project that more people may read."""
-    if project.is_open:
-        return
-    for review in reviews_elsewhere(db, project):
+    if not project.is_open:
+        _take(db, projects, project, reviews_elsewhere(db, project))
+
+
+def gather_by_name(db: Database, projects: Projects, project: Project) -> None:
+    """Does so for a project with no review to tell where its repository is. It reads every link."""
+    last_part = project.name.rpartition("/")[2].lower()
+    _take(db, projects, project, _named_after(db, project, "instr(repository_key, ?)", last_part))
+
+
+def _named_after(
+    db: Database, project: Project, condition: str, value: object
+) -> list[StoredReview]:
+    """Returns other projects' reviews whose link names this one, and no known repository."""
+    rows = db.execute(f"{_REVIEWS} WHERE {condition} AND +project_pk != ?", value, project.pk)
+    named = [StoredReview(*row) for row in rows if is_named_by(project.name, row["key"])]
+    addresses = Addresses(db)
+    return [review for review in named if not addresses.project_of(review.key)]
+
+
+def _take(db: Database, projects: Projects, project: Project, reviews: list[StoredReview]) -> None:
+    for review in reviews:
         if project.is_narrower_than(projects.get(review.project)):
             move_review(db, review.pk, project.pk, review.key)
 

@@ -3,9 +3,14 @@
 from typing import Any
 
 from bot.errors import NotFoundError, PrecedentError
-from bot.knowledge.access.moves import gather_reviews, return_reviews, reviews_elsewhere
+from bot.knowledge.access.moves import (
+    gather_by_name,
+    gather_reviews,
+    return_reviews,
+    reviews_elsewhere,
+)
 from bot.knowledge.access.projects import Privacy, Project, Projects
-from bot.knowledge.access.resolver import Meaning, repository_keys_of, resolve
+from bot.knowledge.access.resolver import Meaning, is_empty, repository_keys_of, resolve
 from bot.knowledge.file.database import Database
 from bot.models import Restriction
 from bot.patterns import covers, without_host
@@ -27,6 +32,8 @@ def restrict(
     if not meaning.is_pattern:
         project = projects.get(meaning.name) if is_ahead and not meaning.projects else meaning.one()
         project = set_audience(db, projects, project, channels)
+        if is_empty(db, project):
+            gather_by_name(db, projects, project)
         holders = {each.project for each in reviews_elsewhere(db, project)} if channels else set()
         others = [each for each in map(projects.get, sorted(holders)) if not each.is_hidden]
         kept = [each.name for each in others if not each.is_within(project)]

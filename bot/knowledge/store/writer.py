@@ -10,7 +10,7 @@ from bot import links
 from bot.errors import PrecedentError
 from bot.identity import is_derived_id
 from bot.knowledge import erasure
-from bot.knowledge.access.moves import move_review, reviews_with_key
+from bot.knowledge.access.moves import gather_reviews, move_review, reviews_with_key
 from bot.knowledge.access.restrict import note_privacy, set_audience
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.marks import clear_rule_if_edited, move_mark
@@ -71,6 +71,7 @@ class Batch:
         self._projects = self.placement.projects
         self._reviews = ReviewRows(db, self._projects, self.exclusions, is_live)
         self._touched: set[int] = set()
+        self._closed: set[str] = set()  # The projects that it has restricted, or found private.
         # By review key, and by whether they hold only the comments with derived ids.
         self._neighbours: dict[tuple[str, bool], Neighbours] = {}
         self._review_keys: set[str] = set()
@@ -111,6 +112,7 @@ class Batch:
                 f"These comments belong to {project.name}, which is "
                 f"{readers if project.channels else 'hidden'}. To change that, name the project."
             )
+        self._closed.add(project.name)
         with self._moving():
             return set_audience(self._db, self._projects, project, channels).name
 
@@ -139,6 +141,9 @@ class Batch:
         """Writes the reviews' rows, and brings the index up to date."""
         self._reviews.flush(self.analyses)
         index_comments(self._db, self._touched, self.analyses)
+        for name in sorted(self._closed):  # Only its reviews tell where a new one's repository is.
+            with self._moving():
+                gather_reviews(self._db, self._projects, self._projects.get(name))
         for key, derived_only in list(self._neighbours):
             if key not in self._review_keys:
                 del self._neighbours[key, derived_only]
@@ -162,6 +167,7 @@ class Batch:
     def _note_private(self, record: Review) -> None:
         project = self.placement.private_project(record)
         if project.privacy != "private":
+            self._closed.add(project.name)
             with self._moving():
                 note_privacy(self._db, self._projects, project, "private")
         if self.placement.named_project(record).is_open:
