@@ -386,3 +386,16 @@ def test_a_hidden_project_flag_beats_a_restricted_repository(site, kb):
     fill(kb, said_in("acme/vault", private=True))
     kb.ingest(write_records("a", [said_in("acme/api")]), project="acme/vault")
     assert (readers_of(kb, "keys"), readers_of(kb, "remark")) == ([], ["C0ENG"])
+
+
+@pytest.mark.parametrize("is_hidden_first", [False, True])
+def test_a_restore_keeps_the_parts_of_a_hidden_review_apart(site, kb, is_hidden_first):
+    kb.sync(site.create("acme/api").name, channels="C0ENG")
+    add_secret_mail(kb)
+    steps = [lambda: kb.backup("backup"), lambda: fill(kb, said_in("acme/api", private="review"))]
+    for step in reversed(steps) if is_hidden_first else steps:
+        step()
+    kb.restore("backup")
+    assert readers_of(kb, "exploit") == []
+    kb.sync(full=True)
+    assert (readers_of(kb, "exploit"), readers_of(kb, "remark")) == (["C0FEW"], ["C0ENG"])

@@ -70,13 +70,15 @@ def reviews_elsewhere(db: Database, project: Project) -> list[StoredReview]:
 def gather_reviews(db: Database, projects: Projects, project: Project) -> None:
     """Moves a project's reviews into it, out of any project that more people may read."""
     if not project.is_open:
-        _take(db, projects, project, reviews_elsewhere(db, project))
+        take_reviews(db, projects, project, reviews_elsewhere(db, project))
 
 
 def gather_by_name(db: Database, projects: Projects, project: Project) -> None:
     """Does so for a project with no review to tell where its repository is. It reads every link."""
     last_part = project.name.rpartition("/")[2].lower()
-    _take(db, projects, project, _named_after(db, project, "instr(repository_key, ?)", last_part))
+    take_reviews(
+        db, projects, project, _named_after(db, project, "instr(repository_key, ?)", last_part)
+    )
 
 
 def _named_after(
@@ -89,10 +91,17 @@ def _named_after(
     return [review for review in named if not addresses.project_of(review.key)]
 
 
-def _take(db: Database, projects: Projects, project: Project, reviews: list[StoredReview]) -> None:
+def take_reviews(
+    db: Database, projects: Projects, project: Project, reviews: list[StoredReview]
+) -> None:
+    """Moves those of the reviews into the project that it would show to fewer people."""
     for review in reviews:
-        if project.is_narrower_than(projects.get(review.project)):
-            move_review(db, review.pk, project.pk, review.key)
+        holder, target = projects.get(review.project), project
+        if not project.is_narrower_than(holder):
+            continue
+        if project.has_hidden_reviews and not projects.shown(project).is_within(holder):
+            target = projects.hidden_reviews_of(holder)  # It must return to its own readers.
+        move_review(db, review.pk, projects.key_of(target.name), review.key)
 
 
 def return_reviews(db: Database, projects: Projects, project: Project) -> None:

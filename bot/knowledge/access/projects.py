@@ -126,6 +126,10 @@ class Projects:
         """Returns the project in which this one's reviews lie while they may not be shown."""
         return self.get(project.name.removesuffix(HIDDEN_REVIEWS) + HIDDEN_REVIEWS)
 
+    def shown(self, project: Project) -> Project:
+        """Returns the project to which hidden reviews return, or any other project itself."""
+        return self.get(project.name.removesuffix(HIDDEN_REVIEWS))
+
     def key_of(self, name: str) -> int:
         """Returns a project's key, and stores the project if it is new."""
         project = self.get(name)

@@ -3,7 +3,7 @@
 It only ever closes: what was opened or let in again since the copy was made is left as it was.
 """
 
-from bot.knowledge.access.moves import gather_reviews, move_review, reviews_with_key
+from bot.knowledge.access.moves import gather_reviews, reviews_with_key, take_reviews
 from bot.knowledge.access.projects import Projects
 from bot.knowledge.access.restrict import restrict
 from bot.knowledge.file.database import DamagedFileError, Database
@@ -83,9 +83,8 @@ def _carry_placements(present: Database, restored: Database) -> None:
     for project in Projects(present).all():
         query = "SELECT key FROM reviews WHERE project_pk = ? AND review_url IS NOT NULL"
         for key in [] if project.is_open else present.column(query, project.pk):
-            for review in reviews_with_key(restored, key):
-                if projects.get(project.name).is_narrower_than(projects.get(review.project)):
-                    move_review(restored, review.pk, projects.key_of(project.name), key)
+            reviews = reviews_with_key(restored, key)
+            take_reviews(restored, projects, projects.get(project.name), reviews)
 
 
 def _carry_edits(present: Database, restored: Database) -> None:

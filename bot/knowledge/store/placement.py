@@ -13,7 +13,7 @@ from bot import links
 from bot.identity import digest, fold
 from bot.knowledge.access.addresses import Addresses, is_named_by, repository_key
 from bot.knowledge.access.moves import reviews_with_key
-from bot.knowledge.access.projects import HIDDEN_REVIEWS, Project, Projects
+from bot.knowledge.access.projects import Project, Projects
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.file.rows import FROM_COMMENTS
 from bot.knowledge.store.exclusions import Exclusions, page_digest
@@ -76,9 +76,10 @@ class Placement:
         # A review is placed as if it were shown, so that it can return to the same readers.
         was_hidden = any(each.has_hidden_reviews for each in [named, *holders.values(), *claims])
         is_hidden = record.private == "review" or (was_hidden and not self._is_live)
-        named = self._shown(named)
-        held = {pk: self._shown(each) for pk, each in holders.items()}
-        closed = [each for each in map(self._shown, claims) if not each.is_open]
+        shown = self.projects.shown
+        named = shown(named)
+        held = {pk: shown(each) for pk, each in holders.items()}
+        closed = [each for each in map(shown, claims) if not each.is_open]
         home = _choose(named, list(held.values()), followed, closed)
         limited = [project for project in [*closed, named] if project.channels]
         if home.is_hidden and limited:
@@ -87,15 +88,12 @@ class Placement:
         # What was meant for some readers never goes to others. Its review then lies in both.
         is_own = named in followed or is_named_by(named.name, _link_key(record))
         meant = self._closed_projects(wanted, None) + ([named] if is_own and named.channels else [])
-        if meant and not home.is_within(self._shown(meant[0])):
-            home = self._shown(meant[0])
-        place = self.projects.hidden_reviews_of if is_hidden else self._shown
+        if meant and not home.is_within(shown(meant[0])):
+            home = shown(meant[0])
+        place = self.projects.hidden_reviews_of if is_hidden else shown
         places = {pk: place(home if home.is_within(each) else each) for pk, each in held.items()}
         moves = {pk: project for pk, project in places.items() if project != holders[pk]}
         return Destination(place(home), moves)
-
-    def _shown(self, project: Project) -> Project:
-        return self.projects.get(project.name.removesuffix(HIDDEN_REVIEWS))
 
     def _closed_projects(self, wanted: str | None, record: Review | None) -> list[Project]:
         """Returns the operator's project and the one that a record's link names, unless open."""
