@@ -399,3 +399,14 @@ def test_a_restore_keeps_the_parts_of_a_hidden_review_apart(site, kb, is_hidden_
     assert readers_of(kb, "exploit") == []
     kb.sync(full=True)
     assert (readers_of(kb, "exploit"), readers_of(kb, "remark")) == (["C0FEW"], ["C0ENG"])
+
+
+def test_a_private_export_is_for_the_restricted_project_that_it_is_ingested_into(kb):
+    fill(kb, said_in("acme/vault", private=True) | {"body": "The merger is near"})
+    kb.restrict("security", "C0FEW", future=True)
+    export = [said_in("acme/vault", number, private=True) for number in (1, 2)]
+    export[0]["url"] += "0"
+    kb.ingest(write_records("a", export), project="security")
+    fill(kb, said_in("acme/vault", 2, url=f"{VAULT}/pull/2#c3") | {"body": "On the merger"})
+    assert (readers_of(kb, "keys"), readers_of(kb, "merger")) == (["C0FEW"], [])
+    assert kb.status().hidden == ["acme/vault"]

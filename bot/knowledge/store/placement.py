@@ -82,14 +82,15 @@ class Placement:
         closed = [each for each in map(shown, claims) if not each.is_open]
         home = _choose(named, list(held.values()), followed, closed)
         limited = [project for project in [*closed, named] if project.channels]
-        if home.is_hidden and limited:
+        stated = self._closed_projects(wanted, None)
+        is_own = named in followed or is_named_by(named.name, _link_key(record))
+        if home.is_hidden and limited and not stated:
             # The hidden repository may turn public, and the channels may not see its reviews.
             home, is_hidden = limited[0], is_hidden or not self._is_live
-        # What was meant for some readers never goes to others. Its review then lies in both.
-        is_own = named in followed or is_named_by(named.name, _link_key(record))
-        meant = self._closed_projects(wanted, None) + ([named] if is_own and named.channels else [])
-        if meant and not home.is_within(shown(meant[0])):
-            home = shown(meant[0])
+        elif stated or is_own:
+            # What is meant for some readers never goes to others. Its review then lies in both.
+            meant = shown(stated[0]) if stated else named
+            home = home if home.is_within(meant) else meant
         place = self.projects.hidden_reviews_of if is_hidden else shown
         places = {pk: place(home if home.is_within(each) else each) for pk, each in held.items()}
         moves = {pk: project for pk, project in places.items() if project != holders[pk]}
