@@ -37,6 +37,7 @@ def repair(db: Database, version: int) -> None:
     _mask_exclusions(db)
     _schedule_checks(db, in_doubt)
     _apply_patterns(db)
+    _apply_stray_names(db)
     _keep_hosts_closed(db)
     projects = Projects(db)
     for project in projects.all():
@@ -292,6 +293,17 @@ def _apply_patterns(db: Database) -> None:
                 project = set_audience(db, projects, project, channels)
             if project.channels == channels and not project.pattern and not is_empty(db, project):
                 projects.change(project, pattern=pattern)
+
+
+def _apply_stray_names(db: Database) -> None:
+    """Limits the open project that a short name or a link meant, where it made an empty one."""
+    projects = Projects(db)
+    forgotten = db.column("SELECT value FROM forgotten WHERE kind = 'project'")
+    for stray in projects.all():
+        if stray.channels and is_empty(db, stray) and fold(stray.name) not in forgotten:
+            for project in resolve(db, stray.name, projects.all()).projects:
+                if project.is_open and not project.has_audience:
+                    set_audience(db, projects, project, stray.channels)
 
 
 def _keep_hosts_closed(db: Database) -> None:

@@ -410,3 +410,13 @@ def test_a_private_export_is_for_the_restricted_project_that_it_is_ingested_into
     fill(kb, said_in("acme/vault", 2, url=f"{VAULT}/pull/2#c3") | {"body": "On the merger"})
     assert (readers_of(kb, "keys"), readers_of(kb, "merger")) == (["C0FEW"], [])
     assert kb.status().hidden == ["acme/vault"]
+
+
+def test_a_private_record_hides_the_repository_in_its_link_whatever_project_it_names(kb):
+    fill(kb, said_in("acme/web", project="notes"), said_in("acme/vault", project="notes"))
+    fill(kb, said_in("acme/vault", 2, project="notes", private=True))
+    fill(kb, said_in("acme/vault", 3))
+    assert [(p.name, p.comments, p.hidden) for p in kb.status().projects] == [
+        ("acme/vault", 3, True),
+        ("notes", 1, False),
+    ]

@@ -112,3 +112,12 @@ def test_gerrit_changes_that_were_read_signed_in_go_at_the_first_sync(old_file, 
         with Precedent() as kb:
             kb.sync()
             assert "acme/api (hidden reviews)" in kb.status().hidden
+
+
+def test_a_short_name_or_link_that_restricted_nothing_now_does(old_file):
+    with closing(sqlite3.connect("precedent.db")) as db, db:
+        strays = [("api", "C01"), ("https://github.com/acme/new", "C02"), ("vault", "C03")]
+        db.executemany("INSERT INTO projects (name, channel) VALUES (?, ?)", strays)
+    with Precedent() as kb:
+        channels = [kb.restrictions()[f"acme/{name}"] for name in ("api", "old", "vault", "left")]
+        assert channels == [["C01"], ["C02"], ["C0FEW"], []]

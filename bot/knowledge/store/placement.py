@@ -48,11 +48,16 @@ class Placement:
 
     def private_project(self, record: Review) -> Project:
         """Returns the project of the repository that a record calls private."""
-        owner, named = self.addresses.project_of(_link_key(record)), self.named_project(record)
-        if not owner and self.addresses.is_of_a_repository(named.pk):
-            # That is a namesake on another server, whose sync would say that it is public.
-            owner = f"{links.host_of(record.any_link()) or 'private'}/{named.name}"
-        return self.projects.get(owner) if owner else named
+        key = _link_key(record)
+        if owner := self.addresses.project_of(key):
+            return self.projects.get(owner)
+        named = self.projects.get(
+            _repository_in(record) or record.project or "", repository_key(key)
+        )
+        if not self.addresses.is_of_a_repository(named.pk):
+            return named
+        # That is a namesake on another server, whose sync would say that it is public.
+        return self.projects.get(f"{links.host_of(record.any_link()) or 'private'}/{named.name}")
 
     def destination_of(self, record: Review, wanted: str | None = None) -> Destination | None:
         """Returns where the record belongs, or None if that project is forgotten.
