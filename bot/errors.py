@@ -42,7 +42,18 @@ class FileReplacedError(PrecedentError):
 
 
 class LanguageModelError(PrecedentError):
-    """The language model gave no usable reply. The message holds nothing that it wrote."""
+    """The language model gave no usable reply. The message holds nothing that it wrote.
+
+    `reason` is the server's own. It may quote the prompt, so only a made-up prompt's is shown.
+    """
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class PromptError(LanguageModelError):
+    """The language model works, but refused or cut this one prompt."""
 
 
 def describe_invalid(error: "ValidationError") -> str:

@@ -85,6 +85,11 @@ class Precedent:
         """Raises FileReplacedError if the path no longer leads to the file that was opened."""
         self._knowledge.check_file()
 
+    def warm_up_llm(self) -> None:
+        """Has the language model's server load it, in the background. For a program that stays."""
+        if self.settings.uses_llm:
+            self._models.picker.warm_up_for_service(self.progress.warn)
+
     # Asking
 
     def ask(

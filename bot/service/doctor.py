@@ -20,7 +20,8 @@ from bot.logs import describe_failure
 from bot.ml.embedder import Embedder
 from bot.ml.hub import ModelUnavailableError
 from bot.ml.llm import ChatModel
-from bot.ml.llm.endpoint import TOO_SLOW
+from bot.ml.llm.endpoint import LONGEST_LOAD, TOO_SLOW
+from bot.ml.llm.prompts import CUT
 from bot.ml.reranker import OnnxReranker
 from bot.models import GroupStatus, SourceStatus
 from bot.patterns import matches
@@ -61,6 +62,7 @@ REMARKS = (
 # Real candidates are more and longer, so the trial has to finish well within the limit.
 _SHARE_OF_LIMIT = 0.5
 _MOST_STRAY_PICKS = 1
+_LOAD_SECONDS = 30
 _IF_SLOW = "Raise PRECEDENT_LLM_SECONDS, or use a quicker model."
 
 
@@ -209,17 +211,24 @@ def _check_reranker(settings: Settings) -> str:
 def check_language_model(settings: Settings, clock: Callable[[], float] = time.monotonic) -> str:
     """Says how the model did, with a warning if it is weak or slow. Raises if it fails."""
     model = ChatModel(settings)
-    started = clock()
+    started = None
     try:
+        model.warm_up(max(_LOAD_SECONDS, settings.precedent_llm_seconds))
+        started = clock()
         session = model.start()
         phrases = session.wordings(QUESTION)
         picks = session.picks(QUESTION, REMARKS)
         seconds = clock() - started
         needless_picks = model.start().picks(UNANSWERED_QUESTION, REMARKS)
     except LanguageModelError as error:
-        if str(error) == TOO_SLOW:
-            return f"WARNING: too slow: it passed the time limit. {_IF_SLOW}"
-        raise
+        if str(error) != TOO_SLOW:
+            raise PrecedentError(_explain(error)) from None
+        if started is None:
+            return (
+                "WARNING: too slow, or still loading. It is given "
+                f"{LONGEST_LOAD // 60} more minutes to load, so run `precedent doctor` again."
+            )
+        return f"WARNING: too slow: it passed the time limit. {_IF_SLOW}"
 
     limit = settings.precedent_llm_seconds
     timing = f"{seconds:.1f} s of the {limit:g} s allowed"
@@ -232,6 +241,13 @@ def check_language_model(settings: Settings, clock: Callable[[], float] = time.m
     if warnings:
         return "WARNING: " + " Also ".join(warnings)
     return f"picked the right remark, in {timing}"
+
+
+def _explain(error: LanguageModelError) -> str:
+    if str(error) == CUT:
+        return f"{error} For Ollama, set OLLAMA_CONTEXT_LENGTH=16384."
+    # The trial is made up, so the server can quote no review.
+    return f"{error} The server says: {error.reason}" if error.reason else str(error)
 
 
 def _weakness(phrases: list[str], picks: list[int], needless_picks: list[int]) -> str | None:

@@ -32,6 +32,7 @@ def serve(settings: Settings) -> None:
     installation = sign_in(settings)
     precedent = Precedent(settings=settings, create=True)
     log.info("Loading %s.", settings.precedent_db)
+    precedent.warm_up_llm()
     try:
         # The first question loads the model, which Ctrl-C must still be able to interrupt.
         precedent.model_wait_seconds = _LONGEST_MODEL_WAIT

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     SecretStr,
@@ -20,6 +21,7 @@ from pydantic import (
     create_model,
     field_validator,
 )
+from pydantic_core import from_json, to_json
 
 from bot import links
 from bot.errors import PrecedentError
@@ -34,6 +36,8 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # These stay on this machine. Any other secret goes to the address whose name begins like its own.
 _NEVER_SENT = ("SLACK_SIGNING_SECRET",)
+# These say what a language model is asked, and in which shape it replies.
+_OWN_FIELDS = ("model", "messages", "response_format", "stream", "tools", "functions")
 
 
 def _address(url: str) -> str:
@@ -55,6 +59,19 @@ def _member_ids(listed: str) -> str:
     if not all(re.fullmatch(r"[UW][A-Z0-9]+", each) for each in listed.replace(",", " ").split()):
         raise ValueError("must list Slack member IDs, such as U012AB3CD, with commas between them")
     return listed
+
+
+def _extra_body(given: object) -> dict[str, object]:
+    try:
+        fields = from_json(given if isinstance(given, str) else to_json(given), allow_inf_nan=False)
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise ValueError('must be a JSON object, such as {"temperature": 0}')
+    for name in fields:
+        if name.lower() in _OWN_FIELDS:  # Ollama reads a name in any case.
+            raise ValueError(f"cannot set {name}, which Precedent decides")
+    return fields
 
 
 def _location(path: Path) -> Path:
@@ -134,6 +151,10 @@ class Settings(_ForgeSettings):
     precedent_llm_url: Address | None = None
     precedent_llm_model: str | None = None
     precedent_llm_key: Token | None = None
+    precedent_llm_workspace: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]+$")
+    precedent_llm_extra_body: Annotated[dict[str, object], BeforeValidator(_extra_body)] = Field(
+        default={}, repr=False
+    )
     precedent_llm_seconds: float = Field(default=8, gt=0, le=600)
     precedent_llm_restricted: bool = False
 

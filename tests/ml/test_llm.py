@@ -1,19 +1,35 @@
 """The language model's client, and its trial in the doctor."""
 
+import io
 import json
 import logging
+import os
+import pickle
 import random
+import subprocess
+import sys
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from bot.errors import LanguageModelError
-from bot.ml.llm import ChatModel, prompts
+from bot.errors import LanguageModelError, PrecedentError
+from bot.ml.llm import ChatModel, loading, prompts
+from bot.ml.llm.endpoint import Endpoint, HttpReply
 from bot.service import doctor
 from bot.settings import Settings
-from tests.support import until
-from tests.support.llm import FAULTS, KEY, SLOW_FAULTS, WRITTEN, completion, language_model
+from tests.support import ROOT, until
+from tests.support.llm import (
+    FAULTS,
+    KEY,
+    OLLAMA_PARAMETERS,
+    SLOW_FAULTS,
+    WRITTEN,
+    completion,
+    language_model,
+)
 
 CANDIDATES = [f"Remark {number}" for number in range(1, 9)]
 
@@ -155,14 +171,165 @@ def test_a_server_that_refuses_the_format_is_asked_without_it_from_then_on(serve
     assert ["response_format" in each.body for each in server.requests] == [True, False, False]
 
 
-def test_another_bad_request_does_not_cost_the_format(server):
+def test_a_server_that_refuses_max_items_still_gets_a_schema(server):
+    server.refuses_max_items = True
     model = ChatModel(server.settings())
-    server.fault = "bad request"
-    with pytest.raises(LanguageModelError, match="status 400"):
-        model.start().wordings("?")
+    assert model.start().wordings("?") == ["a phrase"]
+    assert model.start().picks("?", CANDIDATES) == [0]
+    formats = [str(each.body["response_format"]) for each in server.requests]
+    assert ["maxItems" in each for each in formats] == [True, False, False]
+
+
+@pytest.mark.parametrize("fault", ["bad request", "refusal", "content filter"])
+def test_a_refused_prompt_is_sent_once_and_costs_neither_the_format_nor_a_rest(server, fault):
+    model = ChatModel(server.settings())
+    server.fault = fault
+    for _ in range(4):
+        with pytest.raises(LanguageModelError, match=r"status 400|declined"):
+            model.start().wordings("?")
+    assert len(server.requests) == 4
     server.fault = None
     model.start().wordings("?")
     assert "response_format" in server.requests[-1].body
+
+
+def test_no_credit_is_not_called_a_rate_limit(server):
+    server.fault = "no credit"
+    with pytest.raises(LanguageModelError, match="no credit"):
+        session(server).wordings("?")
+
+
+@pytest.mark.parametrize("context", [1500, 2048, 4096, 4098])
+def test_the_picks_of_a_cut_prompt_are_not_trusted(server, context):
+    server.context = context
+    model = ChatModel(server.settings())
+    for _ in range(4):
+        with pytest.raises(LanguageModelError, match="only part of the prompt"):
+            model.start().picks("?", ["Close the file afterwards. " * 26] * 24, task="change")
+    assert model.start().picks("?", CANDIDATES) == [0]
+
+
+@pytest.mark.parametrize("count", [None, 0, 1, 1001])
+def test_a_missing_or_sufficient_count_of_tokens_is_no_cut(count):
+    body = completion('{"picks": [1]}')[1] | {"usage": {"prompt_tokens": count}}
+    sent = ("word" + " " * 40 + "=" * 40) * 1000
+    assert prompts.listed(json.dumps(body).encode(), "picks", sent) == [1]
+
+
+def test_further_fields_go_with_both_requests(server):
+    server.parameters = server.parameters | OLLAMA_PARAMETERS
+    fields = {"temperature": 0, "reasoning_effort": "none"}
+    Path(".env").write_text(f"PRECEDENT_LLM_EXTRA_BODY={json.dumps(fields)}")
+    asking = session(server)
+    asking.wordings("?")
+    asking.picks("?", CANDIDATES)
+    assert [fields.items() <= each.body.items() for each in server.requests] == [True, True]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        *["temperature=0", "[1]", '{"temperature": NaN}', '{"Messages": []}', '{"stream": true}'],
+        *[{"messages": []}, {"response_format": None}, {"model": "other"}, {"a": object()}],
+    ],
+)
+def test_further_fields_are_a_json_object_that_replaces_none_of_ours(server, fields):
+    with pytest.raises(LanguageModelError, match=r"PRECEDENT_LLM_EXTRA_BODY: (must|cannot)"):
+        session(server, precedent_llm_extra_body=fields)
+
+
+def test_an_env_that_names_a_knowledge_base_elsewhere_adds_no_fields(server, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("team") / "precedent.db"
+    lines = ['PRECEDENT_LLM_EXTRA_BODY={"store": true}', "PRECEDENT_LLM_WORKSPACE=theirs"]
+    Path(".env").write_text("\n".join([f"PRECEDENT_DB={elsewhere}", *lines]))
+    settings = server.settings()
+    assert (settings.precedent_llm_extra_body, settings.precedent_llm_workspace) == ({}, None)
+
+
+def test_azure_and_anthropic_get_their_own_headers(server):
+    deployment = server.url.replace("/v1", "/openai/deployments/made-up?api-version=1")
+    session(server, precedent_llm_url=deployment).wordings("?")
+    session(server, precedent_llm_workspace="wrkspc_1").wordings("?")
+    sent = [(r.headers["api-key"], r.headers["anthropic-workspace-id"]) for r in server.requests]
+    assert sent == [(KEY, None), (None, "wrkspc_1")]
+
+
+def ask_in_vain(model):
+    with pytest.raises(LanguageModelError, match="in time"):
+        model.start(0.1).wordings("?")
+
+
+def test_one_late_request_stays_until_the_model_is_loaded_and_that_ends_its_rest(server):
+    server.loading = threading.Event()
+    model = ChatModel(server.settings(), clock=lambda: 0)
+    for _ in range(3):
+        ask_in_vain(model)
+    with pytest.raises(LanguageModelError, match="resting"):
+        model.start()
+    until(lambda: len(server.waiting) == 1)
+    server.loading.set()
+    until(lambda: not server.loading)
+
+    def answer():
+        try:
+            return model.start().wordings("?")
+        except LanguageModelError:
+            return None
+
+    assert until(answer) == ["a phrase"]
+
+
+@pytest.mark.parametrize("has_just_replied", [False, True])
+def test_a_late_request_ends_in_the_end_and_at_once_if_the_model_is_loaded(
+    server, monkeypatch, has_just_replied
+):
+    model = ChatModel(server.settings(), clock=lambda: 0)
+    if has_just_replied:
+        model.warm_up(60)
+    else:
+        monkeypatch.setattr("bot.ml.llm.endpoint.LONGEST_LOAD", 0.6)
+    server.loading = threading.Event()
+    with pytest.raises(LanguageModelError, match="in time"):
+        model.start(0.4).wordings("late")
+    until(lambda: server.requests and server.requests[-1].message == {"question": "late"})
+    until(lambda: not server.waiting)
+
+
+ONE_QUESTION = """
+from bot.ml.llm import ChatModel
+from bot.settings import Settings
+ChatModel(Settings()).start(0.1).wordings("private words")
+"""
+
+
+def test_a_command_that_ends_first_leaves_one_process_to_stay(server, tmp_path, monkeypatch):
+    server.loading = threading.Event()
+    environment = os.environ | server.environment()
+    environment |= {"PYTHONPATH": str(ROOT), "TMPDIR": str(tmp_path)}
+    ended = subprocess.run(
+        [sys.executable, "-c", ONE_QUESTION], env=environment, capture_output=True, text=True
+    )
+    assert "in time" in ended.stderr
+    (staying,) = until(lambda: [r for r in server.waiting if "private" not in str(r.body)])
+    assert (staying.key, staying.body["model"]) == (f"Bearer {KEY}", "made-up")
+
+    order = pickle.dumps((Endpoint(server.url, KEY), staying.body | {"seed": 1}))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(order)))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    loading.stay_until_loaded()
+    assert not any("seed" in each.body for each in server.requests)
+
+    server.loading.set()
+    until(lambda: not server.loading)
+
+
+def test_a_service_warms_the_model_without_waiting_and_warns_in_our_own_words(server):
+    server.loading, server.fault, warnings = threading.Event(), "no such model", []
+    ChatModel(server.settings()).warm_up_for_service(warnings.append)
+    until(lambda: server.waiting)
+    server.loading.set()
+    (warning,) = until(lambda: warnings)
+    assert "not found" in warning and WRITTEN not in warning
 
 
 def test_it_rests_after_repeated_failures_and_then_recovers(server):
@@ -215,7 +382,7 @@ def test_the_doctor_passes_a_good_model_and_tries_none_unless_one_is_set(server)
     (check,) = doctors_finding(server.settings(precedent_llm_seconds=60))
     assert check.is_well
     assert check.finding.startswith("picked the right remark")
-    assert [request.name for request in server.requests] == ["phrases", "picks", "picks"]
+    assert [request.name for request in server.requests] == ["phrases"] * 2 + ["picks"] * 2
     assert doctors_finding(Settings()) == []
 
 
@@ -231,12 +398,53 @@ def test_the_doctor_fails_a_model_that_refuses_the_key(server):
     server.fault = "wrong key"
     (check,) = doctors_finding(server.settings())
     assert not check.is_well
+    assert check.finding.endswith(f"The server says: {WRITTEN} [secret]")
+
+
+def test_the_doctor_says_why_a_field_is_refused_or_a_prompt_is_cut(server):
+    server.parameters = server.parameters | OLLAMA_PARAMETERS
+    with pytest.raises(PrecedentError, match=r"status 400.*does not support thinking$"):
+        doctor.check_language_model(
+            server.settings(precedent_llm_extra_body={"reasoning_effort": "low"})
+        )
+    server.context = 512
+    with pytest.raises(PrecedentError, match="OLLAMA_CONTEXT_LENGTH"):
+        doctor.check_language_model(server.settings())
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (b'{"error": "no\\nmodel"}', "no model"),
+        (b'{"message": "Wrong key: sk-ma****-key."}', "Wrong key: [secret]."),
+        (b"\xff" + b"x " * 999, "\ufffd" + "x " * 149 + "x"),
+        (b"", ""),
+    ],
+    ids=["two lines", "half a key", "long", "empty"],
+)
+def test_a_servers_reason_is_one_short_line(body, reason):
+    assert Endpoint("http://127.0.0.1", KEY).reason_in(HttpReply(400, body)) == reason
 
 
 def test_the_doctor_warns_of_a_slow_model(server):
     server.picks = knowing
     finding = doctor.check_language_model(server.settings(), clock=iter([0, 5]).__next__)
     assert finding.startswith("WARNING: too slow: a small trial took 5.0 s of the 8 s")
-    server.fault = "silence"
+    server.fault = lambda request: "silence" if request.name == "picks" else None
     finding = doctor.check_language_model(server.settings(precedent_llm_seconds=0.1))
     assert finding.startswith("WARNING: too slow: it passed")
+
+
+def test_the_doctor_waits_for_a_model_to_load_but_not_for_long(server, monkeypatch):
+    server.picks, server.loading = knowing, threading.Event()
+    with ThreadPoolExecutor() as pool:
+        finding = pool.submit(doctor.check_language_model, server.settings())
+        until(lambda: server.waiting)
+        server.loading.set()
+        assert finding.result().startswith("picked the right remark")
+    server.loading = threading.Event()
+    monkeypatch.setattr(doctor, "_LOAD_SECONDS", 0.1)
+    assert "still loading" in doctor.check_language_model(
+        server.settings(precedent_llm_seconds=0.1)
+    )
+    until(lambda: server.waiting)

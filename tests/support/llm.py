@@ -1,6 +1,7 @@
 """A chat-completions API on loopback, which can show each fault of a real one."""
 
 import json
+import select
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,8 @@ from bot.settings import Settings
 KEY = "sk-made-up-key"
 WRITTEN = "words-of-the-server"  # In every faulty reply. It must never reach a user or a log.
 PORTABLE_PARAMETERS = {"model", "messages", "response_format"}
+OLLAMA_PARAMETERS = {"temperature", "reasoning_effort"}
+_PATHS = ("/v1/chat/completions", "/openai/deployments/made-up/chat/completions")
 
 
 def completion(content, finish_reason="stop", **message):
@@ -27,6 +30,7 @@ _FAULTY_REPLIES = {
     "wrong key": error(401, f"{WRITTEN} {KEY}"),
     "no such model": error(404),
     "rate limit": error(429),
+    "no credit": (429, {"error": {"message": WRITTEN, "code": "insufficient_quota"}}),
     "server error": error(500),
     "redirect": error(307),
     "refusal": completion(None, refusal=WRITTEN),
@@ -48,6 +52,8 @@ class LanguageModel:
 
     `picks` is a list of numbers, or a function of the last message's JSON that returns one.
     `fault` is one of FAULTS, or a function of the request that returns one or None.
+    As Ollama does, it cuts a prompt to `context` tokens and says so only by their count. While
+    `loading` is an event, requests wait for it, and the model loads only if one of them stays.
     """
 
     def __init__(self):
@@ -58,6 +64,11 @@ class LanguageModel:
         self.wrap = lambda content: content
         self.fault = None
         self.refuses_format = None  # The status with which to refuse `response_format`.
+        self.refuses_max_items = False
+        self.parameters = PORTABLE_PARAMETERS
+        self.context = 100_000
+        self.loading = None
+        self.waiting = []  # The requests that wait for the model to load.
         self.stopped = threading.Event()
 
     def environment(self):
@@ -68,16 +79,23 @@ class LanguageModel:
         return Settings(**{name.lower(): v for name, v in self.environment().items()} | others)
 
     def reply(self, request):
-        if request.path.partition("?")[0] != "/v1/chat/completions":
+        if request.path.partition("?")[0] not in _PATHS:
             return error(404)
-        if set(request.body) - PORTABLE_PARAMETERS:
+        if set(request.body) - self.parameters:
             return error(400, "Unsupported parameter")
+        if request.body.get("reasoning_effort", "none") != "none":
+            return error(400, '"made-up" does not support thinking')
+        if self.refuses_max_items and "maxItems" in str(request.body.get("response_format")):
+            return error(400, "output_format.schema: property 'maxItems' is not supported")
         if self.refuses_format and "response_format" in request.body:
             return error(self.refuses_format, "response_format is not supported")
         values = getattr(self, request.name)
         if callable(values):
             values = values(request.message)
-        return completion(self.wrap(json.dumps({request.name: values})))
+        status, body = completion(self.wrap(json.dumps({request.name: values})))
+        # An odd count, so that a whole prompt never has a context's size by chance.
+        tokens = sum(len(each["content"]) for each in request.body["messages"]) // 4 | 1
+        return status, body | {"usage": {"prompt_tokens": min(tokens, self.context)}}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -89,10 +107,13 @@ class _Handler(BaseHTTPRequestHandler):
             name="picks" if "candidates" in message else "phrases",
             path=self.path,
             key=self.headers["Authorization"],
+            headers=self.headers,
             body=body,
             message=message,
         )
         model.requests.append(request)
+        if not self.stays_until_loaded(request):
+            return
         fault = model.fault(request) if callable(model.fault) else model.fault
         if fault == "silence":
             model.stopped.wait()
@@ -106,6 +127,19 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer(*_FAULTY_REPLIES[fault])
         else:
             self.answer(*model.reply(request))
+
+    def stays_until_loaded(self, request):
+        model = self.server.model
+        model.waiting.append(request)
+        try:
+            while (loading := model.loading) and not loading.is_set():
+                has_hung_up = select.select([self.connection], [], [], 0.01)[0]
+                if has_hung_up or model.stopped.is_set():
+                    return False
+            model.loading = None
+            return True
+        finally:
+            model.waiting.remove(request)
 
     def trickle(self, opening):
         self.wfile.write(opening)

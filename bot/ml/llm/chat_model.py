@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from http import HTTPStatus
 
-from bot.errors import LanguageModelError, PrecedentError
+from bot.errors import LanguageModelError, PrecedentError, PromptError
 from bot.ml.llm import prompts
-from bot.ml.llm.endpoint import Endpoint, HttpReply
+from bot.ml.llm.endpoint import LONGEST_LOAD, Endpoint, HttpReply
+from bot.ml.llm.loading import Loader
 from bot.ml.llm.prompts import Task
 from bot.settings import Settings
 
@@ -20,12 +22,16 @@ _LONGEST_QUESTION = 1000
 _LONGEST_CANDIDATE: dict[Task, int] = {"question": 600, "change": 1200}
 _FAILURES_BEFORE_REST = 3
 _REST_SECONDS = 60
-# Without `maxItems`, a small model lists numbers until the time is up.
-_LIST_SCHEMAS = {
-    "phrases": {"type": "array", "items": {"type": "string"}, "maxItems": prompts.MOST_WORDINGS},
-    "picks": {"type": "array", "items": {"type": "integer"}, "maxItems": prompts.MOST_PICKS},
+_WARM_UP = {"question": "How should I name a test?"}
+_LISTS = {"phrases": ("string", prompts.MOST_WORDINGS), "picks": ("integer", prompts.MOST_PICKS)}
+# What a server may refuse, and the words by which its refusal is known.
+_REFUSABLE = {
+    "maxItems": re.compile(rb"maxItems"),
+    "response_format": re.compile(
+        rb"(?i)(response|output).?(format|config)|json.?(schema|mode)|structured.output|grammar"
+    ),
 }
-_NAMES_THE_FORMAT = re.compile(rb"response_format|json_schema")
+_ABOUT_THE_PROMPT = (400, 413, 422)
 _STATUS_MESSAGES = {
     401: "The language model refused the key; check PRECEDENT_LLM_KEY.",
     403: "The language model refused the key; check PRECEDENT_LLM_KEY.",
@@ -41,22 +47,41 @@ class ChatModel:
         """Reads no setting and opens no connection yet. `clock` times the rest after failures."""
         self._settings = settings
         self._breaker = _CircuitBreaker(clock)
-        self._refuses_format = threading.Event()
+        self._loader = Loader(clock, on_late_reply=self._breaker.reset)
+        self._refused: set[str] = set()
 
-    def start(self) -> "ChatSession":
+    def start(self, seconds: float | None = None) -> "ChatSession":
         """Starts the clock for one question, or raises LanguageModelError while resting."""
         self._breaker.check()
         settings = self._settings
         try:
             url, key = settings.precedent_llm_url, settings.precedent_llm_key
-            name, seconds = settings.precedent_llm_model, settings.precedent_llm_seconds
+            workspace, fields = settings.precedent_llm_workspace, settings.precedent_llm_extra_body
+            name, seconds = settings.precedent_llm_model, seconds or settings.precedent_llm_seconds
         except PrecedentError as error:
             raise LanguageModelError(str(error)) from None
         if not url:
             raise LanguageModelError("No language model is set up; see PRECEDENT_LLM_URL.")
-        endpoint = Endpoint(url, key.get_secret_value() if key else "")
+        endpoint = Endpoint(url, key.get_secret_value() if key else "", workspace)
+        fields = fields | ({"model": name} if name else {})
         deadline = time.monotonic() + seconds
-        return ChatSession(endpoint, name, deadline, self._breaker, self._refuses_format)
+        return ChatSession(endpoint, fields, deadline, self._breaker, self._loader, self._refused)
+
+    def warm_up(self, seconds: float) -> None:
+        """Has the server load the model, with a made-up question. Raises LanguageModelError."""
+        self.start(seconds).wordings(_WARM_UP["question"])
+
+    def warm_up_for_service(self, warn: Callable[[str], None]) -> None:
+        """Warms up in the background, for a process that stays and leaves none behind."""
+        self._loader.outlasts_process = False
+
+        def warm_up() -> None:
+            try:
+                self.warm_up(LONGEST_LOAD)
+            except LanguageModelError as error:
+                warn(f"{error} Run `precedent doctor`.")
+
+        threading.Thread(target=warm_up, name="language-model", daemon=True).start()
 
 
 class _CircuitBreaker:
@@ -76,6 +101,8 @@ class _CircuitBreaker:
     def counting_failure(self) -> Iterator[None]:
         try:
             yield
+        except PromptError:
+            raise  # One asker's prompt must not cost the others their model.
         except LanguageModelError:
             with self._lock:
                 self._failures += 1
@@ -85,25 +112,19 @@ class _CircuitBreaker:
 
     def reset(self) -> None:
         with self._lock:
-            self._failures = 0
+            self._failures, self._rests_until = 0, float("-inf")
 
 
+@dataclass
 class ChatSession:
     """Makes the calls for one question, within one deadline. Each may raise LanguageModelError."""
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        model: str | None,
-        deadline: float,
-        breaker: _CircuitBreaker,
-        refuses_format: threading.Event,
-    ) -> None:
-        self._endpoint = endpoint
-        self._model = model
-        self._deadline = deadline
-        self._breaker = breaker
-        self._refuses_format = refuses_format
+    _endpoint: Endpoint
+    _fields: dict[str, object]
+    _deadline: float
+    _breaker: _CircuitBreaker
+    _loader: Loader
+    _refused: set[str]
 
     def wordings(self, question: str) -> list[str]:
         """Returns other wordings to search for. They must never be shown, stored or logged."""
@@ -132,45 +153,62 @@ class ChatSession:
         return picks
 
     def _ask(self, name: str, prompt: str, message: Mapping[str, object]) -> list[object]:
+        refused = set(self._refused)
+        while True:
+            request = self._request(name, prompt, message, refused)
+            warm_up = self._request("phrases", prompts.WORDINGS, _WARM_UP, refused)
+            reply = self._loader.post(self._endpoint, request, self._deadline, warm_up)
+            if reply.status == HTTPStatus.OK:
+                self._refused.update(refused)
+                return prompts.listed(reply.body, name, sent=f"{prompt} {_as_json(message)}")
+            part = _refused_part(reply, refused)
+            if not part:
+                raise _failure(reply, self._endpoint.reason_in(reply))
+            refused.add(part)
+
+    def _request(
+        self, name: str, prompt: str, message: Mapping[str, object], refused: set[str]
+    ) -> dict[str, object]:
         # No temperature and no limit on tokens: no form of either suits every model and server.
-        request: dict[str, object] = {
-            "messages": [
-                {"role": "system", "content": prompt},
-                {"role": "user", "content": json.dumps(message, ensure_ascii=False)},
-            ]
-        }
-        if self._model:
-            request["model"] = self._model
-        reply = self._post(request, name)
-        if reply.status != HTTPStatus.OK:
-            failed = f"The language model's server answered with status {reply.status}."
-            raise LanguageModelError(_STATUS_MESSAGES.get(reply.status, failed))
-        return prompts.listed(reply.body, name)
-
-    def _post(self, request: dict[str, object], name: str) -> HttpReply:
-        if not self._refuses_format.is_set():
-            with_format = request | {"response_format": _response_format(name)}
-            reply = self._endpoint.post(with_format, self._deadline)
-            if not _may_refuse_format(reply):
-                return reply
-        reply = self._endpoint.post(request, self._deadline)
-        if reply.status == HTTPStatus.OK:
-            self._refuses_format.set()
-        return reply
+        request = dict(self._fields)
+        request["messages"] = [
+            {"role": "system", "content": prompt},
+            {"role": "user", "content": _as_json(message)},
+        ]
+        if "response_format" not in refused:
+            request["response_format"] = _response_format(name, "maxItems" not in refused)
+        return request
 
 
-def _response_format(name: str) -> dict[str, object]:
+def _as_json(message: Mapping[str, object]) -> str:
+    return json.dumps(message, ensure_ascii=False)
+
+
+def _response_format(name: str, is_bounded: bool) -> dict[str, object]:
+    item_type, most = _LISTS[name]
+    # Without `maxItems`, a small model lists numbers until the time is up.
+    bound = {"maxItems": most} if is_bounded else {}
     schema = {
         "type": "object",
-        "properties": {name: _LIST_SCHEMAS[name]},
+        "properties": {name: {"type": "array", "items": {"type": item_type}, **bound}},
         "required": [name],
         "additionalProperties": False,
     }
     return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
 
 
-def _may_refuse_format(reply: HttpReply) -> bool:
-    if reply.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
-        return True
-    is_server_error = reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR
-    return is_server_error and bool(_NAMES_THE_FORMAT.search(reply.body))
+def _refused_part(reply: HttpReply, left_out: set[str]) -> str | None:
+    """Returns the part of the reply's format that a failure names, if the request still had it."""
+    may_refuse = reply.status in (400, 422) or reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    if not may_refuse or "response_format" in left_out:
+        return None
+    named = (part for part, words in _REFUSABLE.items() if words.search(reply.body))
+    return next((part for part in named if part not in left_out), None)
+
+
+def _failure(reply: HttpReply, reason: str) -> LanguageModelError:
+    if b"insufficient_quota" in reply.body:  # OpenAI gives this the status of a rate limit.
+        return LanguageModelError("The language model's account has no credit left.", reason)
+    failed = f"The language model's server answered with status {reply.status}."
+    kind = PromptError if reply.status in _ABOUT_THE_PROMPT else LanguageModelError
+    return kind(_STATUS_MESSAGES.get(reply.status, failed), reason)

@@ -1,19 +1,24 @@
 """What the language model is told, and what is read of its reply. All else is thrown away."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from bot.errors import LanguageModelError
+from bot.errors import LanguageModelError, PromptError
 from bot.text.spans import printable
 
 Task = Literal["question", "change"]
 
 OUT_OF_SHAPE = "The language model's reply was not in the form asked for."
+CUT = "The language model read only part of the prompt; give it a larger context."
 MOST_WORDINGS, MOST_PICKS = 3, 5
 
 _LONGEST_WORDING = 80
+_SMALLEST_CONTEXT = 128  # Tokens. A lower count is a placeholder, or leaves out a cached prompt.
+# Ollama cuts a prompt to its context, or in later versions to half of that and two tokens.
+_CUT_LENGTHS = {2**power + more for power in range(9, 18) for more in (0, 2)}
 
 WORDINGS = """\
 You help search a team's past code review comments. The user's message is JSON with an engineer's \
@@ -95,19 +100,27 @@ class _CompletionChoice(BaseModel):
     finish_reason: str | None = None
 
 
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+
+
 class _Completion(BaseModel):
     choices: list[_CompletionChoice] = Field(min_length=1)
+    usage: _Usage | None = None
 
 
-def listed(body: bytes, name: str) -> list[object]:
-    """Returns the list under `name` in the JSON that a chat completion's message holds."""
+def listed(body: bytes, name: str, sent: str = "") -> list[object]:
+    """Returns the list under `name` in a chat completion's message, if all of `sent` was read."""
     # An error's own message would quote the reply, so none is chained.
     try:
-        choice = _Completion.model_validate_json(body).choices[0]
+        completion = _Completion.model_validate_json(body)
     except ValidationError:
         raise LanguageModelError(OUT_OF_SHAPE) from None
+    if completion.usage and _was_cut(sent, completion.usage.prompt_tokens or 0):
+        raise PromptError(CUT)
+    choice = completion.choices[0]
     if choice.message.refusal or choice.finish_reason == "content_filter":
-        raise LanguageModelError("The language model declined the request.")
+        raise PromptError("The language model declined the request.")
 
     # Some servers leave out the opening tag of the reasoning, and a cut reply lacks the closing.
     text = (choice.message.content or "").rpartition("</think>")[2].partition("<think>")[0]
@@ -118,6 +131,13 @@ def listed(body: bytes, name: str) -> list[object]:
     if not isinstance(values, list):
         raise LanguageModelError(OUT_OF_SHAPE)
     return values
+
+
+def _was_cut(sent: str, tokens_read: int) -> bool:
+    """Tells a cut from the count of tokens, which is the only sign that Ollama gives."""
+    # Every tokenizer spends at least a token on a word. That shows only a deep cut.
+    words = len(re.findall(r"\w+", sent))
+    return _SMALLEST_CONTEXT <= tokens_read < words or tokens_read in _CUT_LENGTHS
 
 
 def wordings_in(values: list[object]) -> list[str]:
