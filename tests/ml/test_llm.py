@@ -30,6 +30,7 @@ from tests.support.llm import (
     completion,
     language_model,
 )
+from tests.support.slack import serving
 
 CANDIDATES = [f"Remark {number}" for number in range(1, 9)]
 
@@ -364,6 +365,15 @@ def test_one_slow_call_holds_up_no_other(server):
         assert model.start().wordings("quick") == ["a phrase"]
         assert not slow.done()
         server.stopped.set()
+
+
+@pytest.mark.slow
+def test_serve_starts_while_the_model_loads_and_leaves_nothing_waiting(server):
+    server.loading = threading.Event()
+    with serving(".", **server.environment()):
+        until(lambda: server.waiting)
+    until(lambda: not server.waiting)
+    assert [request.name for request in server.requests] == ["phrases"]
 
 
 RIGHT = doctor.REMARKS.index(doctor.RIGHT_PICK) + 1
