@@ -182,7 +182,7 @@ def test_the_command_names_what_keeps_it_from_starting(team, run, monkeypatch):
     assert "PRECEDENT_MCP_TOKEN" in run("mcp", "--http", 0).err
     monkeypatch.setenv("PRECEDENT_MCP_TOKEN", "  ")
     assert "PRECEDENT_MCP_TOKEN" in run("mcp", "--http", 0).err
-    assert 'no project "web"' in run("mcp", "--project", "web").err
+    assert "no project web." in run("mcp", "--project", "web").err
     monkeypatch.setenv("PRECEDENT_MCP_TOKEN", TOKEN)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Cannot listen" in run("mcp", "--http", taken.getsockname()[1]).err

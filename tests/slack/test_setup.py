@@ -125,8 +125,9 @@ def test_a_channel_that_slack_does_not_know_gets_a_warning_if_a_token_is_set(sla
     assert channel_warnings(Settings(), ["CNOSUCH"]) == []
 
 
-@pytest.mark.parametrize("command", [("restrict", "acme/api"), ("ingest", str(SAMPLE))])
+@pytest.mark.parametrize("command", [("restrict", "reviews.example.org"), ("ingest", str(SAMPLE))])
 def test_a_command_warns_of_a_channel_that_slack_does_not_know(kb, slack, run, command):
+    kb.ingest(SAMPLE)
     result = run(*command, "--channel", "CSECRET", "--channel", "CNOSUCH")
     assert result.status == 0
     assert "CNOSUCH cannot be listed" in result.err
