@@ -41,6 +41,7 @@ from bot.text.diffs import is_diff, parse_diff
 if TYPE_CHECKING:
     from bot.answers.context import Context
 
+_USUAL_LIMIT = 5
 _OPERATOR = Viewer.operator()
 _INSIDER = Viewer(role="insider")
 
@@ -95,7 +96,7 @@ class Precedent:
     def ask(
         self,
         question: str,
-        limit: int = 5,
+        limit: int | None = None,
         *,
         offset: int = 0,
         viewer: Viewer = _OPERATOR,
@@ -108,11 +109,11 @@ class Precedent:
     ) -> Answer:
         """Answers a question in plain words, with `limit` excerpts from `offset` on.
 
+        With no `limit` there are as many as the question asks for, as in "top 10", or else five.
         `phrases` are other wordings to search for as well. `llm=False` asks no language model.
         For a further page, pass the first page's `as_of`, which leaves newer comments out, and its
         `picked`, so that the model is not asked again. `parsed` is what `understand` made of it.
         """
-        _check_page(limit, offset)
         text = question.encode(errors="replace").decode()
         with self._context(viewer.within(projects), as_of, llm=llm) as context:
             from bot.answers import answer as answering
@@ -121,6 +122,8 @@ class Precedent:
             context.wordings = [phrases] if isinstance(phrases, str) else phrases
             context.picked = picked
             parsed = parsed or parse.parse_question(text, context, datetime.now(UTC).date())
+            limit = (parsed.limit or _USUAL_LIMIT) if limit is None else limit
+            _check_page(limit, offset)
             return answering.answer_question(text, parsed, context, limit, offset)
 
     def search(

@@ -51,6 +51,8 @@ def _answer(text: str, question: Question, context: Context, limit: int, offset:
         answer_recurring(request, context)
     elif selection.reviews and _names_one_review(question):
         answer = _answer_in_review(request, context)
+    elif question.topic and len(question.paths) > 1:
+        answer = _answer_in_files(request, context)
     elif question.topic:
         answer_search(request, context)
     elif question.projects and not has_filters and question.intent == "search":
@@ -74,6 +76,18 @@ def _linked_thread(text: str, question: Question, context: Context) -> Answer | 
         return None
     pk = linked_comment(question.reviews[0], context)
     return answer_thread(text, pk, context) if pk else None
+
+
+def _answer_in_files(request: Request, context: Context) -> Answer:
+    """Returns the files' remarks on the subject, or on anything: the rest may be mere chat."""
+    notice = request.answer.notice
+    answer_search(request, context)
+    searched = request.answer
+    if request.found_nothing and request.selection.allowed.any():
+        request.answer = Answer(question=searched.question, as_of=searched.as_of, notice=notice)
+        request.notify(f'I found nothing on "{searched.subject}" there, so this is on the files.')
+        answer_browse(request, context)
+    return request.answer
 
 
 def _answer_in_review(request: Request, context: Context) -> Answer:

@@ -62,7 +62,7 @@ def ask(conversation: Conversation, page: PageRef, *, llm: bool = False) -> Answ
     viewer = viewer.within(page.within or None)
     answer = precedent.ask(
         page.question,
-        PAGE_SIZE,
+        page.size,
         parsed=page.parsed,
         offset=page.offset,
         viewer=viewer,

@@ -49,6 +49,7 @@ LABELS = {
 }
 SHARING = (SHARE, SHARE_REMARK)  # Only these lead to an open page.
 PAGE_SIZE = 3
+LARGEST_PAGE = 5  # More long excerpts may not fit into one Slack message.
 LONGEST_VALUE = 2000
 UNREADABLE = "I cannot read that button, which may be from another release. Please ask again."
 
@@ -77,9 +78,14 @@ class PageRef:
         shown = digest(*((each.project, each.id, each.text) for each in answer.excerpts))
         return replace(self, as_of=answer.as_of, fingerprint=shown, picked=picked)
 
+    @property
+    def size(self) -> int:
+        """How many excerpts the page may have: more or fewer if the question says so."""
+        return min((self.parsed and self.parsed.limit) or PAGE_SIZE, LARGEST_PAGE)
+
     def following(self) -> Self:
         """Returns the reference of the next page."""
-        return replace(self, offset=self.offset + PAGE_SIZE)
+        return replace(self, offset=self.offset + self.size)
 
 
 _PAGE = TypeAdapter(PageRef)

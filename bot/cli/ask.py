@@ -63,7 +63,10 @@ def ask(
             "With -, each line of standard input is a question."
         ),
     ],
-    limit: Limit = 5,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help='The most excerpts to show: 5, or N for "top N".'),
+    ] = None,
     as_json: AsJson = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show why each excerpt ranks where it does.")

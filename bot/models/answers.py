@@ -22,6 +22,7 @@ class Question(BaseModel):
     reviews: list[str] = Field(default=[], description="Only remarks in these reviews.")
     since: date | None = Field(default=None, description="Only remarks from this day on.")
     before: date | None = Field(default=None, description="Only remarks before this day.")
+    limit: int | None = Field(default=None, ge=1, description='How many, as in "top 10".')
 
 
 class Citation(BaseModel):

@@ -48,6 +48,10 @@ def read(kb):
         "keys in 2024 bits",
         "timeout in 2000 ms",
         "port 2020",
+        "masking the top 3 bits",
+        "two comments in a row",
+        "node.js and vue.js",
+        "should I move the lock from a.cpp to b.py?",
         "listen in 2035",
         "records in C#10",
         "color #333",
@@ -130,7 +134,15 @@ def test_a_paste_with_filters_reads_back(read, topic, intent):
             "path:src/ui/a.cpp:7 project:acme/api",
         ),
         ("what do reviewers usually complain about?", "what do reviewers keep saying"),
-        ("top 10 nits in the web repo", "what do reviewers keep saying project:web"),
+        ("top 10 nits in the web repo", "top 10: what do reviewers keep saying project:web"),
+        ("top 10", "top 10: what do reviewers keep saying"),
+        ("the five most common nits", "top 5: what do reviewers keep saying"),
+        ("top 3 comments about locks", "top 3: locks"),
+        ("show me two comments on locks", "top 2: locks"),
+        ("Top ten naming mistakes", "top 10: naming mistakes"),
+        ("locks, top 7", "top 7: locks"),
+        ("locks in a.cpp and tests/b.py", "locks path:a.cpp path:tests/b.py"),
+        ("can I add locks to `a.cpp`, b.py?", "can I add locks? path:a.cpp path:b.py"),
         ("most common review comments on tests", "what do reviewers keep saying about tests"),
         ("what does aquell keep saying?", "what do reviewers keep saying from:aquell"),
         (
@@ -156,6 +168,28 @@ def test_filters_apply_before_ranking(kb):
     fill(kb, *(record(f"Locks number {n} are locks", path="a") for n in range(400)))
     fill(kb, record("A long aside that mentions locks only in passing", author="rare"))
     assert [excerpt.author for excerpt in kb.ask("locks from:rare").excerpts] == ["rare"]
+
+
+def test_a_typed_count_is_the_limit_unless_one_is_given(kb):
+    ways = ["name", "test", "free", "wrap", "sort", "copy", "hold", "take", "drop", "rank"]
+    fill(kb, *(record(f"Always {way} the locks, {way}{n}", review=n) for n, way in enumerate(ways)))
+    assert len(kb.ask("locks").excerpts) == 5
+    assert len(kb.ask("top 8 comments on locks").excerpts) == 8
+    assert len(kb.ask("top 8 comments on locks", 2).excerpts) == 2
+
+
+def test_listed_files_are_answered_whatever_chat_surrounds_them(kb):
+    remarks = {"src/a.py": "Keep this pure", "src/b.py": "Close the socket", "c.py": "Not tomorrow"}
+    fill(kb, *(record(text, path=path, review=path) for path, text in remarks.items()))
+    answer = kb.ask("so tomorrow I get to rework src/a.py and src/b.py, any gotchas lurking?")
+    assert sorted(texts(answer)) == ["Close the socket", "Keep this pure"]
+    assert texts(kb.ask("I'm reworking sockets in src/a.py and src/b.py")) == ["Close the socket"]
+
+
+@pytest.mark.parametrize("code", ["this.$.foo", "`this.$.foo`", "this->fro", "`sockte`"])
+def test_code_is_not_corrected_to_prose(kb, code):
+    fill(kb, record("Keep this for the socket, and this -> for the pipe"))
+    assert "I read" not in (kb.ask(code).notice or "")
 
 
 def test_a_filter_that_misses_says_why(kb):

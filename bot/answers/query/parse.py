@@ -41,14 +41,23 @@ _KEEPS_SAYING = (
     rf"|{_HABIT} (?:ask for|look for|comment on|{_CRITICIZE}|say(?! about| on))"
     r"|complain about(?: the)? most)(?: (?:for|out))?"
 )
+_NUMBERS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_NUMBER = rf"\b(?:[1-9]\d?|{'|'.join(_NUMBERS)})\b"
+_SHOW = r"(?:(?:what (?:is|are|were)|what's|list|show(?: me)?|give me) )?(?:the |some |our )?"
+_REMARKS = r" (?:best )?(?:review )?(?:remark|comment|result)s?(?= (?:about|on|from|by) )"
+_SO_MANY_REMARKS = (
+    rf"{_SHOW}(?:top {_NUMBER}(?:{_REMARKS})?|(?:best )?{_NUMBER}{_REMARKS})"
+    r"(?::|(?![\w%-])(?: (?:about|on|for)\b)?)"
+)
 _COMMON_REMARKS = (
-    r"(?:(?:what (?:is|are|were)|what's|list|show(?: me)?|give me) )?(?:the |some |our )?"
-    r"(?:top(?: \d+| five| ten)?|main|(?:most )?(?:recurring|common|frequent|repeated|typical))"
+    rf"{_SHOW}(?:(?:top )?{_NUMBER} )?"
+    rf"(?:top(?: {_NUMBER})?|main|(?:most )?(?:recurring|common|frequent|repeated|typical))"
     r" (?:(?:code )?review(?:er)? (?:comments|topics|themes|issues)"
     r"|(?:review )?(?:advice|remarks|feedback|nits|nitpicks|complaints))"
 )
 _RECURRING = (
-    rf"(?:{_KEEPS_SAYING}|{_COMMON_REMARKS}|what keeps coming up|^recurring(?=\W*\Z))"
+    rf"(?:{_KEEPS_SAYING}|(?P<common>{_COMMON_REMARKS}|^top {_NUMBER}(?=\W*\Z))"
+    r"|what keeps coming up|^recurring(?=\W*\Z))"
     r"(?: in (?:code )?reviews?)?(?: (?:about|on))?\b"
 )
 
@@ -63,6 +72,7 @@ def parse_question(text: str, snapshot: Snapshot, today: date) -> Question:
     draft.set_paste_aside()
     draft.set_aside(_QUOTED)
     _read_intent(draft)
+    draft.cut(rf"{_CLAUSE}(?:{_SO_MANY_REMARKS})", lambda found: _read_limit(found[0], draft))
     read_reviews(draft, snapshot)
     read_people(draft, snapshot)
     read_dates(draft, today, snapshot.scope)
@@ -89,6 +99,8 @@ def to_query_string(question: Question) -> str:
         parts.insert(1, "about")
     # A block of code that is never closed would swallow the filters after it.
     parts = filters + parts if question.topic.count("```") % 2 else parts + filters
+    if question.limit:
+        parts.insert(0, f"top {question.limit}:")
     return " ".join(filter(None, parts))
 
 
@@ -106,6 +118,14 @@ def _read_typed_filter(found: re.Match[str], draft: Draft, paste: range) -> bool
     return True
 
 
+def _read_limit(text: str, draft: Draft) -> bool:
+    """Takes the number in these words, if any, for the limit. Returns True, for use with `cut`."""
+    if found := re.search(_NUMBER, text.lower()):
+        number = found[0]
+        draft.question.limit = int(number) if number.isdigit() else _NUMBERS.index(number) + 1
+    return True
+
+
 def _has_subject(draft: Draft, snapshot: Snapshot) -> bool:
     question, text = draft.question, draft.text
     if not words_in(text):
@@ -115,7 +135,7 @@ def _has_subject(draft: Draft, snapshot: Snapshot) -> bool:
     if question.intent != "search" and len(words_in(text)) > 2 and has_no_subject(text):
         return False
     subject = words_in(strip_question_words(text))
-    if question != Question():
+    if question != Question(limit=question.limit):
         return not all(map(is_stop_word, subject))
     # With no filter, even a keyword such as "with" is a subject.
     return len(text.split()) == 1 or subject not in ([], ["this"], ["that"], ["it"])
@@ -155,7 +175,7 @@ def _read_intent(draft: Draft) -> None:
         draft.question.intent = "recurring"
         if found["who"] and ANYBODY.isdisjoint(found["who"].lower().split()):
             draft.add("authors", found["who"].lstrip("@"))
-        return True
+        return _read_limit(found["common"] or "", draft)
 
     draft.cut(_CLAUSE + _WHO, who)
     if draft.question.intent == "search":

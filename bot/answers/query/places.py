@@ -10,6 +10,9 @@ from bot.knowledge.read.snapshot import Snapshot
 from bot.text.word_lists import STOP_WORDS, is_common_word, word_set
 
 _PATH = re.compile(r"(?=.*(?:/|\.[a-zA-Z]))(?=.*\w)[\w./+-]+")
+_NAME = rf"(?:[\w+-]*[./][\w./+-]*(?<!\.)(?::\d+)?|{PLACEHOLDER})"
+_AND = r",? (?:and|&) |, "
+_LIST = rf"(?<!\S)(?:(?:in|on|under|to) )?(?P<names>{_NAME}(?:(?:{_AND}){_NAME})+)"
 # With these, an asker says only that they have a change: "I'm opening a PR that touches…".
 _OWN_CHANGE = word_set("""
     change changes changing edit editing file files first modify modifying new open opening patch
@@ -47,8 +50,15 @@ def read_places(draft: Draft, snapshot: Snapshot) -> None:
         is_place = _is_path(name, snapshot) or starts_as_path or is_said
         return bool(is_place) and (is_all or draft.may_filter(found)) and draft.add("paths", name)
 
+    def listed(found: re.Match[str]) -> bool:
+        """One file may be named in passing, but a list of files says where to look."""
+        named = [draft.restore(each).strip("`") for each in re.split(_AND, found["names"])]
+        are_paths = all(_is_path(name, snapshot) for name in named)
+        return are_paths and all(draft.add("paths", name) for name in named)
+
     draft.cut(r"(?:\b(?:in|on) )?<?(https?://[^\s<>]*[^\s<>?.,)])>?", file_link)
     _read_paths_alone(draft, snapshot)
+    draft.cut(_LIST, listed)
     draft.cut(
         rf"(?<!\S){ONLY}(?P<preposition>in|under|inside|within|for|of|to) (?:the )?"
         rf"(?P<name>[\w./+-]*[\w/+](?::\d+)?|{PLACEHOLDER})(?![\w#(]|::)"

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from bot.knowledge.read.comments import IndexReader
+from bot.ml.arrays import Keys
 from bot.text.terms import AT_SIGN, LEADING_DOT, bare_terms, identifier_parts, stem
 from bot.text.word_lists import STOP_TERMS, is_common_word, is_word
 
 _SHORTEST_WORD, _SHORTEST_PART = 5, 3
 _TWO_EDITS_FROM = 9
 _MOST_PARTS = 6
+_REMARKS_READ = 20
 # One way to write a word or an identifier, as a run of index terms.
 Variant = tuple[str, ...]
 _SHORTEST_PREFIX = 3
@@ -16,15 +18,22 @@ _MOST_EXPANSIONS = 40
 _USES_OF_A_POINTER_TYPE = 3
 
 
-def correct_spelling(word: str, index: IndexReader) -> str | None:
+def correct_spelling(word: str, index: IndexReader, *, is_code: bool) -> str | None:
     """Returns the nearest spelling that remarks have, or None if this one should stay."""
-    if len(word) < _SHORTEST_WORD or _count(word, index, in_context=True):
+    if len(word) < _SHORTEST_WORD or len(index.matching([bare_terms(word)], in_context=True)):
         return None
     choices = []
     for distance, spelling in _respellings(word, index):
-        if uses := _count(spelling, index):
-            choices.append((distance, -uses, spelling))
+        having = index.matching([bare_terms(spelling)])
+        if len(having) and (not is_code or _is_written_so(spelling, having, index)):
+            choices.append((distance, -len(having), spelling))
     return min(choices)[2] if choices else None
+
+
+def _is_written_so(code: str, having: Keys, index: IndexReader) -> bool:
+    """Returns whether a remark has this very code. Its terms alone may be prose: "this for"."""
+    stored = index.stored_comments(having[:_REMARKS_READ].tolist()).values()
+    return any(code.casefold() in comment.body.casefold() for comment in stored)
 
 
 def _respellings(word: str, index: IndexReader) -> Iterator[tuple[int, str]]:
@@ -46,10 +55,6 @@ def _in_case_of(typed: str, known: str) -> str:
     if typed.isupper():
         return known.upper()
     return known.capitalize() if typed[0].isupper() else known
-
-
-def _count(word: str, index: IndexReader, *, in_context: bool = False) -> int:
-    return len(index.matching([bare_terms(word)], in_context=in_context))
 
 
 def variants_of(word: str, index: IndexReader) -> list[Variant]:

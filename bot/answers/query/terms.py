@@ -24,6 +24,7 @@ _MOST_TERMS = 20
 _SHORT_TERMS = 3  # With more terms, a query counts as a sentence.
 _WIDEST_GAP = 2  # How many stop words a bigram may span.
 _MAIN_SHARE = 0.25  # Of the heaviest term's weight.
+_TYPE_SIGNS = {stem("pointer"): "*", stem("reference"): "&"}
 
 
 @dataclass(eq=False)
@@ -126,9 +127,10 @@ def _joined(sentences: list[Sentence]) -> str:
 def _look_up(word: Word, compounds: list[Variant], query: Query, index: IndexReader) -> QueryTerm:
     """Returns a word's term. A typo is corrected, in the query's text too."""
     term = _term(word.text, variants_of(word.text, index) + compounds, index)
-    is_literal = word.is_pasted or any(word.text in phrase for phrase in query.phrases)
+    is_verbatim = word.is_pasted or (word.is_in_backticks and not word.is_identifier)
+    is_literal = is_verbatim or any(word.text in phrase for phrase in query.phrases)
     if not len(term.postings) and not is_literal:
-        corrected = correct_spelling(word.text, index)
+        corrected = correct_spelling(word.text, index, is_code=word.is_identifier)
         if corrected:
             query.corrections[word.text] = corrected
             _replace_word(query, word.text, corrected)
@@ -182,13 +184,17 @@ def _link_neighbours(query: Query, words: list[Word]) -> None:
 
 
 def _compounds(words: list[Word]) -> dict[Word, list[Variant]]:
-    """Returns each word joined to its neighbours, so that "white space" finds "whitespace"."""
+    """Returns the ways to write two neighbours as one: "whitespace", or `char*` for its name."""
     compounds: dict[Word, list[Variant]] = {}
     for one, other in pairwise(words):
+        if not (one.is_content and other.is_content):
+            continue
         joined = one.text + other.text
-        if joined.isalpha() and one.is_content and other.is_content:
-            compounds.setdefault(one, []).append((stem(joined),))
-            compounds.setdefault(other, []).append((stem(joined),))
+        variants: list[Variant] = [(stem(joined),)] if joined.isalpha() else []
+        if sign := _TYPE_SIGNS.get(stem(other.text)):
+            variants.append((*bare_terms(one.text), sign))
+        for word in (one, other):
+            compounds.setdefault(word, []).extend(variants)
     return compounds
 
 
