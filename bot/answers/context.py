@@ -9,7 +9,7 @@ from bot.ml.arrays import Mask
 from bot.ml.embedder import Embedder
 from bot.ml.llm import ChatModel
 from bot.ml.profile import Cosines, embedder_profile
-from bot.ml.reranker import Reranker
+from bot.ml.reranker import OnnxReranker
 from bot.ml.weights import Weights, read_weights
 from bot.models import Viewer
 
@@ -20,7 +20,7 @@ class Context(Snapshot):
 
     embedder: Embedder | None = None
     model_problem: str | None = None  # Why there is no embedder, unless it is switched off.
-    reranker: Reranker | None = None
+    reranker: OnnxReranker | None = None
     weights: Weights = field(default_factory=read_weights)
     wordings: Sequence[str] = ()  # The caller's other wordings of the question.
     picker: ChatModel | None = None

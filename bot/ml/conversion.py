@@ -11,15 +11,18 @@ from pathlib import Path
 from bot.errors import PrecedentError
 from bot.ml.runtime import OnnxSession
 
-_BUILDER = Path(__file__).with_name("bert_graph.py")
+_BUILDER = Path(__file__).with_name("graph.py")
 
 
-def open_converted(weights: Path, config: Path) -> OnnxSession:
-    """Loads the model's cached graph. One that is missing or damaged is built anew."""
-    cached = _cache_folder() / f"{_cache_key(weights, config)}.onnx"
+def open_converted(weights: Path, *others: Path) -> OnnxSession:
+    """Loads a model's cached graph. One that is missing or damaged is built anew.
+
+    The other files are its config.json and any adapter.
+    """
+    cached = _cache_folder() / f"{_cache_key(weights, *others)}.onnx"
     with suppress(Exception):  # The runtime's errors have no common class.
         return OnnxSession(cached, is_optimized=True)
-    graph = _build(weights, config)
+    graph = _build(weights, *others)
     try:
         _write_atomically(cached, graph)
     except OSError:
@@ -33,20 +36,20 @@ def _cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or home_cache) / "precedent"
 
 
-def _cache_key(weights: Path, config: Path) -> str:
+def _cache_key(weights: Path, *others: Path) -> str:
     """Returns a name that changes with the model's files and with the builder."""
     status = weights.stat()
     digest = hashlib.sha256(os.fsencode(weights.resolve()))
     digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
-    digest.update(config.read_bytes())
-    digest.update(_BUILDER.read_bytes())
+    for file in (*others, _BUILDER):
+        digest.update(file.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def _build(weights: Path, config: Path) -> bytes:
+def _build(*files: Path) -> bytes:
     """Runs the builder in a process of its own, whose memory is all given back."""
     # -P keeps the builder's neighbours from hiding modules of the same name.
-    command = [sys.executable, "-P", str(_BUILDER), str(weights), str(config)]
+    command = [sys.executable, "-P", str(_BUILDER), *map(str, files)]
     ended = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     if ended.returncode != 0:
         lines = ended.stderr.decode(errors="replace").strip().splitlines()

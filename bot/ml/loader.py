@@ -11,7 +11,7 @@ from bot.errors import PrecedentError
 from bot.ml.embedder import Embedder
 from bot.ml.hub import describe
 from bot.ml.llm import ChatModel
-from bot.ml.reranker import OnnxReranker, Reranker
+from bot.ml.reranker import OnnxReranker
 from bot.settings import Settings
 from bot.text.word_lists import load_dictionary
 
@@ -91,7 +91,10 @@ class LazyModel(Generic[T]):
             is_first = not self._has_given_notice
             self._has_given_notice = True
         if is_first:
-            self._warn("Waiting for a model to load. The first use downloads it.")
+            self._warn(
+                "Waiting for a model to load. The first use downloads it. The default models "
+                "are 175 MB together, which can take a few minutes."
+            )
 
 
 class UsableEmbedder(NamedTuple):
@@ -107,7 +110,7 @@ class ModelLoader:
     def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
         self._is_on = settings.uses_model
         self._embedder = LazyModel[Embedder](partial(Embedder, settings.precedent_model), warn)
-        self._reranker: LazyModel[Reranker] | None = None
+        self._reranker: LazyModel[OnnxReranker] | None = None
         if settings.uses_reranker:
             self._reranker = LazyModel(partial(OnnxReranker, settings.precedent_reranker), warn)
         self.picker = ChatModel(settings)
@@ -118,7 +121,7 @@ class ModelLoader:
         if self._reranker:
             self._reranker.get(0)
 
-    def load_for_questions(self, wait_seconds: float | None) -> Reranker | None:
+    def load_for_questions(self, wait_seconds: float | None) -> OnnxReranker | None:
         """Loads the dictionary, and waits for the models. Returns the cross-encoder, if any."""
         load_dictionary()
         self.embedder(wait_seconds)

@@ -1,6 +1,9 @@
 """Keeps all that is particular to a learnt model in one record, its profile."""
 
+import hashlib
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER
@@ -43,13 +46,25 @@ class RerankerProfile:
     revision: str | None = None
     max_tokens: int = 192
     takes_onnx: bool = True  # Otherwise its graph is always built from its safetensors.
+    adapter: Path | None = None  # What trained it on review questions.
+    candidates: int = 14  # How many passages it reads for a question.
 
 
 EMBEDDERS = {DEFAULT_MODEL: EmbedderProfile("751bff37182d3f1213fa05d7196b954e230abad9")}
+OLDER_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 RERANKERS = {
+    DEFAULT_RERANKER: RerankerProfile(
+        "b5c6e9da73abc3711f593f705371cdbe9e0fe422",
+        max_tokens=128,
+        takes_onnx=False,
+        adapter=Path(__file__).with_name("data") / "adapter.safetensors",
+        candidates=24,
+    ),
     # Mirrors differ in its ONNX files. A graph of our own scores alike everywhere.
-    DEFAULT_RERANKER: RerankerProfile("233902d25c440f23af6f7d6e94d2946bac0bee0a", takes_onnx=False)
+    OLDER_RERANKER: RerankerProfile("233902d25c440f23af6f7d6e94d2946bac0bee0a", takes_onnx=False),
 }
+# The default cross-encoder's weights are known in any folder by a digest of their file's end.
+_END_BYTES, _END_DIGEST = 65536, "77a64a6758659c23"
 
 
 def embedder_profile(name: str | None) -> EmbedderProfile:
@@ -58,5 +73,11 @@ def embedder_profile(name: str | None) -> EmbedderProfile:
 
 
 def reranker_profile(name: str) -> RerankerProfile:
-    """Returns a cross-encoder's profile."""
+    """Returns a cross-encoder's profile. A copy of the default model has the default's."""
+    weights = Path(name).expanduser() / "model.safetensors"
+    if name not in RERANKERS and weights.is_file() and weights.stat().st_size > _END_BYTES:
+        with weights.open("rb") as file:
+            file.seek(-_END_BYTES, os.SEEK_END)
+            if hashlib.sha256(file.read()).hexdigest().startswith(_END_DIGEST):
+                return RERANKERS[DEFAULT_RERANKER]
     return RERANKERS.get(name, RerankerProfile())

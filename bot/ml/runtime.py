@@ -72,9 +72,9 @@ class OnnxSession:
             )
         self._inputs = [node.name for node in self._session.get_inputs()]
 
-    def run(self, ids: Keys, mask: Keys, type_ids: Keys) -> Floats:
+    def run(self, ids: Keys, mask: Keys, type_ids: Keys, **others: Floats) -> Floats:
         """Returns the model's first output. Each argument has a row of tokens for each text."""
-        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": type_ids}
+        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": type_ids, **others}
         with _guard.call():
             outputs = self._session.run(None, {name: offered[name] for name in self._inputs})
         return np.asarray(outputs[0], np.float32)

@@ -11,8 +11,8 @@ WEIGHTS_FILE = Path(__file__).with_name("data") / "ranking.json"
 BIAS = "bias"
 
 Features = dict[str, float]
-# Which models are at hand: none, the sentence model, or that and the cross-encoder.
-Setup = Literal["words", "meaning", "reranker"]
+# Which models are at hand: none, the sentence model, or that and our cross-encoder or another.
+Setup = Literal["words", "meaning", "reranker", "other_reranker"]
 
 
 class LinearModel(dict[str, float]):
@@ -35,7 +35,7 @@ class FittedModels:
     term: LinearModel  # The logarithm of a term's weight.
     order: LinearModel  # Which of two candidates is the more useful.
     on_topic: LinearModel  # Whether a candidate is on the subject.
-    answerable: LinearModel  # Whether anybody spoke of the subject.
+    answerable: LinearModel  # From 0 up, somebody spoke of the subject.
     confident: LinearModel  # Whether one of the first three is useful.
 
 

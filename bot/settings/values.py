@@ -31,7 +31,7 @@ from bot.settings import env_file, origins, spelling
 from bot.settings.env_file import EnvFile, Invalid
 from bot.settings.origins import Place
 
-DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_RERANKER = "mixedbread-ai/mxbai-rerank-xsmall-v1"
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 # These stay on this machine. Any other secret goes to the address whose name begins like its own.

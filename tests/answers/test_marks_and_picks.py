@@ -80,6 +80,12 @@ def test_the_model_finds_and_picks_and_writes_nothing(assisted, llm, caplog):
     assert "xylophon" not in f"{answer!r} {caplog.text} {on_disk}"
 
 
+def test_other_wordings_do_not_outvote_the_question(assisted, llm):
+    llm.phrases = ["context manager", "file closed", "manager file"]
+    assisted.ask("retry")
+    assert max(map(sent(llm).index, RETRIES)) < sent(llm).index(CONTEXT_MANAGER)
+
+
 def test_no_pick_means_that_nothing_was_found(assisted, llm):
     llm.picks = []
     answer = assisted.ask("retry")

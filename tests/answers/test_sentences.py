@@ -33,6 +33,8 @@ REMARKS = {
     "nullish": "Write ?? here, or a zero gets replaced too.",
     "walrus": "A := in this branch shadows the outer variable.",
     "slashes": "We avoid // comments in these headers.",
+    "void": "I would drop the void* and pass the real thing.",
+    "ampersand": "Take a `const string&` here.",
     "timeout": "A timeout of 2000 ms is too short for cold starts.",
     "leak": "Close the ResultSet in a finally block, or the pool throws PoolExhaustedException.",
 }
@@ -84,6 +86,8 @@ def team(request, tmp_path_factory):
         ("should I use `??`?", "nullish"),
         (":=", "walrus"),
         ("can I use // comments?", "slashes"),
+        ("void pointers", "void"),
+        ("string references", "ampersand"),
         ("timeout in 2000 ms", "timeout"),
         pytest.param(f"getting this, any idea?\n```{TRACE}```", "leak", id="trace"),
     ],
@@ -124,6 +128,14 @@ def test_a_plain_match_is_confident_and_explained(team):
     assert answer.confident
     released = {"words", "closeness", "wholeness", "meaning", "substance", "score"}
     assert released <= answer.excerpts[0].signals.keys()
+
+
+@pytest.mark.parametrize("frame", ["what did reviewers say about", "what should I know about"])
+def test_asking_what_was_said_changes_nothing(team, frame):
+    bare, framed = team.ask("retries"), team.ask(f"{frame} retries?")
+    assert (texts(framed), framed.confident) == ([REMARKS["retry"]], bare.confident)
+    first, other = framed.excerpts[0].signals, bare.excerpts[0].signals
+    assert first.get("cross_encoder") == other.get("cross_encoder")
 
 
 def test_a_large_neighbour_does_not_change_a_small_projects_answer(kb):

@@ -1,4 +1,4 @@
-"""Refits every model that ships, and scores each history by weights that never saw it."""
+"""Refits the ranking's linear models, and scores each history by weights that never saw it."""
 
 import json
 import sys
@@ -7,60 +7,76 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from bot import Precedent, Progress, Viewer
+import numpy as np
+
+from bot import Precedent, Viewer
 from bot.answers.answer import answer_question
 from bot.answers.query.parse import parse_question
-from bot.knowledge.index import rebuild
+from bot.identity import digest
+from bot.ml.profile import OLDER_RERANKER
+from bot.ml.reranker import OnnxReranker
 from bot.ml.weights import WEIGHTS_FILE
-from tests.lab import fit_kinds, fit_ranking
-from tests.lab.held_out import RememberingReranker, kinds_without
-from tests.lab.questions import HISTORIES, cases, figures, files_of, print_table
-from tests.support import database
+from bot.settings import DEFAULT_RERANKER
+from tests.lab import fit_ranking
+from tests.lab.questions import FITTED_HISTORIES, cases, figures, files_of, print_table
 
 EXCERPTS = 15
+RERANKERS = {"reranker": DEFAULT_RERANKER, "other_reranker": OLDER_RERANKER}
+
+
+class RememberingReranker(OnnxReranker):
+    """Keeps a cross-encoder's scores in a file, since they are most of a fit's time."""
+
+    def __init__(self, name, folder):
+        super().__init__(name)
+        adapter = self.profile.adapter.read_bytes().hex() if self.profile.adapter else ""
+        self.path = folder / f"scores-{digest(name, adapter)}.json"
+        self.scores = json.loads(self.path.read_text()) if self.path.exists() else {}
+
+    def score(self, question, passages):
+        keys = [digest(question, passage) for passage in passages]
+        new = {k: text for k, text in zip(keys, passages, strict=True) if k not in self.scores}
+        scores = super().score(question, list(new.values())).tolist()
+        self.scores.update(zip(new, scores, strict=True))
+        return np.array([self.scores[key] for key in keys])
+
+    def close(self):
+        self.path.write_text(json.dumps(self.scores))
 
 
 def main(folder):
-    fit_kinds.fit()
     folder.mkdir(parents=True, exist_ok=True)
+    questions = [case for case in cases() if case.history in FITTED_HISTORIES]
     with ExitStack() as stack:
-        contexts = {history: open_history(history, folder, stack) for history in HISTORIES}
-        weights = fit_ranking.fit(cases(), contexts)
+        contexts = {history: open_history(history, folder, stack) for history in FITTED_HISTORIES}
+        rerankers = {
+            setup: stack.enter_context(closing(RememberingReranker(name, folder)))
+            for setup, name in RERANKERS.items()
+        }
+        weights = fit_ranking.fit(questions, contexts, rerankers)
         shipped = {setup: vars(models) for setup, models in weights[fit_ranking.ALL].items()}
         WEIGHTS_FILE.write_text(json.dumps(shipped, indent=2) + "\n", encoding="utf-8")
-        setups = {
-            "Both models": {},
-            "Without the cross-encoder": {"reranker": None},
-            "By words alone": {"reranker": None, "embedder": None},
-        }
-        for title, changes in setups.items():
-            print(f"\n{title}")
-            report({h: replace(c, weights=weights[h], **changes) for h, c in contexts.items()})
+        setups = {setup: {"reranker": reranker} for setup, reranker in rerankers.items()}
+        setups |= {"meaning": {"reranker": None}, "words": {"reranker": None, "embedder": None}}
+        for setup, changes in setups.items():
+            print(f"\n{setup}")
+            own = {h: replace(c, weights=weights[h], **changes) for h, c in contexts.items()}
+            report(questions, own)
 
 
 def open_history(history, folder, stack):
-    """Returns a context on a history, indexed with a model of remark kinds that never saw it."""
-    path = folder / f"{history}.db"
-    precedent = stack.enter_context(Precedent(path, create=True))
+    precedent = stack.enter_context(Precedent(folder / f"{history}.db", create=True))
     if not precedent.status().comments:
         precedent.ingest(*files_of(history))
-    # Not by the ingest itself: its second process would use the model that ships.
-    with kinds_without(history):
-        rebuild.rebuild(database(precedent), Progress(), with_vectors=False)
-        precedent.embed()
-    context = stack.enter_context(precedent._context(Viewer.operator(), None))
-    remembering = RememberingReranker(context.reranker, folder / f"{history}-scores.json")
-    context.reranker = stack.enter_context(closing(remembering))
-    return context
+    return stack.enter_context(precedent._context(Viewer.operator(), None))
 
 
-def report(contexts):
+def report(questions, contexts):
     by_style = {}
-    for case in cases():
+    for case in questions:
         context = contexts[case.history]
-        with kinds_without(case.history):
-            question = parse_question(case.question, context, date.today())
-            answer = answer_question(case.question, question, context, EXCERPTS)
+        question = parse_question(case.question, context, date.today())
+        answer = answer_question(case.question, question, context, EXCERPTS)
         by_style.setdefault(case.style, []).append((case.grades, answer))
     print_table({style: figures(*zip(*pairs, strict=True)) for style, pairs in by_style.items()})
 

@@ -1,5 +1,6 @@
 """Loads the graded questions, and scores answers by them. All are model-written and -labelled."""
 
+import gzip
 import json
 import math
 from collections import defaultdict
@@ -7,11 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+from bot.answers.query.cleaning import clean_message
+from bot.answers.query.subject import split_questions
+from bot.answers.query.terms import build_query
 from bot.identity import digest
 from tests.support import SHARED
 
 DATA = Path(__file__).with_name("data")
-HISTORIES = ["github", "cue", "git-repo", "jgit"]
+FITTED_HISTORIES = ["github", "cue", "git-repo"]
+HISTORIES = [*FITTED_HISTORIES, "jgit"]  # Nothing is trained or fitted on the last.
 
 
 @dataclass
@@ -36,6 +41,9 @@ def cases():
     for row in rows(DATA / "questions.jsonl"):
         style = "further short" if row["style"] == "short" else "harder sentences"
         found.append(Case(style, row["history"], row["question"], row["grades"]))
+    for row in rows(DATA / "held_back.jsonl"):
+        grades = row["grades"] if any(row["grades"].values()) else {}
+        found.append(Case("held back", row["history"], row["question"], grades))
     return found
 
 
@@ -43,12 +51,21 @@ def files_of(history):
     """Returns the files that hold a history's comments."""
     if history == "github":
         return sorted((SHARED / "corpus/github").glob("*.jsonl.gz"))
+    if history == "awesome":
+        return [SHARED / "corpus/many-projects/awesome.jsonl.gz"]
     return [SHARED / f"corpus/gerrit/{history}.jsonl.gz"]
 
 
 def rows(path):
     """Returns the objects in a file of JSON Lines."""
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        return list(map(json.loads, file))
+
+
+def query_of(question, context):
+    """Returns one query for all that a message asks."""
+    parts = split_questions(clean_message(question))
+    return build_query([sentence for part in parts for sentence in part], [], context)
 
 
 def figures(grades_by_question, answers):

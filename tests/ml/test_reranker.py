@@ -1,18 +1,24 @@
+import hashlib
 import json
 import math
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
+from bot import Precedent, Settings
+from bot.ml import loader
 from bot.ml.hub import ONNX_FILES, ModelUnavailableError, find_file
-from bot.ml.profile import EMBEDDERS, RERANKERS
+from bot.ml.profile import EMBEDDERS, OLDER_RERANKER, RERANKERS
 from bot.ml.reranker import DEFAULT_RERANKER, OnnxReranker
 from bot.ml.runtime import Tokenizer
 from bot.settings import DEFAULT_MODEL
+from tests.support import fill, record, texts
 
 pytestmark = pytest.mark.slow
 
@@ -25,13 +31,18 @@ PASSAGES = [
 ]
 
 
-def default_file(name):
-    return find_file(DEFAULT_RERANKER, [name], RERANKERS[DEFAULT_RERANKER].revision)
+def file_of(model, name):
+    return find_file(model, [name], RERANKERS[model].revision)
 
 
 @pytest.fixture(scope="module")
 def reranker():
-    return OnnxReranker()
+    return loader.OnnxReranker(DEFAULT_RERANKER)  # The one that all tests share.
+
+
+@pytest.fixture(scope="module")
+def bert():
+    return OnnxReranker(OLDER_RERANKER)
 
 
 @pytest.fixture
@@ -39,7 +50,7 @@ def folder(tmp_path, monkeypatch):
     folder = tmp_path / "reranker"
     folder.mkdir()
     for name in FILES:
-        (folder / name).symlink_to(default_file(name))
+        (folder / name).symlink_to(file_of(OLDER_RERANKER, name))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return folder
 
@@ -75,12 +86,57 @@ def exact_logit(weights, ids, type_ids):
     return dense("classifier", np.tanh(dense("bert.pooler.dense", x[0]))).item()
 
 
-def test_scores_are_near_those_of_the_exact_model(reranker):
-    weights = safetensors.numpy.load_file(default_file("model.safetensors"))
-    tokenizer = Tokenizer(default_file("tokenizer.json"), 512)
+def test_scores_are_near_those_of_the_reference_implementation(reranker):
+    reference = json.loads(
+        (Path(__file__).parents[1] / "lab/data/reference_scores.json").read_text()
+    )
+    adapter = reranker.profile.adapter.read_bytes()
+    assert hashlib.sha256(adapter).hexdigest() == reference["adapter"], "see tests/lab/README.md"
+    assert len(adapter) < 3_000_000
+    errors = [
+        abs(reranker.score(question, reference["passages"]) - logits)
+        for question, logits in reference["logits"].items()
+    ]
+    assert np.mean(errors) < 0.2
+    assert np.max(errors) < 0.6
+
+
+def test_a_copy_of_the_default_model_gets_the_adapter(reranker, tmp_path):
+    for name in FILES:
+        (tmp_path / name).symlink_to(file_of(DEFAULT_RERANKER, name))
+    (tmp_path / "model.onnx").write_text("The publisher's own graph, which has no adapter.")
+    expected = reranker.score(QUESTION, PASSAGES).tolist()
+    assert OnnxReranker(str(tmp_path)).score(QUESTION, PASSAGES).tolist() == expected
+
+
+def test_under_load_fewer_are_read_and_a_question_keeps_its_count(reranker):
+    most = reranker.profile.candidates
+    with ExitStack() as stack:
+        counts = [stack.enter_context(reranker.turn(f"crowd {number}")) for number in range(9)]
+    assert counts[:3] == [most, most // 2, max(6, most // 3)]
+    assert counts[-1] == 6
+    for question, expected in [("crowd 1", most // 2), ("all alone", most)]:
+        with reranker.turn(question) as count:
+            assert count == expected
+
+
+def test_another_cross_encoder_answers():
+    settings = Settings(precedent_model=DEFAULT_MODEL, precedent_reranker=OLDER_RERANKER)
+    with Precedent(create=True, settings=settings) as precedent:
+        fill(precedent, *map(record, PASSAGES))
+        answer = precedent.ask(QUESTION)
+        assert not precedent.ask("kubernetes ingress").excerpts
+    assert answer.confident
+    assert texts(answer)[0] == PASSAGES[0]
+    assert "cross_encoder" in answer.excerpts[0].signals
+
+
+def test_a_berts_scores_are_near_those_of_the_exact_model(bert):
+    weights = safetensors.numpy.load_file(file_of(OLDER_RERANKER, "model.safetensors"))
+    tokenizer = Tokenizer(file_of(OLDER_RERANKER, "tokenizer.json"), 512)
     exact = [exact_logit(weights, *tokenizer.encode_pair(QUESTION, text)) for text in PASSAGES]
     assert exact[0] > 0 > exact[1] > exact[2]
-    assert reranker.score(QUESTION, PASSAGES) == pytest.approx(exact, abs=0.4)
+    assert bert.score(QUESTION, PASSAGES) == pytest.approx(exact, abs=0.4)
 
 
 def test_a_score_does_not_depend_on_the_other_passages(reranker):
@@ -96,8 +152,8 @@ def test_any_text_gets_a_score(reranker):
     assert np.isfinite(scores).all()
 
 
-def test_the_graph_is_built_once_mended_if_damaged_and_usable_alone(reranker, folder, tmp_path):
-    expected = reranker.score(QUESTION, PASSAGES).tolist()
+def test_the_graph_is_built_once_mended_if_damaged_and_usable_alone(bert, folder, tmp_path):
+    expected = bert.score(QUESTION, PASSAGES).tolist()
     with ThreadPoolExecutor(2) as pool:
         for racer in pool.map(OnnxReranker, [str(folder)] * 2):
             assert racer.score(QUESTION, PASSAGES).tolist() == expected

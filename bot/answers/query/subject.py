@@ -50,6 +50,12 @@ class Sentence:
     subject: str  # Without the words that only ask.
     is_question: bool
 
+    @property
+    def asks_what_was_said(self) -> bool:
+        """Whether its subject stands in a frame such as "what did reviewers say about"."""
+        frame = set(map(_bare, self.typed.split())) - set(map(_bare, self.subject.split()))
+        return not SPEAKING.isdisjoint(frame)
+
 
 def split_questions(text: str) -> list[list[Sentence]]:
     """Returns the sentences of each independent question in a message. Most have one."""

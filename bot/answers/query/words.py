@@ -32,11 +32,6 @@ class Word:
         return not self.text.replace("'", "").isalpha() or len(identifier_parts(self.text)) > 1
 
     @property
-    def is_name(self) -> bool:
-        """Whether it is written as a product's or a technology's name is."""
-        return self.text[:1].isupper() and not (self.is_pasted or self.is_in_backticks)
-
-    @property
     def is_content(self) -> bool:
         """Whether it is worth looking up."""
         if self.is_in_backticks:

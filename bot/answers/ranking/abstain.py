@@ -12,7 +12,7 @@ from bot.ml.profile import Cosines
 from bot.ml.weights import Features
 
 _ALL = 0.999  # Of the terms' weight, allowing for rounding.
-_SUMMARIZED = ("meaning", "centred_meaning", "coverage", "closeness", "cross_encoder", "substance")
+_SUMMARIZED = ("meaning", "coverage", "closeness", "cross_encoder")
 
 
 def has_whole_subject(candidate: Candidate) -> bool:
@@ -52,15 +52,11 @@ def answer_features(ranked: list[Candidate], query: Query, allowed: Mask) -> Fea
     size = min(size, ABSTENTION.largest_size)
     unmatched = [term for term in query.terms if not _is_in_any(term, first)]
     unknown = [term for term in unmatched if not allowed[term.postings].any()]
-    together = [each for each in ranked if each.features["closeness"] > _ALL]
     return features | {
         "best_score": max(scores),
         "third_score": min(scores[:3]),
         "history_size": size,
         "few_terms": 1 / math.sqrt(len(query.terms)),
-        "all_terms_together": float(bool(together) and len(query.terms) > 1),
-        "unmatched_terms": sum(term.weight for term in unmatched),
-        "unmatched_name": float(any(term.word.is_name for term in unmatched)),
         "unknown_terms": size**2 * sum(term.weight for term in unknown),
     }
 

@@ -33,19 +33,15 @@ class FeatureShapes:
 class Reranking:
     """What the cross-encoder reads."""
 
-    candidates: int = 14
     question_characters: int = 300
     body_characters: int = 50_000
     code_characters: int = 80
-    logit_scale: float = 10
 
 
 @dataclass(frozen=True)
 class Abstention:
     """The chances, as the fitted models give them, that it takes to speak."""
 
-    answerable: float = 0.55
-    answerable_if_short: float = 0.4  # A few words give little evidence either way.
     confident: float = 0.65
     on_topic: float = 0.15
     on_topic_further_down: float = 0.25
@@ -85,6 +81,7 @@ class Fusion:
 
     damping: int = 10
     folded: int = 60  # So many fused candidates are folded into points, whose leads are offered.
+    reranked: int = 14  # So many of the local ranking's best are offered before any other.
     local_results: int = 3
     unpicked: int = 24
 

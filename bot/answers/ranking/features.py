@@ -12,8 +12,7 @@ from bot.answers.context import Context
 from bot.answers.query.terms import Query, QueryTerm
 from bot.answers.ranking.config import FEATURES
 from bot.answers.ranking.retrieve import Candidate
-from bot.ml.arrays import Floats, Mask
-from bot.ml.embedder import unit
+from bot.ml.arrays import Mask
 from bot.ml.profile import Cosines
 from bot.ml.weights import Features, LinearModel
 from bot.text.word_lists import frequency
@@ -24,7 +23,6 @@ _FEWEST_REMARKS = 200  # A smaller history says little about which words are rar
 
 def compute_features(candidates: list[Candidate], query: Query, context: Context) -> None:
     """Sets each candidate's features."""
-    centred = _centred_cosines(candidates, query, context.index.mean_vector)
     for candidate in candidates:
         comment = candidate.comment
         length = int(context.scope.columns.length[comment.pk])
@@ -36,7 +34,6 @@ def compute_features(candidates: list[Candidate], query: Query, context: Context
         features |= _meaning_features(
             candidate, query, missing, features["coverage"], context.cosines
         )
-        features["centred_meaning"] = centred.get(candidate, features["meaning"])
         features["substance"] = comment.prior
         features["length"] = math.log1p(length) / math.log1p(FEATURES.long_remark)
         features["by_review_author"] = float(comment.by_review_author)
@@ -96,16 +93,6 @@ def _meaning_features(
             sense = float(vector @ term.vector) / cosines.word_in_remark
             wholeness += term.weight * min(1, max(0, sense))
     return {"meaning": float(vector @ query.vector), "wholeness": wholeness}
-
-
-def _centred_cosines(
-    candidates: list[Candidate], query: Query, mean: Floats | None
-) -> dict[Candidate, float]:
-    vectors = {each: each.vector for each in candidates if each.vector is not None}
-    if not vectors or query.vector is None or mean is None:
-        return {}
-    cosines = unit(np.stack(list(vectors.values())) - mean) @ unit(query.vector - mean)
-    return dict(zip(vectors, cosines.tolist(), strict=True))
 
 
 def weigh_terms(query: Query, nearest: list[int], allowed: Mask, model: LinearModel) -> None:

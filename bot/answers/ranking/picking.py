@@ -28,7 +28,10 @@ def pick(
     wordings = session.wordings(question.topic)
     widened = rank_wordings(wordings, question.phrases, sendable, context)
     fused = fuse([ranking.candidates for ranking in rankings + widened])
-    offered = [each for each in fused if sendable[each.comment.pk]][: FUSION.folded]
+    # The wordings are not re-ranked, and must not outvote the question that is.
+    best = fuse([ranking.candidates[: FUSION.reranked] for ranking in rankings])
+    distinct = {each.comment.pk: each for each in best + fused}
+    offered = [each for pk, each in distinct.items() if sendable[pk]][: FUSION.folded]
     leads = [point.lead for point in fold_repeats(offered, MOST_CANDIDATES, context.cosines)]
     picks = []
     if leads:

@@ -8,9 +8,9 @@ from bot.answers.context import Context
 from bot.answers.query.subject import split_questions
 from bot.answers.query.terms import Query, build_query, without_term
 from bot.answers.ranking import abstain
-from bot.answers.ranking.config import ABSTENTION, FUSION, RERANKING
+from bot.answers.ranking.config import ABSTENTION, FUSION
 from bot.answers.ranking.features import compute_features, order, weigh_terms
-from bot.answers.ranking.rerank import add_reranker_features
+from bot.answers.ranking.rerank import read_best
 from bot.answers.ranking.retrieve import Candidate, find_neighbours, retrieve
 from bot.ml.arrays import Mask
 from bot.ml.profile import Cosines
@@ -56,9 +56,10 @@ def _rank(query: Query, allowed: Mask, context: Context) -> Ranking:
     ranked = _order_and_judge(candidates, query, models)
 
     if context.reranker and query.vector is not None:
-        models = context.weights["reranker"]
-        best, rest = ranked[: RERANKING.candidates], ranked[RERANKING.candidates :]
-        add_reranker_features(best, query, context.reranker, context)
+        is_ours = context.reranker.profile.adapter is not None
+        models = context.weights["reranker" if is_ours else "other_reranker"]
+        best = read_best(ranked, query, context.reranker, context)
+        rest = ranked[len(best) :]
         best = _order_and_judge(best, query, models)
         # The two scores have different scales, so the rest's are moved to below the best's.
         shift = best[-1].score - rest[0].score if rest else 0
@@ -83,8 +84,7 @@ def _decide(ranking: Ranking, allowed: Mask, models: FittedModels, cosines: Cosi
     query, ranked = ranking.query, ranking.candidates
     features = abstain.answer_features(ranked, query, allowed)
     is_literal = bool(query.phrases) or any(map(abstain.has_whole_subject, ranked))
-    bar = ABSTENTION.answerable_if_short if query.is_short else ABSTENTION.answerable
-    if not is_literal and models.answerable.probability(features) < bar:
+    if not is_literal and models.answerable.score(features) < 0:
         ranking.matches = abstain.standing_out(ranked, allowed, cosines)
         return ranking
     for position, candidate in enumerate(ranked):

@@ -5,30 +5,38 @@ from bot.answers.passages import select_passage
 from bot.answers.query.terms import Query
 from bot.answers.ranking.config import RERANKING
 from bot.answers.ranking.retrieve import Candidate
-from bot.knowledge.index.analyze import AnalyzedFields, kind_of
-from bot.ml.reranker import Reranker
+from bot.ml.reranker import OnnxReranker
 from bot.models import Comment
-from bot.text.segments import plain, split_segments
+from bot.text.segments import plain
 
 
-def add_reranker_features(
-    candidates: list[Candidate], query: Query, reranker: Reranker, context: Context
-) -> None:
-    """Adds the features that need a candidate's body."""
-    stored = context.index.stored_comments(each.comment.pk for each in candidates)
-    comments = [stored[each.comment.pk] for each in candidates]
-    for comment in comments:
-        comment.body = comment.body[: RERANKING.body_characters]
-    question = query.text.replace("`", "")[: RERANKING.question_characters]
-    logits = reranker.score(question, [_passage(comment, query) for comment in comments])
-    for candidate, comment, logit in zip(candidates, comments, logits.tolist(), strict=True):
-        candidate.features["cross_encoder"] = logit / RERANKING.logit_scale
-        kind = kind_of(AnalyzedFields.of(comment), split_segments(comment.body))
-        candidate.features["noise"] = kind.noise
+def read_best(
+    ranked: list[Candidate], query: Query, reranker: OnnxReranker, context: Context
+) -> list[Candidate]:
+    """Returns as many of the first candidates as there is time for, with two more features."""
+    question = question_for_model(query)
+    with reranker.turn(question) as count:
+        best = ranked[:count]
+        stored = context.index.stored_comments(each.comment.pk for each in best)
+        passages = [passage_for_model(stored[each.comment.pk], query) for each in best]
+        logits = reranker.score(question, passages)
+    for candidate, logit in zip(best, logits.tolist(), strict=True):
+        candidate.features["first_score"] = candidate.score
+        candidate.features["cross_encoder"] = logit
+    return best
 
 
-def _passage(comment: Comment, query: Query) -> str:
-    passage = " ".join(plain(select_passage(comment.body, query)).split())
+def question_for_model(query: Query) -> str:
+    """Returns the question as the cross-encoder reads it, in training too."""
+    # Asked what reviewers said, it would look for remarks about reviewers.
+    parts = [each.subject if each.asks_what_was_said else each.typed for each in query.sentences]
+    return " ".join(filter(None, parts)).replace("`", "")[: RERANKING.question_characters]
+
+
+def passage_for_model(comment: Comment, query: Query) -> str:
+    """Returns a remark as the cross-encoder reads it, in training too."""
+    passage = select_passage(comment.body[: RERANKING.body_characters], query)
+    passage = " ".join(plain(passage).split())
     # The code helps to place a described situation. A bare term in it would pass for the subject.
     if query.is_short:
         return passage

@@ -5,19 +5,17 @@ codes are scanned in memory, and the caller then compares the nearest vectors ex
 anything to another project, so a project that a viewer may not see cannot sway their answer.
 """
 
-import hashlib
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 
 import numpy as np
-from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.index.columns import read_log
 from bot.logs import Progress
-from bot.ml.arrays import Floats, Keys, Mask
+from bot.ml.arrays import Floats, Mask
 from bot.ml.embedder import Embedder, unit
 from bot.text.segments import prose_of, split_segments
 
@@ -26,8 +24,6 @@ _BATCHES_PLANNED = 100  # Then the queue is read again, since more urgent remark
 _LIKELY_LESSON = 0.25
 _WORD_BITS = 64
 _SCAN_CHUNK = 16_384  # So many codes stay in the processor's cache.
-_MOST_AVERAGED = 20_000
-_MEANS_KEPT = 256
 
 
 def model_fingerprint(db: Database) -> str | None:
@@ -170,7 +166,6 @@ class VectorIndex:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._means = LRUCache[tuple[int, bytes], Floats](_MEANS_KEPT)
         self._reset(None, 0)
 
     def _reset(self, fingerprint: str | None, dimensions: int) -> None:
@@ -196,18 +191,6 @@ class VectorIndex:
             differing_bits[chunk] = differing.sum(axis=0, dtype=np.uint16)
         equal_bits = (len(vector) - differing_bits) * has_code
         return equal_bits * np.float32(2 / len(vector)) - np.float32(1)
-
-    def mean(self, db: Database, pks: Keys) -> Floats | None:
-        """Returns the mean of these comments' vectors, or of an even sample of them."""
-        sample = pks[:: max(1, -(-len(pks) // _MOST_AVERAGED))]
-        seq = db.value("SELECT max(seq) FROM binary_codes")
-        key = (seq, hashlib.sha256(sample.tobytes()).digest())
-        with self._lock:
-            mean = self._means.get(key)
-        if mean is None and (vectors := load_vectors(db, sample.tolist())):
-            with self._lock:
-                mean = self._means[key] = np.array(list(vectors.values())).mean(axis=0)
-        return mean
 
     def _codes(self, db: Database, size: int) -> tuple[NDArray[np.uint64], Mask]:
         """Returns a column of words for each comment, and which comments have one."""

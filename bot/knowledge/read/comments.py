@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
@@ -90,11 +88,6 @@ class IndexReader:
     def approximate_cosines(self, vector: Floats) -> Floats:
         """Estimates every comment's cosine with a vector."""
         return self._vector_index.approximate_cosines(self._db, vector, self._scope.columns.size)
-
-    @cached_property
-    def mean_vector(self) -> Floats | None:
-        """Returns what the remarks' vectors have in common."""
-        return self._vector_index.mean(self._db, np.flatnonzero(self._embedded()))
 
     def model_name(self) -> str | None:
         """Returns the name of the model that made the stored vectors."""
