@@ -123,17 +123,16 @@ class Chat:
         return self._question(conversation, text[: limits.QUESTION_CHARACTERS])
 
     def _click(self, conversation: Conversation, action: str, value: str) -> ChatPage | None:
-        state = self._knowledge.state
         match action:
             case buttons.MORE:
-                return answering.further_page(conversation, buttons.page_from(value, state))
+                return answering.further_page(conversation, _page_in(conversation, value))
             case buttons.CHOICE:
-                return self._answer(conversation, buttons.page_from(value, state))
+                return self._answer(conversation, _page_in(conversation, value))
             case buttons.EVERYWHERE:
-                page, answer = answering.first_page(conversation, buttons.page_from(value, state))
+                page, answer = answering.first_page(conversation, _page_in(conversation, value))
                 return answering.next_turn(conversation, page, answer)
             case buttons.SHARE:
-                return answering.share(conversation, buttons.page_from(value, state))
+                return answering.share(conversation, _page_in(conversation, value))
             case buttons.THREAD:
                 return remarks.thread(conversation, *buttons.comment_from(value))
             case buttons.SHARE_REMARK:
@@ -203,3 +202,9 @@ class Chat:
             state.pass_on(question)
             state.remember(key, "yes")
         return plain_page("Passed on, without your name.", "feedback")
+
+
+def _page_in(conversation: Conversation, value: str) -> PageRef:
+    """Returns a button's page, with the parsed question that a long one has no room for."""
+    page = buttons.page_from(value, conversation.knowledge.state)
+    return page if page.is_check else replace(page, parsed=answering.parsed(conversation, page))

@@ -101,3 +101,10 @@ def test_home_has_advice_only_where_some_recurs(chat, kb):
 def test_a_thread_has_no_button_that_the_asker_cannot_use(chat):
     say(chat, "cache")
     assert [button.label for button in say(chat, "why?").buttons] == ["Copy as Markdown"]
+
+
+def test_a_long_question_keeps_its_count_behind_its_buttons(chat):
+    shown = say(chat, "top 2 comments on " + "cache " * 180, Viewer(), can_share=True)
+    assert shown.outcome == "2 excerpts"
+    assert click(chat, shown, "More", Viewer()).outcome == "2 excerpts"
+    assert click(chat, shown, "Share", Viewer(), is_open=True).outcome == "shared"
