@@ -14,6 +14,7 @@ from bot import Precedent
 from bot.cli import main
 from bot.ml import loader
 from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER, Settings
+from tests.support.forges import GitHubSite, server
 from tests.support.llm import language_model
 
 hypothesis.settings.register_profile(
@@ -109,6 +110,15 @@ def kb(own_folder, empty_file):
         shutil.copy(empty_file, empty_file.name)
     with Precedent(create=True) as precedent:
         yield precedent
+
+
+@pytest.fixture
+def site(monkeypatch):
+    """An empty GitHub on loopback, which the settings lead to."""
+    site = GitHubSite()
+    with server(site) as running:
+        monkeypatch.setenv("GITHUB_API_URL", running.url)
+        yield site
 
 
 @pytest.fixture

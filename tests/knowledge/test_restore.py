@@ -14,7 +14,6 @@ import pytest
 from bot import Precedent, PrecedentError, Viewer
 from bot.knowledge.file.marks import load_marks
 from tests.support import COMMAND, database, exported, fill, record, state, texts
-from tests.support.forges import GitHubSite, server
 
 FORMATS = Path(__file__).parent / "formats"
 TARGETS = {
@@ -93,14 +92,6 @@ def test_what_was_restricted_since_stays_so(kb, backed_up, name):
     open_to_all = ["acme/api"] if "*" in name else ["acme/api", "acme/volt"]
     assert kb.visible(Viewer()) == open_to_all
     assert texts(kb.ask("xylophone", viewer=Viewer(channels={"C0SECURITY"})))
-
-
-@pytest.fixture
-def site(monkeypatch):
-    site = GitHubSite()
-    with server(site) as running:
-        monkeypatch.setenv("GITHUB_API_URL", running.url)
-        yield site
 
 
 def test_what_was_edited_out_or_hidden_on_the_forge_since_is_not_shown(site, kb, run):

@@ -7,17 +7,9 @@ import pytest
 
 from bot import AmbiguousNameError, NotFoundError, Precedent, PrecedentError, Viewer
 from tests.support import exported, fill, record, write_records
-from tests.support.forges import Gerrit, GitHubSite, server, serving
+from tests.support.forges import Gerrit, serving
 
 VAULT = "https://github.com/acme/vault"
-
-
-@pytest.fixture
-def site(monkeypatch):
-    site = GitHubSite()
-    with server(site) as running:
-        monkeypatch.setenv("GITHUB_API_URL", running.url)
-        yield site
 
 
 def said_in(repository, number=1, host="github.com", **fields):

@@ -5,17 +5,9 @@ import pytest
 from bot import Precedent, PrecedentError
 from bot.jobs.sync.run import InterruptedSyncError
 from tests.support import database, exported, fill, record
-from tests.support.forges import GitHubSite, follow, server, stamp, sync_one
+from tests.support.forges import follow, stamp, sync_one
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def site(monkeypatch):
-    site = GitHubSite()
-    with server(site) as running:
-        monkeypatch.setenv("GITHUB_API_URL", running.url)
-        yield site
 
 
 @pytest.fixture

@@ -42,20 +42,21 @@ def carry_rules(present: Database, restored: Database) -> None:
 def _carry_repositories(present: Database, restored: Database) -> None:
     """Follows the renames made since, because the present rules use today's links."""
     repositories, projects = Repositories(restored), Projects(restored)
-    pairs = []
+    found = []
     for now in Repositories(present).all():
         then = repositories.with_id(now.id) if now.id else None
-        for key in present.column("SELECT key FROM addresses WHERE repository_pk = ?", now.pk):
+        keys = present.column("SELECT key FROM addresses WHERE repository_pk = ?", now.pk)
+        for key in keys:
             holder = repositories.having_had(key)
             if not then and holder and (not holder.id or not now.id):
                 then = holder
-        pairs.append((now, then))
-    moves = [(then, now.address) for now, then in pairs if then and then.address != now.address]
+        found.append((now, then, keys))
+    moves = [(then, now.address) for now, then, _ in found if then and then.address != now.address]
     rename(restored, moves)
-    for now, then in pairs:
+    for now, then, keys in found:
         pk = projects.key_of(now.project)
         then = then or repositories.add(now.id or now.server, now.address, pk)
-        for key in present.column("SELECT key FROM addresses WHERE repository_pk = ?", now.pk):
+        for key in keys:
             repositories.take_address(then, key)
 
 
@@ -68,7 +69,7 @@ def _carry_audiences(present: Database, restored: Database) -> None:
     closed = []
     for project in now.all():
         then = projects.get(project.name)
-        if project.privacy in ("private", "not found"):
+        if project.may_be_private:
             then = projects.change(then, privacy=project.privacy)
         if not project.is_open:
             said = {name: getattr(project, name) for name in ("channels", "pattern", "opened")}
