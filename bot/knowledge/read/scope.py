@@ -11,6 +11,8 @@ from bot.knowledge.index.analyze import Category
 from bot.knowledge.index.columns import UNDATED, Columns, day_number, is_any_of
 from bot.ml.arrays import Keys, Mask
 
+RECENT_DAYS = 730
+
 
 class Scope:
     """Masks over all comments, indexed by their keys.
@@ -40,6 +42,19 @@ class Scope:
         self.remarks: Mask = self.human & (columns.category == Category.REMARK.value)
         self.remark_count = int(np.count_nonzero(self.remarks))
         self.marks = {pk: mark for pk, mark in marks.items() if self.visible[pk]}
+
+    @cached_property
+    def recent(self) -> Mask:
+        """The visible comments of their own project's last two active years, and the undated.
+
+        Those years end at the project's latest comment by a person.
+        """
+        project, day = self.columns.project, self.columns.day
+        # A wrong clock must not make everything else old.
+        counted = self.human & (day <= day_number(date.today()) + 1)
+        latest = np.zeros(int(project.max()) + 1, day.dtype)
+        np.maximum.at(latest, project[counted], day[counted])
+        return self.visible & ((day + RECENT_DAYS >= latest[project]) | (day == UNDATED))
 
     @cached_property
     def rules(self) -> Mask:
