@@ -9,10 +9,11 @@ from datetime import datetime, timedelta
 from typing import Self
 from urllib.parse import unquote
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from bot import links
 from bot.errors import PrecedentError, describe_invalid
+from bot.forges.files import Files
 from bot.forges.http import Api, RequestError
 from bot.forges.kind import Server
 from bot.models import Comment, Review, UtcDatetime
@@ -67,6 +68,23 @@ class Page:
     active: set[str] = field(default_factory=set)
 
 
+class SeenGuide(BaseModel):
+    """The version of a guide that was last read, and the link that it is stored under."""
+
+    version: str
+    url: str
+
+
+class GuidesCursor(BaseModel):
+    """Records what was found when a repository's guides were last looked for."""
+
+    checked_at: UtcDatetime | None = None
+    active_at: UtcDatetime | None = None  # What the forge then said of the repository.
+    revision: str | None = None
+    seen: dict[str, SeenGuide] = Field(default_factory=dict)  # By path.
+    problem: str | None = None  # Why they could not be read.
+
+
 class Cursor(BaseModel):
     """Records how far a repository has been read. Each forge adds its own fields."""
 
@@ -76,6 +94,7 @@ class Cursor(BaseModel):
     active_at: UtcDatetime | None = None
     read_from: UtcDatetime | None = None  # What last changed before this is not read yet.
     history: str | None = None  # The cursor of an unfinished pass over that older part.
+    guides: GuidesCursor = Field(default_factory=GuidesCursor)
 
     @classmethod
     def load(cls, stored: str | None) -> Self:
@@ -149,6 +168,10 @@ class Forge(ABC):
 
     def find_by_name(self, name: str) -> Repository | None:
         """Looks a repository up by a name that it has or had, on such a forge."""
+        return None
+
+    def files(self) -> Files | None:
+        """Returns a reader of the repository's files, after `resume`, if the forge has one."""
         return None
 
     def recall(self, cursor: str | None) -> None:
