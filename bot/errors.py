@@ -41,6 +41,10 @@ class FileReplacedError(PrecedentError):
     """The knowledge base was deleted or replaced while it was open."""
 
 
+class TokenRefusedError(PrecedentError):
+    """A token is unknown or has ended, or its holder may no longer ask."""
+
+
 class LanguageModelError(PrecedentError):
     """The language model gave no usable reply. The message holds nothing that it wrote.
 

@@ -1,5 +1,6 @@
 """Reads from a link which review and repository it belongs to."""
 
+import ipaddress
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -88,6 +89,14 @@ def host_of(url: str) -> str | None:
     """Returns a web link's host and port, in lower case."""
     found = re.match(_SITE, url, re.IGNORECASE)
     return found["host"].rpartition("@")[2].lower() if found else None
+
+
+def is_loopback(host: str) -> bool:
+    """Tells whether a host's name or address, without a port, is this machine's loopback."""
+    try:
+        return ipaddress.ip_address(host.strip("[]").removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 @lru_cache(maxsize=64)  # Storing a comment asks for its review's key many times.

@@ -12,7 +12,7 @@ from bot.text.spans import printable
 log = logging.getLogger("precedent")
 
 _CREDENTIALS_IN_ADDRESS = re.compile(r"(?<=://)[^\s/]+@")
-_SLACK_TOKEN = re.compile(r"\b(xox[a-z]|xapp)-[\w-]+")
+_TOKEN = re.compile(r"\b(xox[a-z]-|xapp-|prc_)[\w-]+")
 _PROXY_PASSWORD = re.compile(r"(?:\w+://)?[^:]*:(.+)@")
 
 
@@ -32,14 +32,14 @@ def start_logging() -> None:
 
 
 def redact(text: str) -> str:
-    """Returns the text without proxy passwords, credentials in addresses, and Slack tokens."""
+    """Returns the text without proxy passwords, credentials in addresses, and tokens."""
     for name, value in os.environ.items():
         found = name.upper().endswith("_PROXY") and _PROXY_PASSWORD.match(value)
         if found:
             for password in (found[1], unquote(found[1])):
                 text = text.replace(f"{password}@", "***@")
     text = _CREDENTIALS_IN_ADDRESS.sub("***@", text)
-    return _SLACK_TOKEN.sub(r"\1-***", text)
+    return _TOKEN.sub(r"\1***", text)
 
 
 def describe_failure(error: Exception) -> str:

@@ -33,12 +33,20 @@ class Proxy:
         return f"the proxy {without_credentials(self.url)} ({self.variable})"
 
 
-def http_client(client_type: type[httpx2.Client] = httpx2.Client) -> httpx2.Client:
-    """Returns a client, or raises PrecedentError that names a variable which cannot be used."""
+def http_client(
+    client_type: type[httpx2.Client] = httpx2.Client, *, is_direct: bool = False
+) -> httpx2.Client:
+    """Returns a client, or raises PrecedentError that names a variable which cannot be used.
+
+    One that `is_direct` uses no proxy.
+    """
     for scheme in ("http", "https", "all"):
         _proxy(scheme)  # The library's own error would quote the address.
     return client_type(
-        verify=ssl_context(), headers={"User-Agent": "precedent"}, timeout=_TIMEOUT_SECONDS
+        verify=ssl_context(),
+        headers={"User-Agent": "precedent"},
+        timeout=_TIMEOUT_SECONDS,
+        trust_env=not is_direct,
     )
 
 

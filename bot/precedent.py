@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
@@ -252,19 +253,17 @@ class Precedent:
         llm: bool = True,
     ) -> Answer:
         """Checks a git checkout's branch against its base, uncommitted work included."""
-        diff, base, notice = git.branch_diff(Path(folder))
-        if not is_diff(diff):
-            summary = f"Nothing {'that was read ' if notice else ''}differs from {base}."
-            return Answer(question="check", kind="check", summary=summary, notice=notice)
         project = project or self.project_of_checkout(folder)
-        answer = self.check(diff, project=project, limit=limit, llm=llm)
-        answer.subject += f" against {base}"
-        answer.notice = " ".join(filter(None, [answer.notice, notice])) or None
-        return answer
+        check = partial(self.check, project=project, limit=limit, llm=llm)
+        return git.branch_diff(Path(folder)).checked_by(check)
 
     def project_of_checkout(self, folder: str | os.PathLike[str] = ".") -> str | None:
         """Returns the stored project that a git checkout's remotes lead to, if there is one."""
-        projects = map(self._knowledge.project_at, git.remote_addresses(Path(folder)))
+        return self.project_at(git.remote_addresses(Path(folder)))
+
+    def project_at(self, addresses: Iterable[str], *, viewer: Viewer = _OPERATOR) -> str | None:
+        """Returns the project of the first of these repositories that the viewer may see."""
+        projects = (self._knowledge.project_at(address, viewer) for address in addresses)
         return next(filter(None, projects), None)
 
     # Storing
@@ -419,14 +418,18 @@ class Precedent:
             return [project.name for project in self._knowledge.visible(viewer)]
         return [project.name for project in self._knowledge.resolve(name, viewer).projects]
 
-    def shareable_projects(self, named: Sequence[str] = ()) -> list[str]:
+    def shareable_projects(
+        self, named: Sequence[str] = (), *, viewer: Viewer = _OPERATOR
+    ) -> list[str]:
         """Returns the projects to show to readers who are not known, as a page's or an agent's.
 
-        These are the named ones, restricted or not. With none named, they are all the open ones.
+        These are the named ones that the viewer may see, restricted or not. With none named, they
+        are all the open ones.
         """
         if not named:
-            return self.visible(Viewer())
-        return [self._knowledge.resolve(name, _INSIDER).one().name for name in named]
+            return self.visible(Viewer().within(viewer.projects))
+        asker = _INSIDER.within(viewer.projects) if viewer.role == "operator" else viewer
+        return [self._knowledge.resolve(name, asker).one().name for name in named]
 
     def restrictions(self) -> dict[str, list[str]]:
         """Returns the channels of each project but the hidden. With none, it is open to all."""

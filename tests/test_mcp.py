@@ -12,8 +12,9 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from bot import Precedent, Viewer, limits
+from bot.mcp import server as mcp_server
 from bot.mcp.results import TEXT_BUDGET
-from bot.mcp.server import build_server
+from bot.models import Caller
 from tests.support import COMMAND, ROOT, fill, record
 
 pytestmark = pytest.mark.slow
@@ -38,6 +39,10 @@ def team(kb):
     )
     kb.restrict("acme/vault", "C012AB3CD")
     return kb
+
+
+def build_server(precedent, viewer):
+    return mcp_server.build_server(precedent, lambda: Caller(viewer))
 
 
 def call(server, tool, **arguments):
@@ -186,5 +191,3 @@ def test_the_command_names_what_keeps_it_from_starting(team, run, monkeypatch):
     monkeypatch.setenv("PRECEDENT_MCP_TOKEN", TOKEN)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Cannot listen" in run("mcp", "--http", taken.getsockname()[1]).err
-    monkeypatch.setattr("bot.cli.serve.find_spec", lambda name: None)
-    assert "pip install '.[mcp]'" in run("mcp").err

@@ -1,23 +1,15 @@
 """A command loads only the libraries that it needs, since loading them is most of its time."""
 
 import json
-import os
 import subprocess
 import sys
 
 import pytest
 
 import bot
+from tests.support import modules_loaded_by
 
 NETWORK = {"httpx2", "slack_bolt", "slack_sdk", "bot.forges.base"}
-
-
-def modules_loaded_by(*arguments):
-    command = [sys.executable, "-v", "-m", "bot", *map(str, arguments)]
-    env = os.environ | {"PRECEDENT_MODEL": "none"}
-    run = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
-    lines = run.stderr.splitlines()
-    return {line.split("'")[1] for line in lines if line.startswith("import '")}
 
 
 @pytest.mark.slow

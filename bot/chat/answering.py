@@ -13,7 +13,7 @@ from bot.chat.messages import ChatPage, plain_page
 from bot.errors import PrecedentError, UsageError
 from bot.layout.answer import answer_layout
 from bot.layout.elements import Role, text_line
-from bot.models import Answer, Excerpt, Question, QuestionOutcome
+from bot.models import Answer, Excerpt, Question
 from bot.text.formatting import counted, projects_in_words
 
 NO_MORE = "That is all I found."
@@ -29,10 +29,10 @@ def first_page(conversation: Conversation, page: PageRef) -> tuple[PageRef, Answ
     """Answers a new question, and searches everywhere if the default projects have nothing."""
     with _waiting_for_llm(conversation) as may_wait:
         answer = ask(conversation, page, llm=may_wait)
-        if page.within and (answer.kind == "chat" or _outcome(answer) != "answered"):
+        if page.within and (answer.kind == "chat" or answer.outcome != "answered"):
             everywhere = replace(page, within=())
             wider = ask(conversation, everywhere, llm=may_wait)
-            if not answer.excerpts or _outcome(wider) == "answered":
+            if not answer.excerpts or wider.outcome == "answered":
                 _say_defaults_failed(wider, page)
                 page, answer = everywhere, wider
     if not may_wait and answer.excerpts and not page.is_check:
@@ -92,7 +92,7 @@ def count(conversation: Conversation, answer: Answer) -> None:
     if not answer.choices:
         message = conversation.message
         seconds = time.monotonic() - message.received
-        conversation.knowledge.state.record_question(message.user, _outcome(answer), seconds)
+        conversation.knowledge.state.record_question(message.user, answer.outcome, seconds)
 
 
 def next_turn(conversation: Conversation, page: PageRef, answer: Answer) -> ChatPage:
@@ -207,14 +207,6 @@ def _say_defaults_failed(answer: Answer, page: PageRef) -> None:
     if answer.excerpts:
         names = projects_in_words(list(page.within))
         _add_notice(answer, f"This channel's default, {names}, had no answer: searched everywhere.")
-
-
-def _outcome(answer: Answer) -> QuestionOutcome:
-    if answer.choices:
-        return "answered"
-    if not answer.excerpts:
-        return "unanswered"
-    return "answered" if answer.confident else "unsure"
 
 
 def _comments_of(answer: Answer) -> set[tuple[str, str]]:

@@ -3,9 +3,10 @@
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -25,6 +26,9 @@ from bot.cli.console import (
 )
 from bot.errors import UsageError
 from bot.text.diffs import decode_diff
+
+if TYPE_CHECKING:
+    from bot.api.calls import Call, Outcome
 
 _ENTRIES_LISTED, _ENTRIES_ON_A_PAGE = 10, 20
 _LONGEST_LINE = 16 * limits.QUESTION_CHARACTERS
@@ -51,8 +55,20 @@ def show(
         show_answer(answer, examples)
 
 
-def _examples(answer: "bot.Answer", precedent: "bot.Precedent") -> list[str]:
-    return bot.Chat(precedent).examples(bot.Viewer.operator()) if answer.kind == "chat" else []
+@contextmanager
+def _answering(db: Path | None, *, waits: bool = False) -> Iterator[Callable[["Call"], "Outcome"]]:
+    """Yields what answers a call: the team's server if one is set and no file is named."""
+    from bot.api import calls
+    from bot.settings import Settings
+
+    if db is None and Settings().uses_server:
+        from bot.api.client import TeamServer
+
+        with closing(TeamServer(settings_for(db), waits=waits)) as server:
+            yield server.run
+    else:
+        with opened(db) as precedent:
+            yield lambda call: calls.run(call, precedent, bot.Viewer.operator())
 
 
 def ask(
@@ -83,18 +99,19 @@ def ask(
             )
     if not "".join(question).strip():
         raise UsageError('The question is empty. Try: precedent ask "error handling"')
-    with opened(db) as precedent:
-        if question != ["-"]:
-            answer = precedent.ask(" ".join(question), limit, llm=not no_llm)
-            show(answer, as_json, explain, _examples(answer, precedent))
-            return
-        for text in filter(None, _input_lines()):
+    from bot.api.calls import Ask, Outcome
+
+    is_batch = question == ["-"]
+    with _answering(db, waits=is_batch) as answer:
+        for text in filter(None, _input_lines()) if is_batch else [" ".join(question)]:
             try:
-                answer = precedent.ask(text, limit, llm=not no_llm)
+                outcome = answer(Ask(question=text, limit=limit, llm=not no_llm))
             except UsageError as error:
-                answer = bot.Answer(question=text, notice=str(error))
-            show(answer, as_json, explain, _examples(answer, precedent))
-            if not as_json:
+                if not is_batch:
+                    raise
+                outcome = Outcome(answer=bot.Answer(question=text, notice=str(error)))
+            show(outcome.answer, as_json, explain, outcome.examples)
+            if is_batch and not as_json:
                 say()
 
 
@@ -114,8 +131,10 @@ def thread(
     db: Db = None,
 ) -> None:
     """Show the exchange around one comment."""
-    with opened(db) as precedent:
-        show(precedent.thread(comment, project), as_json)
+    from bot.api.calls import Thread
+
+    with _answering(db) as answer:
+        show(answer(Thread(comment=comment, project=project)).answer, as_json)
 
 
 def recurring(
@@ -151,19 +170,18 @@ def recurring(
     """List the advice that recurs across reviews and people."""
     if markdown and as_json:
         raise UsageError("Choose one of --markdown and --json.")
-    with opened(db) as precedent:
-        visible, usual_limit = None, _ENTRIES_LISTED
-        if markdown:
-            visible = precedent.shareable_projects([project] if project else [])
-            usual_limit = _ENTRIES_ON_A_PAGE
-        answer = precedent.recurring(
-            " ".join(subject or []),
-            project=project,
-            path=path,
-            since=since,
-            limit=limit or usual_limit,
-            projects=visible,
-        )
+    from bot.api.calls import Recurring
+
+    call = Recurring(
+        subject=" ".join(subject or []),
+        project=project,
+        path=path,
+        since=since,
+        limit=limit or (_ENTRIES_ON_A_PAGE if markdown else _ENTRIES_LISTED),
+        is_to_publish=markdown,
+    )
+    with _answering(db) as answer_call:
+        answer = answer_call(call).answer
     if markdown:
         from bot.layout.style_guide import style_guide
 
@@ -225,16 +243,15 @@ def check(
     db: Db = None,
 ) -> None:
     """Show what reviewers said about the lines that a change touches."""
-    with opened(db) as precedent:
-        if change is None:
-            answer = precedent.check_branch(project=project, limit=limit, llm=not no_llm)
-        elif links.host_of(change):
-            answer = precedent.check(change, project=project, limit=limit, llm=not no_llm)
+    from bot.api.calls import Check, check_here
+
+    with _answering(db) as answer_call:
+        if change and links.host_of(change):
+            call = Check(change=change, project=project, limit=limit, llm=not no_llm)
+            answer = answer_call(call).answer
         else:
-            project = project or precedent.project_of_checkout()
-            answer = precedent.check(
-                _read_diff(change), project=project, limit=limit, llm=not no_llm
-            )
+            diff = None if change is None else _read_diff(change)
+            answer = check_here(answer_call, diff, project, limit, llm=not no_llm)
     show(answer, as_json)
 
 

@@ -122,10 +122,13 @@ def _show_usage(figures: "bot.Usage") -> None:
         say(f"{counted(figures.questions, 'question')}; {votes}", style="bold")
         say(" ".join(_HEADINGS))
     else:
-        say("Nobody has asked in Slack yet.")
+        say("Nobody has asked the bot yet.")
     for week in figures.weeks:
         cells = zip(_cells(week), _HEADINGS, strict=True)
         say(" ".join(cell.rjust(len(heading)) for cell, heading in cells))
+    if figures.routes:
+        routes = ", ".join(f"{route} {count:,}" for route, count in figures.routes.items())
+        say(f"Of these, outside Slack: {routes}")
     if figures.passed_on:
         say("Passed on after an answer that did not help", style="bold")
     for passed in figures.passed_on:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -10,7 +9,7 @@ import typer
 import bot
 from bot import links
 from bot.cli.console import Db, opened, say, settings_for
-from bot.errors import PrecedentError, UsageError
+from bot.errors import UsageError
 from bot.slack import manifest as app_manifest
 
 _LOOPBACK = "127.0.0.1"
@@ -111,12 +110,9 @@ def mcp(
     """
     if host and http is None:
         raise UsageError("--host goes with --http PORT.")
-    if not find_spec("mcp"):
-        raise PrecedentError(
-            "This command needs the MCP SDK. In Precedent's folder, run: pip install '.[mcp]'"
-        )
+    from bot.api.server import serve_team
     from bot.logs import start_logging
-    from bot.mcp import server
+    from bot.mcp.server import serve_stdio
 
     start_logging()
     with opened(db) as precedent:
@@ -126,12 +122,12 @@ def mcp(
             # A short name is resolved once, so that it never comes to mean a newer project.
             viewer = bot.Viewer(role="insider").within(precedent.shareable_projects(project))
         if http is None:
-            server.serve_stdio(precedent, viewer)
+            serve_stdio(precedent, viewer)
             return
         token = precedent.settings.precedent_mcp_token
         if not token:
             raise UsageError("--http needs PRECEDENT_MCP_TOKEN: a long secret that clients send.")
-        server.serve_http(precedent, viewer, host or _LOOPBACK, http, token)
+        serve_team(precedent, viewer, host or _LOOPBACK, http, token)
 
 
 COMMANDS: list[Callable[..., None]] = [manifest, serve, doctor, mcp]

@@ -36,5 +36,5 @@ def fetch_change(
     forge = addresses.forge_for(address, settings)
     may_sign_in = is_operator or bool(project and project.has_audience)
     files = files_in(forge.diff(review.number, may_sign_in=may_sign_in))
-    name = project.name if project else knowledge.project_at(forge.address)
+    name = project.name if project else knowledge.project_at(forge.address, viewer)
     return FetchedChange(files, review.url, name)

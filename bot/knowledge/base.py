@@ -88,12 +88,12 @@ class KnowledgeBase:
         with self._reading() as db:
             return resolve(db, name, visible(viewer, Projects(db).all()).values())
 
-    def project_at(self, address: str) -> str | None:
+    def project_at(self, address: str, viewer: Viewer) -> str | None:
         """Returns the project of a repository's address, or else of the repository it forks."""
-        meaning = self.resolve(address, Viewer.operator())
+        meaning = self.resolve(address, viewer)
         for name in (meaning.name.partition("/")[2], meaning.name.rpartition("/")[2]):
             if len(meaning.projects) != 1:
-                meaning = self.resolve(name, Viewer.operator())
+                meaning = self.resolve(name, viewer)
         return meaning.projects[0].name if len(meaning.projects) == 1 else None
 
     def followed_repository(self, review_url: str, viewer: Viewer) -> tuple[str, Project] | None:

@@ -1,6 +1,14 @@
 """The records that every layer shares."""
 
-from bot.models.access import ForgetTarget, Removal, Restoration, Restriction, Viewer, check_channel
+from bot.models.access import (
+    Caller,
+    ForgetTarget,
+    Removal,
+    Restoration,
+    Restriction,
+    Viewer,
+    check_channel,
+)
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
 from bot.models.status import (
@@ -17,6 +25,7 @@ from bot.models.status import (
 
 __all__ = [
     "Answer",
+    "Caller",
     "Change",
     "Citation",
     "Comment",

@@ -1,7 +1,7 @@
 """Defines who may read something, and what to forget."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from bot.errors import UsageError
 from bot.identity import fold
+from bot.models.answers import Answer
 
 
 def check_channel(channel: str) -> None:
@@ -57,6 +58,16 @@ class Viewer:
         """Returns a viewer who sees only what both this one and every member of a channel may."""
         is_in_it = self.role != "member" or channel in self.channels
         return replace(self, role="member", channels=frozenset([channel] if is_in_it else []))
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever asks from a terminal or an editor. Only a personal token's holder has a `user`."""
+
+    viewer: Viewer
+    user: str | None = None
+    # Takes the route, such as "mcp ask", the answer, and the monotonic time of the question.
+    count: Callable[[str, Answer, float], None] = lambda route, answer, started: None
 
 
 def _as_set(names: Iterable[str]) -> frozenset[str]:

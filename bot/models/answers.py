@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from bot.models.comments import ReviewState, UtcDatetime
+from bot.models.status import QuestionOutcome
 
 
 class Question(BaseModel):
@@ -162,3 +163,12 @@ class Answer(BaseModel):
     as_of: int = Field(
         default=0, exclude=True, description="Pass it back to leave out newer comments."
     )
+
+    @property
+    def outcome(self) -> QuestionOutcome:
+        """Returns how the question went, as `usage` counts it."""
+        if self.choices:
+            return "answered"
+        if not self.excerpts:
+            return "unanswered"
+        return "answered" if self.confident else "unsure"

@@ -128,7 +128,10 @@ class PassedOnQuestion(BaseModel):
 
 
 class Usage(_Counts):
-    """How much the Slack bot was used and how well it did, in all and by week."""
+    """How much the bot was used and how well it did, in all and by week."""
 
     weeks: list[WeekUsage] = Field(description="The weeks with any use, the newest first.")
+    routes: dict[str, int] = Field(
+        default={}, description='How many came with a personal token, by route, as "mcp ask".'
+    )
     passed_on: list[PassedOnQuestion] = Field(description="The questions that were passed on.")

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 
 from bot.errors import FileReplacedError, PrecedentError
 from bot.http_server import HealthCheck, serve_health
@@ -102,20 +102,29 @@ class _Service:
             return True
         self._precedent.ask("warm up", llm=False)  # Loads the index of what the seeds have added.
         bot = SlackBot(self._precedent, installation, self._count_problems)
-        bot.start()
-        probe.count_problems = self._count_problems
-        try:
-            log.info(
-                "Answering in %s from %s.", installation.name, self._precedent.settings.precedent_db
-            )
-            while not self._is_stopping:
-                self._tick()
-                time.sleep(_TICK_SECONDS)
-            probe.count_problems = None
-            log.info("Stopping, once the answers under way are sent.")
-        finally:
-            is_idle = bot.stop()
+        with self._serving_people(bot):
+            bot.start()
+            probe.count_problems = self._count_problems
+            try:
+                db = self._precedent.settings.precedent_db
+                log.info("Answering in %s from %s.", installation.name, db)
+                while not self._is_stopping:
+                    self._tick()
+                    time.sleep(_TICK_SECONDS)
+                probe.count_problems = None
+                log.info("Stopping, once the answers under way are sent.")
+            finally:
+                is_idle = bot.stop()
         return is_idle
+
+    def _serving_people(self, bot: SlackBot) -> AbstractContextManager[None]:
+        settings = self._precedent.settings
+        if not settings.precedent_api_port:
+            return nullcontext()
+        from bot.api.server import serving_people  # The MCP SDK takes time and memory.
+
+        host, port = settings.precedent_host, settings.precedent_api_port
+        return serving_people(self._precedent, bot.handlers.admit, host, port)
 
     def _request_stop(self, *_: object) -> None:
         self._is_stopping = True

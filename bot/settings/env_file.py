@@ -16,7 +16,9 @@ from bot.forges import CONNECTORS
 DEFAULT_DB = Path("precedent.db")
 
 # The variables that may name a file or a folder.
-_PATH_VARIABLE = re.compile(r"PRECEDENT_(DB|SEEDS|MODEL|RERANKER)|SSL_CERT_\w+|HF_(HOME|\w+_CACHE)")
+_PATH_VARIABLE = re.compile(
+    r"PRECEDENT_(DB|SEEDS|BACKUPS|MODEL|RERANKER)|SSL_CERT_\w+|HF_(HOME|\w+_CACHE)"
+)
 _KEYS = {name for each in CONNECTORS for name, form in each.credentials.values() if form == "key"}
 _FIRST_NAME = re.compile(r"\s*(?:export\s+)?(\w*)")
 

@@ -145,7 +145,11 @@ class Settings(_ForgeSettings):
     precedent_maintainers: Annotated[str, AfterValidator(_member_ids)] = ""
     precedent_host: str = "0.0.0.0"
     precedent_health_port: int | None = Field(default=None, ge=1, le=65535)
+    precedent_api_port: int | None = Field(default=None, ge=1, le=65535)
+    precedent_server: Address | None = None
+    precedent_token: Token | None = None
     precedent_mcp_token: Token | None = None
+    precedent_backups: Location | None = None
     precedent_queue: int = Field(default=200, ge=1)
 
     precedent_llm_url: Address | None = None
@@ -256,6 +260,13 @@ class Settings(_ForgeSettings):
         return vars(self)["precedent_llm_url"] is not None
 
     @property
+    def uses_server(self) -> bool:
+        """Tells whether commands ask the team's server. That server's own machine asks its file."""
+        given = vars(self)
+        is_server = given["precedent_api_port"] is not None
+        return bool(given["precedent_token"] or (given["precedent_server"] and not is_server))
+
+    @property
     def bots(self) -> list[str]:
         """Returns the handles that PRECEDENT_BOTS lists."""
         return [handle.strip() for handle in self.precedent_bots.split(",") if handle.strip()]
@@ -344,7 +355,7 @@ def _default(name: str) -> object:
 
 def _address_of_each_secret(settings: Settings) -> dict[str, str]:
     addresses = {spelling.service_of(name): name for name in _NAMES if name.endswith("_URL")}
-    return {
+    return {"PRECEDENT_TOKEN": "PRECEDENT_SERVER"} | {
         name: address
         for name in _NAMES
         if isinstance(vars(settings)[name.lower()], SecretStr) and name not in _NEVER_SENT
@@ -369,9 +380,9 @@ def _limit_to_harmless(file: EnvFile, environment: Place) -> list[str]:
     """
     if not file.home_of_db:
         return []
-    limited = ["PRECEDENT_LLM_", "PRECEDENT_MODEL", "PRECEDENT_RERANKER"]
+    limited = ["PRECEDENT_LLM_", "PRECEDENT_MODEL", "PRECEDENT_RERANKER", "PRECEDENT_BACKUPS"]
     if "SLACK_BOT_TOKEN" in environment.values:
-        limited += ["PRECEDENT_ALLOW_", "PRECEDENT_MAINTAINERS"]
+        limited += ["PRECEDENT_ALLOW_", "PRECEDENT_MAINTAINERS", "PRECEDENT_API_PORT"]
     unused = [
         name
         for name, value in file.values.items()

@@ -32,7 +32,8 @@ class SlackBot:
         spare_threads = MOST_WAITING_FOR_LLM if settings.precedent_llm_url else 0
         self._dispatcher = Dispatcher(access, settings.precedent_queue, spare_threads)
         app = _bolt_app(installation, settings)
-        Listeners(installation, self._dispatcher, Handlers(precedent, access)).register(app)
+        self.handlers = Handlers(precedent, access)
+        Listeners(installation, self._dispatcher, self.handlers).register(app)
         self._transport: SocketTransport | HttpTransport
         if installation.app_token:
             self._transport = SocketTransport(app, installation)

@@ -8,9 +8,11 @@ from dataclasses import replace
 from bot.chat import buttons
 from bot.chat.chat import Chat
 from bot.chat.messages import ChatMessage
-from bot.models import Viewer
+from bot.chat.tokens import PersonalTokens
+from bot.errors import PrecedentError, TokenRefusedError
+from bot.models import Caller, Viewer
 from bot.precedent import Precedent
-from bot.slack.access import Access, Closed
+from bot.slack.access import Access, Closed, Refusal
 from bot.slack.manifest import COMMAND, SHORTCUT_NAME
 from bot.slack.views import blocks
 from bot.slack.views.delivery import HomeTab, ReplyTarget
@@ -26,12 +28,17 @@ class Handlers:
     def __init__(self, precedent: Precedent, access: Access) -> None:
         self._precedent = precedent
         self._access = access
+        self._tokens = PersonalTokens(precedent)
         self._chat = Chat(
             precedent, names_of=access.names_of, command=COMMAND, how_to_forward=_USE_THE_SHORTCUT
         )
 
     def reply(self, target: ReplyTarget, message: ChatMessage, footnote: str = "") -> str:
         """Sends the chat's reply. It is for the asker alone, unless the message is open."""
+        page = self._tokens.reply(message)
+        if page:
+            target.send_fleeting(blocks.page_post(page))
+            return page.outcome
         page = self._chat.reply(message, self._viewer(message.user))
         if page is None:
             return "small talk"
@@ -66,6 +73,20 @@ class Handlers:
         """Publishes App Home."""
         tab.send(blocks.home_post(self._chat.home(self._viewer(tab.user))))
         return "published"
+
+    def admit(self, token: str) -> Caller:
+        """Returns the holder of a personal token, who sees what they would see in Slack now.
+
+        Raises TokenRefusedError if they may not ask, and PrecedentError if Slack cannot tell.
+        """
+        user = self._tokens.holder_of(token)
+        refusal = self._access.refusal(user)
+        if refusal is Refusal.UNIDENTIFIED:
+            raise PrecedentError(f"Slack did not say who {user} is.")
+        if refusal:
+            self._tokens.revoke(user)
+            raise TokenRefusedError("This token has ended: its holder may no longer ask in Slack.")
+        return self._tokens.caller(user, self._viewer(user))
 
     def _viewer(self, user: str) -> Viewer:
         if not any(self._precedent.restrictions().values()):

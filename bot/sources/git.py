@@ -2,13 +2,16 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from bot import limits
 from bot.errors import PrecedentError, UsageError
-from bot.text.diffs import decode_diff
+from bot.models import Answer
+from bot.redaction import without_credentials
+from bot.text.diffs import decode_diff, is_diff
 from bot.text.formatting import counted, some_in_words
 
 _USUAL_BASES = ("main", "master", "trunk", "develop")
@@ -28,13 +31,24 @@ class BranchDiff(NamedTuple):
     base: str
     notice: str | None
 
+    def checked_by(self, check: Callable[[str], Answer]) -> Answer:
+        """Returns what `check` says of the diff, with the base's name and the notice."""
+        if not is_diff(self.text):
+            summary = f"Nothing {'that was read ' if self.notice else ''}differs from {self.base}."
+            return Answer(question="check", kind="check", summary=summary, notice=self.notice)
+        answer = check(self.text)
+        answer.subject += f" against {self.base}"
+        answer.notice = " ".join(filter(None, [answer.notice, self.notice])) or None
+        return answer
+
 
 def remote_addresses(folder: Path) -> list[str]:
     """Returns the addresses of a checkout's remotes, `upstream` first. Elsewhere there are none."""
     try:
-        return [_git(folder, "remote", "get-url", "--", name) for name in _remotes(folder)]
+        addresses = [_git(folder, "remote", "get-url", "--", name) for name in _remotes(folder)]
     except PrecedentError:
         return []
+    return list(map(without_credentials, addresses))
 
 
 def branch_diff(folder: Path) -> BranchDiff:

@@ -42,7 +42,7 @@ def test_notes_outlast_a_restart_and_can_be_cleared(kb):
 
 def test_reading_makes_no_file(kb, run):
     assert state(kb).recall("D1") is None
-    assert run("usage").out == "Nobody has asked in Slack yet.\n"
+    assert run("usage").out == "Nobody has asked the bot yet.\n"
     assert not Path("precedent.db-state").exists()
 
 

@@ -3,6 +3,8 @@
 import importlib
 import itertools
 import json
+import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -78,3 +80,11 @@ def until(condition, seconds=60):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.05)
     return result
+
+
+def modules_loaded_by(*arguments):
+    command = [sys.executable, "-v", "-m", "bot", *map(str, arguments)]
+    env = os.environ | {"PRECEDENT_MODEL": "none"}
+    run = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    lines = run.stderr.splitlines()
+    return {line.split("'")[1] for line in lines if line.startswith("import '")}

@@ -1,4 +1,4 @@
-"""Keeps conversations, defaults, handles and usage in a file of their own.
+"""Keeps conversations, defaults, handles, tokens and usage in a file of their own.
 
 It has its own lock, so no work on the knowledge base holds up a question.
 """
@@ -21,7 +21,7 @@ from bot.identity import digest
 from bot.knowledge.file.database import DamagedFileError, Database
 from bot.knowledge.file.permissions import create_private
 from bot.knowledge.file.write_log import WriteLog
-from bot.knowledge.state import usage
+from bot.knowledge.state import tokens, usage
 from bot.knowledge.state.traces import Traces
 from bot.models import QuestionOutcome, Usage
 from bot.redaction import redact
@@ -35,7 +35,8 @@ _BUSY_SECONDS = 0.5
 _FORGET_PATIENCE_SECONDS = 30
 _SWEEP_SECONDS = 300
 # Conversations and the hashes of this week's askers are short-lived, so no backup holds them.
-_LASTING = ("defaults", "handles", "questions", "askers", "votes", "passed_on")
+# Nor does it hold tokens, or restoring it would revive a revoked one.
+_LASTING = ("defaults", "handles", "questions", "routes", "askers", "votes", "passed_on")
 
 migrations = Migrations("precedent-state")
 
@@ -56,6 +57,13 @@ def state_1(db: Tables) -> None:
         "votes (hash TEXT PRIMARY KEY, week TEXT, helpful INTEGER)",
     ):
         db.execute(f"CREATE TABLE {table} WITHOUT ROWID")
+
+
+@migrations()
+def state_2(db: Tables) -> None:
+    """Adds personal tokens, and the counts of the questions that come with them."""
+    db.table("tokens").create({"hash": str, "user": str, "ends_at": float}, pk="hash")
+    db.execute("CREATE TABLE routes (route TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID")
 
 
 def now() -> float:
@@ -134,12 +142,32 @@ class State:
         with _in_memory(self._main.meta(SAVED_STATE) or "{}") as db:
             return [row["handle"] for row in db.table("handles").rows]
 
-    def record_question(self, asker: str, outcome: QuestionOutcome, seconds: float) -> None:
-        """Counts a question and its time to answer. The asker's ID is not kept."""
+    def issue_token(self, user: str) -> tuple[str, date]:
+        """Returns a new personal token of a chat user, and the day on which it ends."""
+        with self._writing() as db:
+            token, ends_at = tokens.issue(db, user, now())
+        return token, datetime.fromtimestamp(ends_at, UTC).date()
+
+    def holder_of(self, token: str) -> str | None:
+        """Returns the user of a personal token, unless it is unknown or has ended."""
+        with self._reading() as db:
+            return tokens.holder(db, token, now())
+
+    def revoke_tokens(self, user: str) -> int:
+        """Ends a user's personal tokens, and returns how many there were."""
+        with self._writing() as db:
+            return tokens.revoke(db, user, now())
+
+    def record_question(
+        self, asker: str, outcome: QuestionOutcome, seconds: float, route: str | None = None
+    ) -> None:
+        """Counts a question, its time to answer, and any route outside the chat, but not who."""
         if outcome not in get_args(QuestionOutcome):
             raise UsageError("A question's outcome is answered, unsure or unanswered.")
         with self._tolerating_failure(), self._writing() as db:
             usage.record_question(db, _today(), asker, outcome, seconds)
+            if route:
+                usage.record_route(db, route)
 
     def record_feedback(self, helpful: bool, once: str) -> None:
         """Counts a vote on an answer. A second vote with the same `once` replaces the first."""
@@ -341,6 +369,7 @@ def _storable(text: str) -> str:
 def _delete_expired(db: Tables) -> None:
     db.table("conversations").delete_where("written_at <= ?", [now() - _CONVERSATION_SECONDS])
     usage.delete_expired(db, _today())
+    tokens.delete_expired(db, now())
 
 
 def _dump(db: Tables) -> str:

@@ -32,6 +32,12 @@ def record_question(
         db.execute(query, [week])
 
 
+def record_route(db: Database, route: str) -> None:
+    """Adds one to the questions that came this way."""
+    query = "INSERT INTO routes VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
+    db.execute(query, [route])
+
+
 def record_feedback(db: Database, today: date, helpful: bool, once: str) -> None:
     """Stores a vote, in place of an earlier one with the same `once`."""
     vote = {"hash": digest(once), "week": _week_of(today), "helpful": helpful}
@@ -73,6 +79,7 @@ def usage(db: Database, today: date) -> Usage:
         helpful=sum(week.helpful for week in weeks),
         not_helpful=sum(week.not_helpful for week in weeks),
         weeks=weeks,
+        routes=dict(db.execute("SELECT route, count FROM routes ORDER BY route").fetchall()),
         passed_on=[
             # An older release stored them with their secrets.
             PassedOnQuestion(question=redact(row["question"]), day=row["day"], times=row["times"])

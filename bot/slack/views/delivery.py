@@ -78,6 +78,14 @@ class ReplyTarget:
                     raise
         self._respond(self.response_url, body, openly)
 
+    def send_fleeting(self, post: Post) -> None:
+        """Sends to the asker alone, and leaves nothing in the history even of a direct message."""
+        if self.is_direct and not self.response_url:
+            thread = {"thread_ts": self.thread} if self.thread else {}
+            self._post(_body(post) | thread, is_ephemeral=True)
+        else:
+            self.send(post)
+
     @contextmanager
     def showing_work(self) -> Iterator[None]:
         """Gives the asker a sign if the work inside takes longer than a moment."""
@@ -93,13 +101,12 @@ class ReplyTarget:
                 self._set_status("")
 
     def _give_sign(self) -> None:
-        if self.thread and not self.response_url:
-            self._set_status(_STATUS)
+        if self.thread and not self.response_url and self._set_status(_STATUS):
             return
         sign = plain_post(_WORKING)
         try:
-            if self.response_url or not self.is_direct:
-                self.send(sign)
+            if self.response_url or self.thread or not self.is_direct:
+                self.send_fleeting(sign)
             else:  # Only here can the answer replace it.
                 reply = self.client.chat_postMessage(channel=self.channel, **_body(sign))
                 self.placeholder = reply["ts"]
@@ -107,7 +114,8 @@ class ReplyTarget:
             cause = error if isinstance(error, UndeliveredError) else cause_of(error)
             log.warning("Cannot show %s that I am working (%s).", self.user, cause)
 
-    def _set_status(self, status: str) -> None:
+    def _set_status(self, status: str) -> bool:
+        """Tells whether Slack took the thread's status."""
         try:
             # Its successor, agents.sessions.setStatus, is only for apps declared as agents.
             self.client.assistant_threads_setStatus(
@@ -115,8 +123,9 @@ class ReplyTarget:
             )
         except FAILURES as error:
             log.warning("Cannot set a thread's status (%s).", cause_of(error))
-        else:
-            self.has_status = bool(status)
+            return False
+        self.has_status = bool(status)
+        return True
 
     def _replace(self, ts: str, body: dict[str, Any]) -> None:
         try:
