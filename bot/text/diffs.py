@@ -1,4 +1,4 @@
-"""Reads a unified diff, also one that was pasted into a chat, and the hunk under a comment.
+"""Reads a diff, also one that was pasted into a chat, and the hunk under a comment.
 
 Pasting loses leading spaces and cuts hunks short. Diff libraries refuse such text, so this reader
 takes a hunk's line counts only as a hint.
@@ -10,20 +10,29 @@ from dataclasses import dataclass, field
 
 from bot import limits
 from bot.errors import UsageError
+from bot.text.diff_paths import path_of, paths_of, split_names
 
 ADDED, REMOVED, UNCHANGED = "+", "-", " "
 
-_NO_FILE = "/dev/null"
-_GIT_HEADER = "diff --git "
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
-_HUNK_HEADER = re.compile(r"@@ -\d{1,9}(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
-_OPENING_FENCE = re.compile(r"```(?=diff --git |--- |@@ -)")
-_QUOTED_NAME = r'"(?:[^"\\]|\\.)*"'
-_TIMESTAMP = re.compile(r"(?:\t| +\d{4}-\d\d-\d\d ).*")
-_GIT_PREFIX = re.compile(r"[abciow]/")
+# A merge's combined diff has one more @, and one more range, for each further parent.
+_HUNK_HEADER = re.compile(r"(@{2,9})((?: -\d{1,9}(?:,\d{1,9})?)+) \+(\d{1,9})(?:,(\d{1,9}))? \1")
+# What `diff` and Perforce write when they are not asked for a unified diff.
+_PLAIN_HUNK_HEADER = re.compile(r"\d{1,9}(?:,\d{1,9})?[acd](\d{1,9})(?:,\d{1,9})?")
+_PLAIN_SIGNS = {"<": REMOVED, ">": ADDED}
+_CONTEXT_HUNK_HEADER = re.compile(r"^\*\*\* \d+(?:,\d+)? \*\*\*\*", re.MULTILINE)
+_OPENING_FENCE = re.compile(r"```(?=diff -|--- |@@+ -|Index: |==== //)")
+_GIT_HEADER = re.compile(r"diff --(git|cc|combined) (.*)")
+_OTHER_HEADER = re.compile(
+    r"Index: (.+)"  # Subversion and CVS.
+    r"|diff(?: -r [0-9a-f]{12,40})+ (.+)"  # Mercurial.
+    r"|==== (//[^#]+)#.* ====.*|\.\.\. (//[^#]+)#\d+ \S+"  # Perforce.
+    r'|diff -.*? ("[^"]+"|[^\s/]*/\S+) ("[^"]+"|[^\s/]*/\S+)'  # This and the next: `diff -r`.
+    r"|Binary files (?>(.+?) and )(.+) differ|Only in [^:]+: (.+)"
+)
 _RENAME = re.compile(r"(?:rename|copy) (from|to) (.+)")
 _WITHOUT_HUNKS = re.compile(
-    r"(?:rename|copy) to |(?:new|deleted) (?:file )?mode |index \w+\.\.|Binary files "
+    r"(?:rename|copy) to |(?:new|deleted) (?:file )?mode |index [\w,]+\.\.|Binary files "
 )
 _LONGEST_LINE = 1000
 
@@ -43,9 +52,15 @@ class DiffLine:
 class FileDiff:
     """The change to one file. A binary or merely renamed file has no hunks."""
 
-    path: str  # Empty for hunks that were pasted without a header.
     old_path: str
+    path: str  # Empty for hunks that were pasted without a header.
+    is_from_git: bool = False  # Other tools' paths may begin above the repository's root.
     hunks: list[list[DiffLine]] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """The path without its folders."""
+        return self.path.rpartition("/")[2]
 
 
 def check_size(size: int) -> None:
@@ -72,6 +87,8 @@ def parse_diff(text: str) -> list[FileDiff]:
     """Returns the files that a diff or a series of patches changes, or raises UsageError."""
     check_size(len(text))
     files = files_in(text)
+    if not files and _CONTEXT_HUNK_HEADER.search(text):
+        raise UsageError("That is a context diff. Make it again as a unified one, with -u.")
     if not files:
         raise UsageError("That is neither a unified diff nor the link of a review.")
     return files
@@ -132,7 +149,7 @@ def _without_fences(lines: list[str]) -> list[str]:
             result += [line.partition("```")[0], "```"]
             is_fenced = has_diff_begun = False
             continue
-        has_diff_begun = has_diff_begun or line.startswith("@@ -")
+        has_diff_begun = has_diff_begun or bool(_HUNK_HEADER.match(line))
         result.append(line)
     return result
 
@@ -147,14 +164,17 @@ class _Reader:
 
     def read(self) -> list[FileDiff]:
         while self._at < len(self._lines):
-            line = self._lines[self._at]
-            header = _HUNK_HEADER.match(line)
-            if header:
-                self._read_hunk(header)
-            elif line.startswith(_GIT_HEADER):
-                self._read_git_header()
+            line = self._ahead()
+            if header := _HUNK_HEADER.match(line):
+                self._add(self._read_hunk(header))
+            elif header := self._plain_hunk_header():
+                self._add(self._read_plain_hunk(header))
+            elif header := _GIT_HEADER.match(line):
+                self._read_git_header(header)
             elif self._is_at_names():
-                self._files.append(_file_named(*self._read_names()))
+                self._read_names()
+            elif header := _OTHER_HEADER.fullmatch(line):
+                self._read_other_header(header)
             else:
                 self._at += 1
         return self._files
@@ -170,98 +190,96 @@ class _Reader:
 
     def _is_at_header(self) -> bool:
         line = self._ahead()
-        if line.startswith(_GIT_HEADER) or _HUNK_HEADER.match(line):
-            return True
-        return self._is_at_names()
+        return bool(_GIT_HEADER.match(line) or _HUNK_HEADER.match(line)) or self._is_at_names()
 
-    def _read_names(self) -> tuple[str, str]:
-        old, new = (_unquoted(_TIMESTAMP.sub("", self._ahead(step)[4:])) for step in (0, 1))
+    def _plain_hunk_header(self) -> re.Match[str] | None:
+        if self._ahead(1)[:2].rstrip() not in _PLAIN_SIGNS:
+            return None
+        return _PLAIN_HUNK_HEADER.fullmatch(self._ahead())
+
+    def _start(self, file: FileDiff) -> None:
+        """Adds a file, unless another tool's header has just named it."""
+        last = self._files[-1] if self._files else None
+        if not last or last.hunks or last.is_from_git or last.name != file.name:
+            self._files.append(file)
+
+    def _add(self, hunk: list[DiffLine]) -> None:
+        if not self._files:
+            self._files.append(FileDiff("", ""))
+        if any(line.sign != UNCHANGED for line in hunk):
+            self._files[-1].hunks.append(hunk)
+
+    def _read_names(self) -> None:
+        self._start(FileDiff(*paths_of(self._ahead()[4:], self._ahead(1)[4:])))
         self._at += 2
-        return old, new
 
-    def _read_git_header(self) -> None:
-        file = _file_named(*_split_names(self._ahead().removeprefix(_GIT_HEADER)))
-        self._files.append(file)
+    def _read_other_header(self, header: re.Match[str]) -> None:
+        names = [name for name in header.groups() if name]
+        self._files.append(FileDiff(*paths_of(names[0], names[-1])))
+        self._at += 1
+
+    def _read_git_header(self, header: re.Match[str]) -> None:
+        names = split_names(header[2]) if header[1] == "git" else (header[2], header[2])
+        self._start(FileDiff(*paths_of(*names), is_from_git=True))
+        file = self._files[-1]
         self._at += 1
         while self._at < len(self._lines) and not self._is_at_header():
             rename = _RENAME.fullmatch(self._ahead())
             if rename and rename[1] == "from":
-                file.old_path = _unquoted(rename[2])
+                file.old_path = path_of(rename[2])
             elif rename:
-                file.path = _unquoted(rename[2])
+                file.path = path_of(rename[2])
             elif not self._ahead().strip() and not self._ahead(1).startswith(("index ", "--- ")):
                 return
             self._at += 1
         if self._is_at_names():
             self._at += 2
 
-    def _read_hunk(self, header: re.Match[str]) -> None:
-        old_left, number, new_left = int(header[1] or 1), int(header[2]), int(header[3] or 1)
+    def _read_hunk(self, header: re.Match[str]) -> list[DiffLine]:
+        """Reads a unified hunk, whose lines begin with one sign for each parent."""
+        old_left = [int(each.partition(",")[2] or 1) for each in header[2].split()]
+        number, new_left, width = int(header[3]), int(header[4] or 1), len(old_left)
         hunk = []
         self._at += 1
         while self._at < len(self._lines) and not self._is_at_header():
             line = self._ahead()
-            is_counted = old_left > 0 or new_left > 0
+            has_signs = bool(line) and not line[:width].strip(ADDED + REMOVED + UNCHANGED)
+            is_counted = max(*old_left, new_left) > 0
             # A patch's signature begins with "-- ".
-            goes_on = line.startswith((ADDED, REMOVED, UNCHANGED)) and line.strip("- ")
+            goes_on = has_signs and line.strip("- ")
             if line.startswith("```") or not (is_counted or goes_on):
+                break
+            if not has_signs and _OTHER_HEADER.fullmatch(line):
                 break
             self._at += 1
             if line.startswith("\\"):
                 continue
-            if not line.startswith((ADDED, REMOVED, UNCHANGED)):
-                line = UNCHANGED + line
-            hunk.append(DiffLine(line[0], line[1:], max(1, number)))
-            if line[0] != ADDED:
-                old_left -= 1
-            if line[0] != REMOVED:
+            if not has_signs:
+                line = UNCHANGED * width + line
+            signs = line[:width].ljust(width)
+            hunk.append(DiffLine(_sign_of(signs), line[width:], max(1, number)))
+            in_parent = REMOVED if REMOVED in signs else UNCHANGED
+            old_left = [left - (signs[at] == in_parent) for at, left in enumerate(old_left)]
+            if REMOVED not in signs:
                 new_left -= 1
                 number += 1
-        if not self._files:
-            self._files.append(FileDiff("", ""))
-        if any(line.sign != UNCHANGED for line in hunk):
-            self._files[-1].hunks.append(hunk)
+        return hunk
+
+    def _read_plain_hunk(self, header: re.Match[str]) -> list[DiffLine]:
+        # A deletion's header names the line before it.
+        number = int(header[1]) + ("d" in header[0])
+        hunk = []
+        self._at += 1
+        while (line := self._ahead()).startswith((*_PLAIN_SIGNS, "\\")) or line == "---":
+            if sign := _PLAIN_SIGNS.get(line[0]):
+                hunk.append(DiffLine(sign, line[2:], max(1, number)))
+                number += sign == ADDED
+            self._at += 1
+        return hunk
 
 
-def _split_names(names: str) -> tuple[str, str]:
-    """Splits the two names in git's header. They may have spaces, and are alike but in a rename."""
-    names = names.strip()
-    quoted = re.fullmatch(rf'({_QUOTED_NAME}|[^"]+) ({_QUOTED_NAME}|[^"]+)', names)
-    if '"' in names and quoted:
-        return _unquoted(quoted[1]), _unquoted(quoted[2])
-    middle = len(names) // 2
-    if names[middle : middle + 1] != " " and " b/" in names:
-        middle = names.index(" b/")
-    elif names.count(" ") == 1:
-        middle = names.index(" ")
-    elif " " not in names:
-        return "", ""
-    return names[:middle], names[middle + 1 :]
-
-
-def _unquoted(name: str) -> str:
-    """Undoes the quoting that git gives to a name with unusual characters."""
-    name = name.strip()
-    if not re.fullmatch(_QUOTED_NAME, name):
-        return name
-    return re.sub(rb"\\([0-3][0-7]{2}|.)", _unescaped, name[1:-1].encode()).decode(errors="replace")
-
-
-def _unescaped(escape: re.Match[bytes]) -> bytes:
-    if len(escape[1]) == 3:
-        return bytes([int(escape[1], 8)])
-    return {b"t": b"\t", b"n": b"\n"}.get(escape[1], escape[1])
-
-
-def _file_named(old: str, new: str) -> FileDiff:
-    """Takes off the folders that only tell the old side from the new, such as a/ and b/."""
-    if _NO_FILE in (old, new):
-        path = new if old == _NO_FILE else old
-        if _GIT_PREFIX.match(path):
-            path = path[2:]
-        return FileDiff(path, path)
-    old_rest, new_rest = old.partition("/")[2], new.partition("/")[2]
-    has_git_prefixes = _GIT_PREFIX.match(old) and _GIT_PREFIX.match(new) and old[0] != new[0]
-    if has_git_prefixes or (old != new and old_rest and old_rest == new_rest):
-        old, new = old_rest, new_rest
-    return FileDiff(new.removeprefix("./"), old.removeprefix("./"))
+def _sign_of(signs: str) -> str:
+    """Returns one sign for a line. What a merge takes from one of its parents is not new."""
+    if REMOVED in signs:
+        return REMOVED
+    return UNCHANGED if UNCHANGED in signs else ADDED

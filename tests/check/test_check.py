@@ -32,6 +32,25 @@ def test_a_remark_follows_a_renamed_file_and_a_diff_made_in_a_subfolder(kb):
     assert texts(kb.check(diff("pay.py"))) == [ORDER]
 
 
+@pytest.mark.parametrize(
+    "header", ["==== //depot/main/src/pay.py#4 (text) ====", "Index: trunk/src/pay.py", ""]
+)
+def test_a_remark_is_found_from_above_the_root_and_without_a_path(kb, header):
+    fill(kb, remark(path="src/pay.py"))
+    assert texts(kb.check(f"{header}\n{HUNK}")) == [ORDER]
+
+
+def test_a_check_says_what_it_could_not_read(kb):
+    fill(kb, remark(on="x = 1"))
+    assert kb.check(HUNK).summary.startswith("I cannot tell: the diff has lines without a file")
+    binary = "diff --git a/logo.png b/logo.png\nBinary files a/logo.png and b/logo.png differ\n"
+    renamed = "diff --git a/a.py b/b.py\nrename from a.py\nrename to b.py\n"
+    assert kb.check(binary).summary == "The diff has no changed lines to check."
+    assert kb.check(binary + renamed + diff()).notice.startswith("Left out 1 file (logo.png)")
+    described = "... //depot/new.py#1 add\n... //depot/pay.py#4 edit\n==== //depot/pay.py#4 ===="
+    assert kb.check(f"{described}\n{HUNK}").notice.startswith("Left out 1 file (new.py)")
+
+
 def test_a_remark_from_mail_is_found_by_any_of_its_lines(kb):
     code = f"   row = make()\n+  {CHARGE}\n+  return row"
     fill(kb, record(ORDER, path="pay.py", line=7, code=code))
@@ -44,9 +63,14 @@ def test_a_remark_from_mail_is_found_by_any_of_its_lines(kb):
         diff("refund.py"),
         diff(hunk=f"@@ -1,1 +1,2 @@\n {CHARGE}\n+log(card)\n"),
         diff(hunk="@@ -90,1 +90,1 @@\n-    pass\n+    return\n"),
-        "diff --git a/logo.png b/logo.png\nBinary files a/logo.png and b/logo.png differ\n",
+        diff("vendor/pay.py"),
     ],
-    ids=["another file", "an untouched line", "a line that any file has", "a binary"],
+    ids=[
+        "another file",
+        "an untouched line",
+        "a line that any file has",
+        "its name in another folder",
+    ],
 )
 def test_mere_likeness_shows_nothing(kb, change):
     fill(kb, remark(), remark("Swallowing this failure hides a lost payment.", on="pass"))

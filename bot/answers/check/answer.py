@@ -19,7 +19,7 @@ from bot.ml.arrays import Mask
 from bot.ml.llm import MOST_CANDIDATES, ChatModel
 from bot.models import Answer, Excerpt, Match, Person
 from bot.text.diffs import FileDiff
-from bot.text.formatting import counted, in_reviews, years
+from bot.text.formatting import counted, in_reviews, some_in_words, years
 
 _REVIEWERS_NAMED = 3
 _REMARKS_READ_FOR_REVIEWERS = 500
@@ -55,7 +55,8 @@ def answer_check(
     builder = ExcerptBuilder(context)
     answer.excerpts = [_excerpt(candidate, builder) for candidate in shown]
     answer.people = _reviewers(allowed & on_files, context)
-    answer.summary = _summary(shown, searched, context)
+    answer.summary = _summary(shown, files, searched, context)
+    answer.notice = " ".join(filter(None, [answer.notice, _left_out(files)])) or None
     answer.synced_at = context.names.synced_at(answer.projects)
     return answer
 
@@ -114,10 +115,26 @@ def _reviewers(remarks: Mask, context: Context) -> list[Person]:
     return [expert.person for expert in rank_experts(matches, context, _REVIEWERS_NAMED)]
 
 
-def _summary(shown: list[CheckCandidate], searched: Mask, context: Context) -> str:
+def _left_out(files: list[FileDiff]) -> str | None:
+    """Names the files of which the diff has no lines. A renamed file needs none."""
+    read = {file.path for file in files if file.hunks or file.path != file.old_path}
+    paths = sorted({file.path for file in files} - read)
+    if not paths:
+        return None
+    named = f"{counted(len(paths), 'file')} ({some_in_words(paths, 3)})"
+    return f"Left out {named} of which the diff shows no changed lines."
+
+
+def _summary(
+    shown: list[CheckCandidate], files: list[FileDiff], searched: Mask, context: Context
+) -> str:
     if shown:
         reviews = {candidate.remark.comment.review_pk for candidate in shown}
         return in_reviews(len(shown), "remark", len(reviews))
+    if not all(file.path for file in files):
+        return "I cannot tell: the diff has lines without a file's name. Give it with its headers."
+    if not any(file.hunks for file in files):
+        return "The diff has no changed lines to check."
     if not searched.any():
         return "Nothing from earlier reviews. There are no reviews to search yet."
     where = [counted(context.scope.count_reviews(searched), "review")]

@@ -25,14 +25,12 @@ class StoredPaths:
             self._by_language[language_of(path)].append(pk)
 
     def of_file(self, file: FileDiff) -> tuple[int, ...]:
-        """Returns a file's keys. A diff made in a subfolder has only the end of each path."""
+        """Returns a file's keys, also if the diff was made below or above the repository's root."""
         keys: list[int] = []
         for path in {file.old_path, file.path}:
             alike = self._by_name.get(path.rpartition("/")[2], {})
-            exact = [pk for pk, stored in alike.items() if stored == path]
-            longer = {pk: stored for pk, stored in alike.items() if stored.endswith(f"/{path}")}
-            if exact or len(set(longer.values())) == 1:
-                keys += exact or longer
+            meant = _meant_by(path, set(alike.values()), may_begin_above=not file.is_from_git)
+            keys += [pk for pk, stored in alike.items() if stored == meant]
         return tuple(sorted(keys))
 
     def in_language(self, language: str) -> list[int]:
@@ -40,6 +38,16 @@ class StoredPaths:
         if not language:  # Hunks that were pasted without a header may be in any.
             return [pk for keys in self._by_language.values() for pk in keys]
         return self._by_language.get(language, [])
+
+
+def _meant_by(path: str, stored: set[str], *, may_begin_above: bool) -> str | None:
+    if path in stored:
+        return path
+    longer = [each for each in stored if each.endswith(f"/{path}")]
+    if len(longer) == 1:
+        return longer[0]
+    shorter = [each for each in stored if may_begin_above and path.endswith(f"/{each}")]
+    return max(shorter, key=len, default=None)
 
 
 def find_candidates(
@@ -50,7 +58,7 @@ def find_candidates(
     added_in: dict[str, list[DiffPlace]] = defaultdict(list)
     for file in files:
         places = places_in(file)
-        in_file[paths.of_file(file)] += places
+        in_file[paths.of_file(file) if file.path else tuple(paths.in_language(""))] += places
         added_in[language_of(file.path)] += [each for each in places if each.line.sign == ADDED]
 
     remarks = _Remarks(allowed, context)
