@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from bot import links
 from bot.errors import PrecedentError, UsageError
-from bot.forges import CONNECTORS, KINDS
+from bot.forges import CONNECTORS
 from bot.forges.base import Forge, Group
-from bot.forges.kind import Connector, Server
+from bot.forges.kind import Server
 from bot.settings import Settings
 
 _SSH_URL = re.compile(
@@ -30,7 +30,6 @@ class _Site:
 
     url: str
     server: Server
-    connector: Connector
     reader: type[Forge]
 
     def forge_at(self, url: str) -> Forge | None:
@@ -40,9 +39,9 @@ class _Site:
     def group_at(self, url: str) -> Group | None:
         path = Forge.path_under(self.url, url).removeprefix("#/")
         is_here = bool(path) or links.link_key(url) == links.link_key(self.url)
-        if not self.connector.group or not is_here:
+        if not self.server.connector.group or not is_here:
             return None
-        group: type[Group] = resolve_name(self.connector.group)
+        group: type[Group] = resolve_name(self.server.connector.group)
         pattern = group.pattern_in(path)
         if not pattern:
             return None
@@ -90,29 +89,31 @@ def _locate(address: str, settings: Settings) -> tuple[_Site, Forge]:
 
 
 def _sites(settings: Settings) -> tuple[list[_Site], list[PrecedentError]]:
-    """Returns the sites, and the error of each invalid address, which stops no other forge."""
+    """Returns the sites, and the error of each invalid address, which stops no other server."""
     sites_by_server, errors = [], []
-    for kind in KINDS:
+    for connector in settings.connectors:
         try:
-            sites_by_server.append(_sites_of(settings.server(kind)))
+            sites_by_server.append(_sites_of(settings.server(connector)))
         except PrecedentError as error:
             errors.append(error)
-    # One server may lie under a path of another's host.
-    sites_by_server.sort(key=lambda sites: -min((site.url.count("/") for site in sites), default=0))
+    # One server may lie under a path of another's host, or have another's site as a second one.
+    sites_by_server.sort(
+        key=lambda sites: (-min((site.url.count("/") for site in sites), default=0), len(sites))
+    )
     return [site for sites in sites_by_server for site in sites], errors
 
 
 def _sites_of(server: Server | None) -> list[_Site]:
-    if not server or not server.kind.connector:
+    if not server:
         return []
-    reader: type[Forge] = resolve_name(server.kind.connector.forge)
-    return [_Site(url, server, server.kind.connector, reader) for url in reader.sites(server)]
+    reader: type[Forge] = resolve_name(server.connector.forge)
+    return [_Site(url, server, reader) for url in reader.sites(server)]
 
 
 def _as_web_url(address: str, settings: Settings) -> re.Match[str] | None:
     if re.fullmatch(r"[\w-]+/[\w.*-]+", address):
-        kind = next(each for each in KINDS if each.connector and each.connector.takes_short_names)
-        address = f"{_sites_of(settings.server(kind))[0].url}/{address}"
+        connector = next(each for each in CONNECTORS if each.takes_short_names)
+        address = f"{_sites_of(settings.server(connector))[0].url}/{address}"
     elif re.match(r"[\w-]+(\.[\w-]+)+(:\d+)?/", address):
         address = f"https://{address}"
     return _WEB_URL.fullmatch(address)
@@ -122,17 +123,19 @@ def _ssh_candidates(ssh: re.Match[str], sites: list[_Site]) -> Iterator[tuple[_S
     """Matches by host alone, since an SSH address has neither the site's port nor its path."""
     hosts = {ssh["host"].lower(), re.sub(r"^(?:alt)?ssh\.", "", ssh["host"].lower())}
     port = ssh.groupdict().get("port")
-    of_port = [each for each in CONNECTORS if port and each.ssh_port == port]
+    is_own_port = bool(port) and any(each.ssh_port == port for each in CONNECTORS)
     # A forge with a port of its own is the last guess for any other port.
-    for site in sorted(sites, key=lambda site: site.connector.ssh_port is not None):
-        if urlsplit(site.url).hostname in hosts and (not of_port or site.connector in of_port):
+    for site in sorted(sites, key=lambda site: site.server.connector.ssh_port is not None):
+        fits_port = not is_own_port or site.server.connector.ssh_port == port
+        if urlsplit(site.url).hostname in hosts and fits_port:
             yield site, f"{site.url}/{ssh['path']}"
 
 
 def _unknown_server(host: str, sites: list[_Site]) -> PrecedentError:
     advice = next(filter(None, (site.reader.advice(site.server, host) for site in sites)), None)
     names = ", ".join(connector.url_setting for connector in CONNECTORS)
-    remedy = (
-        advice or f"If the address is right, name that server in one of {names}, with its token."
+    remedy = advice or (
+        f"If the address is right, name that server in one of {names}, with its token. "
+        "A second server of a kind has a number, as in GITLAB_2_URL and GITLAB_2_TOKEN."
     )
     return PrecedentError(f"No repository is known at that address on {host}. {remedy}")

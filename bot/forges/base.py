@@ -111,6 +111,7 @@ class Forge(ABC):
     cursor: Cursor
     # Whether signing in can show reviews that strangers cannot see, even in a public repository.
     has_restricted_branches = False
+    least_access = "read access"  # What an account needs, in the forge's own words.
 
     def __init__(self, site: str, name: str, api: Api) -> None:
         self.site = site
@@ -173,6 +174,17 @@ class Forge(ABC):
     def files(self) -> Files | None:
         """Returns a reader of the repository's files, after `resume`, if the forge has one."""
         return None
+
+    def check_access(self) -> None:
+        """Asks for the repository and its latest reviews, and says what a refused account needs."""
+        try:
+            self.resume(self.describe(), None, has_audience=True)
+            self.start_at(self.api.now)
+            next(self.pages(lambda url: True), None)
+        except RequestError as error:
+            if not (error.is_denial or error.is_unauthorized):
+                raise
+            raise PrecedentError(f"{error} It needs {self.least_access}.") from None
 
     def recall(self, cursor: str | None) -> None:
         """Loads a stored cursor early, since what it remembers can make `describe` free."""
@@ -301,12 +313,13 @@ class Group(ABC):
         self.site = site
         self.pattern = pattern
         self.address = f"{site}/{pattern}"
+        self.is_whole_server = pattern == "*"
         self.api = api
 
     @staticmethod
     @abstractmethod
     def pattern_in(path: str) -> str | None:
-        """Returns the pattern of the group that a path on the site names, if it names one."""
+        """Returns the pattern of the group that a path on the site names. An empty one is `*`."""
 
     @abstractmethod
     def _list(self) -> list[Repository]:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Self, TypeVar
+from functools import cache
+from typing import Any, Self, TypeVar
 
 import httpx2
 import tenacity
@@ -42,7 +43,7 @@ class RequestError(PrecedentError):
         self.status = status
         self.is_not_found = status in (404, 410)
         self.is_denial = status in (403, 404, 410)  # A rate limit is never a RequestError.
-        self.is_server_error = status >= 500
+        self.is_server_error = _is_server_error(status)
         self.is_unauthorized = status == 401
 
 
@@ -129,6 +130,7 @@ class Api:
         self.now = datetime.now(UTC)  # By the server's clock, at its last reply.
         self.allowance = Allowance()
         self.account = sign_in.setting  # Clients with the same root and account can be shared.
+        self.headers: dict[str, str] = {}  # Sent with every request.
         self.names_asked: set[str] = set()  # Of repositories that were looked up.
         self._sign_in = sign_in
         self._client: httpx2.Client | None = None
@@ -178,7 +180,8 @@ class Api:
     def parse(self, body: bytes, shape: type[Shape]) -> Shape:
         """Parses JSON into this shape, or raises RequestError."""
         try:
-            return TypeAdapter(shape).validate_json(body)
+            parsed: Shape = _adapter(shape).validate_json(body)
+            return parsed
         except ValidationError as error:
             raise RequestError(
                 f"{self.host} did not answer as its API should ({describe_invalid(error)}). "
@@ -266,7 +269,7 @@ class Api:
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(httpx2.RequestError)
-            | tenacity.retry_if_result(lambda reply: reply.status_code >= 500),
+            | tenacity.retry_if_result(lambda reply: _is_server_error(reply.status_code)),
             wait=tenacity.wait_exponential(multiplier=0.25),
             stop=gives_up,
             before_sleep=self._announce_retry,
@@ -287,13 +290,12 @@ class Api:
             self._client = network.http_client()
         self._spare_reserve()
         url = request.url
-        headers = {}
+        headers = dict(self.headers)
         authorization = self._authorization()
         if authorization and not request.anonymous:
             headers["Authorization"] = authorization
         if request.etag:
             headers["If-None-Match"] = request.etag
-        origin = (url.scheme, url.host, url.port)
         for _ in range(_REDIRECTS):
             try:
                 reply = self._client.request(
@@ -306,12 +308,28 @@ class Api:
             if reply.next_request is None:
                 break
             url = reply.next_request.url
-            if (url.scheme, url.host, url.port) != origin:
-                message = f"{self.host} redirects to {url.host}, where no token is sent."
-                raise RequestError(message, reply.status_code)
+            if not _lies_under(url, httpx2.URL(self.root)):
+                place = url.host + url.path[:_QUOTED_CHARACTERS]
+                message = f"{self.host} redirects to {place}, where no token is sent."
+                raise RequestError(self.redact(message), reply.status_code)
         self.now = _http_date(reply.headers.get("date", "")) or datetime.now(UTC)
         self.allowance.note(reply, self.now)
         return reply
+
+
+# Building one takes longer than most replies take to parse.
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _is_server_error(status: int) -> bool:
+    return status >= 500 or status == 408  # GitLab's answer when its own query times out.
+
+
+def _lies_under(url: httpx2.URL, root: httpx2.URL) -> bool:
+    """Tells whether an address is the root's own. Another server may share its host."""
+    is_on_host = (url.scheme, url.host, url.port) == (root.scheme, root.host, root.port)
+    is_below = f"{url.path}/".startswith(f"{root.path.rstrip('/')}/")
+    return is_on_host and is_below and ".." not in url.path.split("/")
 
 
 def _server_message(reply: httpx2.Response) -> str:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 SEGMENT = r"[^/\s?#]+"  # One part of a link's path.
 
@@ -67,7 +67,7 @@ class Setting(NamedTuple):
 class Connector:
     """Names the classes that read a forge's servers, as `module:Class`, and their settings.
 
-    The names of the settings begin alike, which is how a secret is tied to its address.
+    The names of the settings begin alike, and a further server's have a number after that part.
     """
 
     forge: str
@@ -77,6 +77,27 @@ class Connector:
     group: str | None = None
     takes_short_names: bool = False  # OWNER/NAME alone means a repository here.
     ssh_port: str | None = None  # A port that no other forge uses.
+
+    @property
+    def settings(self) -> list[str]:
+        """Returns the names of its settings, the address first."""
+        return [self.url_setting, *(setting.name for setting in self.credentials.values())]
+
+    def name_for(self, setting: str, number: str) -> str:
+        """Returns what one of its settings is called for the further server with this number."""
+        start = self.url_setting
+        while not all(name.startswith(f"{start}_") for name in self.settings) and "_" in start:
+            start = start.rpartition("_")[0]
+        return f"{start}_{number}{setting.removeprefix(start)}"
+
+    def numbered(self, number: str) -> Self:
+        """Returns the connector of a further server, whose address has no default."""
+        credentials = {
+            role: Setting(self.name_for(name, number), form)
+            for role, (name, form) in self.credentials.items()
+        }
+        url_setting = self.name_for(self.url_setting, number)
+        return replace(self, url_setting=url_setting, credentials=credentials, default_url=None)
 
 
 @dataclass(frozen=True)
@@ -105,8 +126,8 @@ class Credential(NamedTuple):
 
 @dataclass(frozen=True)
 class Server:
-    """One installation of a forge, with the credentials that its kind's connector names."""
+    """One installation of a forge, with the credentials that its connector names."""
 
-    kind: Kind
+    connector: Connector
     url: str
     credentials: dict[str, Credential]

@@ -307,7 +307,7 @@ def _check_source(source: SourceStatus, forges: Connections, asks_forge: bool) -
     problems = [source_problem(source, forges.settings)]
     if asks_forge:
         try:
-            forges.forge(source.address).describe()
+            forges.forge(source.address).check_access()
         except Exception as error:
             problems.insert(0, _describe(error))
     if any(problems):

@@ -12,6 +12,7 @@ from dotenv.parser import parse_stream
 
 from bot.errors import PrecedentError
 from bot.forges import CONNECTORS
+from bot.settings.servers import usual_name
 
 DEFAULT_DB = Path("precedent.db")
 
@@ -58,7 +59,7 @@ def find(db: Path | None, settings: Collection[str]) -> EnvFile:
             near.home_of_db = home
         return near
     own = _read(beside)
-    if any(name in settings and name != "PRECEDENT_DB" for name in near.values):
+    if any(usual_name(name) in settings and name != "PRECEDENT_DB" for name in near.values):
         own.warnings.append(f"The settings come from {beside}, and not from {near.path}.")
     own.values["PRECEDENT_DB"] = str(db)
     return own
@@ -126,7 +127,7 @@ def _is_under_version_control(path: Path) -> bool:
 def _value(name: str, value: str, line: str, path: Path) -> str | Invalid:
     if "${" in value:  # Expanding it would let a file take the environment's tokens as its own.
         return Invalid(f"Check {name} in {path}: ${{…}} is not expanded, so write it out.")
-    if not (name in _KEYS or _PATH_VARIABLE.fullmatch(name)) or "-----BEGIN" in value:
+    if not (usual_name(name) in _KEYS or _PATH_VARIABLE.fullmatch(name)) or "-----BEGIN" in value:
         return value
     if value.count("\\") != line.partition(" #")[0].count("\\"):
         return Invalid(

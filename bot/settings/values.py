@@ -15,6 +15,7 @@ from pydantic import (
     ConfigDict,
     Field,
     SecretStr,
+    TypeAdapter,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -26,8 +27,8 @@ from pydantic_core import from_json, to_json
 from bot import links
 from bot.errors import PrecedentError
 from bot.forges import CONNECTORS
-from bot.forges.kind import Connector, Credential, Kind, Server
-from bot.settings import env_file, origins, spelling
+from bot.forges.kind import Connector, Credential, Server
+from bot.settings import env_file, origins, servers, spelling
 from bot.settings.env_file import EnvFile, Invalid
 from bot.settings.origins import Place
 
@@ -98,9 +99,21 @@ class _Reading:
     given: dict[str, Any] = field(repr=False)
     file: EnvFile
     warnings: list[str]
+    connectors: list[Connector]  # The usual server of each kind, and then the further ones.
     # The place of each secret that is sent, and the address that it is sent to.
     routes: dict[str, tuple[str, str]] = field(default_factory=dict)
     is_applied: bool = False
+
+
+def _validated(name: str, value: object, validate: Callable[[object], object]) -> object:
+    if isinstance(value, Invalid):
+        return value
+    try:
+        return validate(value)
+    except ValidationError as error:
+        # Never the value itself, which may be a token.
+        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+        return Invalid(f"Check the setting {name.upper()}: {problem}")
 
 
 def _fields_of(connector: Connector) -> dict[str, Any]:
@@ -122,7 +135,7 @@ class Settings(_ForgeSettings):
 
     Other programs use names such as PORT too, and their values must not stop a command that never
     reads them. Falling back to the default instead could send a token to the wrong server.
-    Each forge adds its own, such as `github_token`.
+    Each forge adds its own, such as `github_token`, and `github_2_token` for a further server.
     """
 
     model_config = ConfigDict(str_strip_whitespace=True)
@@ -174,7 +187,13 @@ class Settings(_ForgeSettings):
         places = [code, environment, Place(str(file.path), dict(file.values))]
         values = places[2].values | environment.values | code.values
         super().__init__(**{name.lower(): values[name] for name in _NAMES if name in values})
-        self._reading = _Reading(given, file, warnings)
+        further = servers.further_connectors(values)
+        self._reading = _Reading(given, file, warnings, [*CONNECTORS, *further])
+        for connector in further:
+            for name, (form, _) in _fields_of(connector).items():
+                validate = TypeAdapter(form, config=self.model_config).validate_python
+                vars(self)[name] = _validated(name, values.get(name.upper()), validate)
+        self._note_unused_servers(further)
         self._pair_secrets(places, self._note_misspelt(places))
 
     @field_validator("*", mode="wrap")
@@ -182,14 +201,7 @@ class Settings(_ForgeSettings):
     def _defer_error(
         cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
     ) -> object:
-        if isinstance(value, Invalid):
-            return value
-        try:
-            return validate(value)
-        except ValidationError as error:
-            # Never the value itself, which may be a token.
-            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-            return Invalid(f"Check the setting {str(info.field_name).upper()}: {problem}")
+        return _validated(str(info.field_name), value, validate)
 
     if not TYPE_CHECKING:  # Or a type checker would accept any misspelt setting.
 
@@ -214,16 +226,24 @@ class Settings(_ForgeSettings):
         """Returns a line for each variable or file that looks like a setting, but has no effect."""
         return self._reading.warnings
 
-    def server(self, kind: Kind) -> Server | None:
-        """Returns the server of this kind of forge, if its address is set or has a default."""
-        url = kind.connector and self._text_of(kind.connector.url_setting)
-        if not kind.connector or not url:
+    @property
+    def connectors(self) -> list[Connector]:
+        """Returns the connector of each server that may be set, those with credentials first."""
+        return sorted(self._reading.connectors, key=lambda each: not self._credentials_set(each))
+
+    def server(self, connector: Connector) -> Server | None:
+        """Returns a connector's server, if its address is set or has a default."""
+        url = self._text_of(connector.url_setting)
+        if not url:
             return None
         credentials = {
             role: Credential(setting.name, partial(self._text_of, setting.name))
-            for role, setting in kind.connector.credentials.items()
+            for role, setting in connector.credentials.items()
         }
-        return Server(kind, url, credentials)
+        return Server(connector, url, credentials)
+
+    def _credentials_set(self, connector: Connector) -> list[str]:
+        return [name for name, _ in connector.credentials.values() if vars(self)[name.lower()]]
 
     def _text_of(self, name: str) -> str | None:
         value: SecretStr | str | None = getattr(self, name.lower())
@@ -271,12 +291,26 @@ class Settings(_ForgeSettings):
         """Returns the handles that PRECEDENT_BOTS lists."""
         return [handle.strip() for handle in self.precedent_bots.split(",") if handle.strip()]
 
+    def _note_unused_servers(self, further: list[Connector]) -> None:
+        """Warns of credentials that have no address, or one that others are used for."""
+        first_at: dict[tuple[str, object], Connector] = {}
+        for connector in filter(self._credentials_set, self._reading.connectors):
+            url = vars(self)[connector.url_setting.lower()]
+            first = first_at.setdefault((connector.forge, url), connector)
+            unused = (
+                f"{self._credentials_set(connector)[0]} is not used, as {connector.url_setting}"
+            )
+            if connector in further and not url:
+                self.warnings.append(f"{unused} is not set.")
+            elif first is not connector:
+                self.warnings.append(f"{unused} names the same server as {first.url_setting}.")
+
     def _note_misspelt(self, places: list[Place]) -> dict[str, str]:
         """Warns of each misspelt variable, and returns them by the settings that they leave out."""
-        misspelt = {}
+        misspelt, names = {}, [name.upper() for name in vars(self)]
         for place in places:
             for name, value in place.values.items():
-                meant = name not in _NAMES and spelling.meant_by(name, str(value), _NAMES)
+                meant = name not in names and spelling.meant_by(name, str(value), names)
                 if not meant or _is_on_default_server(meant, str(value)):
                     continue
                 if not name.startswith("PRECEDENT_") and meant in place.values:
@@ -350,17 +384,24 @@ def load_settings(
 
 
 def _default(name: str) -> object:
-    return Settings.model_fields[name.lower()].default
+    declared = Settings.model_fields.get(name.lower())
+    return declared.default if declared else None
 
 
 def _address_of_each_secret(settings: Settings) -> dict[str, str]:
-    addresses = {spelling.service_of(name): name for name in _NAMES if name.endswith("_URL")}
-    return {"PRECEDENT_TOKEN": "PRECEDENT_SERVER"} | {
+    own = [name for name in _NAMES if name.lower() not in _FORGE_FIELDS]
+    addresses = {"PRECEDENT_TOKEN": "PRECEDENT_SERVER"} | {
         name: address
-        for name in _NAMES
-        if isinstance(vars(settings)[name.lower()], SecretStr) and name not in _NEVER_SENT
-        for service, address in addresses.items()
-        if name.startswith(f"{service}_")
+        for address in own
+        if address.endswith("_URL")
+        for name in own
+        if name.startswith(f"{spelling.service_of(address)}_") and name not in _NEVER_SENT
+    }
+    addresses |= {name: each.url_setting for each in settings.connectors for name in each.settings}
+    return {
+        name: address
+        for name, address in addresses.items()
+        if isinstance(vars(settings)[name.lower()], SecretStr)
     }
 
 

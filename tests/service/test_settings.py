@@ -1,6 +1,7 @@
 """Where settings come from, where tokens go, and what the log may show of them."""
 
 import os
+import pickle
 import subprocess
 from pathlib import Path
 from unittest import mock
@@ -21,6 +22,8 @@ PAIRS = [
     ("GITHUB_APP_KEY", "GITHUB_API_URL"),
     ("GITLAB_TOKEN", "GITLAB_URL"),
     ("GERRIT_PASSWORD", "GERRIT_URL"),
+    ("GITHUB_2_APP_KEY", "GITHUB_2_API_URL"),
+    ("GITLAB_12_TOKEN", "GITLAB_12_URL"),
     ("PRECEDENT_LLM_KEY", "PRECEDENT_LLM_URL"),
 ]
 PLACES = ["code", "environment", "file"]
@@ -290,6 +293,11 @@ def test_a_file_cannot_take_a_token_from_the_environment():
         ("GITLAB_API_URL", "GITLAB_URL"),
         ("GITLAB_ULR", "GITLAB_URL"),
         ("GITHUB_TOKNE", "GITHUB_TOKEN"),
+        ("GITHUB_2_URL", "GITHUB_2_API_URL"),
+        ("GITHUB_API_URL_2", "GITHUB_2_API_URL"),
+        ("GITHUB_API_2_URL", "GITHUB_2_API_URL"),
+        ("GITLAB2_URL", "GITLAB_2_URL"),
+        ("GITLAB_3_TOKNE", "GITLAB_3_TOKEN"),
         ("PRECEDENT_HOTS", "PRECEDENT_HOST"),
         ("PRECEDNET_MODEL", "PRECEDENT_MODEL"),
         ("PRECEDENT_PORT", "PORT"),
@@ -299,6 +307,32 @@ def test_a_file_cannot_take_a_token_from_the_environment():
 def test_a_misspelt_setting_is_named_with_the_right_one(place, name, meant):
     (warning,) = settings_from((place, name, HERE)).warnings
     assert warning.startswith(name) and warning.endswith(f"Did you mean {meant}?")
+
+
+@pytest.mark.parametrize(
+    ("values", "warning"),
+    [
+        ({"GITLAB_2_TOKEN": "t"}, "GITLAB_2_TOKEN is not used, as GITLAB_2_URL is not set."),
+        ({"GITLAB_2_URL": HERE, "GITLAB_TOKEN_2": "t"}, "Did you mean GITLAB_2_TOKEN?"),
+        (
+            {"GITLAB_TOKEN": "t", "GITLAB_2_TOKEN": "u", "GITLAB_2_URL": "https://gitlab.com/"},
+            "GITLAB_2_TOKEN is not used, as GITLAB_2_URL names the same server as GITLAB_URL.",
+        ),
+    ],
+)
+def test_a_further_servers_token_that_has_no_effect_is_named(values, warning):
+    (said,) = settings_from(*(("file", *pair) for pair in values.items())).warnings
+    assert said.endswith(warning)
+
+
+def test_a_further_servers_settings_are_checked_hidden_and_handed_to_a_worker():
+    write_env(
+        "team", GITHUB_2_API_URL=HERE + "/", GITHUB_2_APP_KEY="app.pem", GERRIT_2_URL="review.test"
+    )
+    settings = pickle.loads(pickle.dumps(load_settings("team/precedent.db")))
+    assert (settings.github_2_api_url, list(settings.problems())) == (HERE, ["GERRIT_2_URL"])
+    assert settings.github_2_app_key.get_secret_value() == str(Path("team/app.pem").resolve())
+    assert "app.pem" not in repr(settings)
 
 
 def test_other_programs_variables_raise_no_alarm():

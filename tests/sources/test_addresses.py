@@ -43,6 +43,24 @@ def test_the_server_under_a_path_of_anothers_host_is_found():
     assert forge_for("git@git.test:team/app.git", both).address == "https://git.test/team/app"
 
 
+def test_each_server_of_a_kind_has_its_own_token():
+    servers = Settings(
+        github_api_url="https://api.github.com",
+        github_2_api_url="https://ghe.test/api/v3",
+        github_2_token="made-up",
+        github_3_api_url="https://api.github.com",
+        github_3_token="made-up",
+        github_4_api_url="mistyped",
+    )
+    addresses = ["team/app", "git@ghe.test:team/app.git"]
+    assert [
+        (forge.api.root, forge.api.account) for forge in map(forge_for, addresses, [servers] * 2)
+    ] == [
+        ("https://api.github.com", "GITHUB_3_TOKEN"),
+        ("https://ghe.test/api/v3", "GITHUB_2_TOKEN"),
+    ]
+
+
 def test_an_invalid_address_stops_only_its_own_forge():
     mistyped = Settings(gerrit_url="review.test")
     assert forge_for("team/app", mistyped).name == "team/app"

@@ -11,12 +11,14 @@ import threading
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 from bot.jobs.sync.connections import Connections
 from bot.jobs.sync.repository import SyncOptions, syncing
 from bot.knowledge.access.projects import Projects
+from bot.knowledge.following import provenance
 from bot.knowledge.following.repositories import Repositories
 from bot.knowledge.session import Session
 from tests.support import database
@@ -44,6 +46,21 @@ def follow(kb, address, project, **fields):
         Repositories(db).update(added, is_followed=True, **fields)
 
 
+def days_later(monkeypatch, days):
+    """Moves on the clock by which reviews fall due for the sweep."""
+
+    class Later(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) + timedelta(days=days)
+
+    monkeypatch.setattr(provenance, "datetime", Later)
+
+
+def is_on_disk(word):
+    return any(word.encode() in file.read_bytes() for file in Path().glob("*.db*"))
+
+
 @contextmanager
 def server(answer, tls=None):
     """`answer(request)` gives a body, or (status, body, headers), or CUT to break the line.
@@ -62,6 +79,7 @@ def server(answer, tls=None):
                 path=url.path, query=dict(parse_qsl(url.query)), token=self.headers["Authorization"]
             )
             request.method, request.status = self.command, None
+            request.headers, request.pairs = dict(self.headers), parse_qsl(url.query)
             sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
             request.form = dict(parse_qsl(sent.decode()))
             requests.append(request)
@@ -101,12 +119,16 @@ def server(answer, tls=None):
 def stamp(seconds=None):
     """Now, or so many seconds into 2020."""
     at = datetime.now(UTC) if seconds is None else datetime(2020, 1, 1) + timedelta(seconds=seconds)
-    return f"{at:%Y-%m-%dT%H:%M:%SZ}"
+    return stamp_of(at)
 
 
-def paged(items, query):
+def stamp_of(at):
+    return at and f"{at:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def paged(items, query, elsewhere="http://127.0.0.1:9"):
     size, page = int(query.get("per_page", 30)), int(query.get("page", 1))
-    more = {"Link": '<http://127.0.0.1:9/next>; rel="next"'} if page * size < len(items) else {}
+    more = {"Link": f'<{elsewhere}/next>; rel="next"'} if page * size < len(items) else {}
     return 200, items[(page - 1) * size : page * size], more
 
 

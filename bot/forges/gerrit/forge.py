@@ -83,6 +83,7 @@ class Gerrit(Forge):
 
     cursor: GerritCursor
     has_restricted_branches = True
+    least_access = "the permission Read"
 
     def __init__(self, site: str, name: str, api: Api) -> None:
         super().__init__(site, name, api)

@@ -106,12 +106,23 @@ class GitHubApi(Api):
         """Prepares for one owner's repositories. An app is preferred to a token."""
         self._token = server.credentials["token"]
         self._app = None
-        if server.credentials["app_id"].read() or server.credentials["app_key"].read():
+        has_app = server.credentials["app_id"].read() or server.credentials["app_key"].read()
+        if has_app and owner == "*" and not self._token.read():
+            raise PrecedentError(
+                "A GitHub App signs in for one owner at a time. Name each, as in 'acme/*', or set "
+                f"{self._token.setting} as well."
+            )
+        if has_app and owner != "*":
             self._app = _App(server, owner)
             super().__init__(server.url, SignIn(self._app.setting))
             self.account, self.has_credentials = owner, True
         else:
             super().__init__(server.url, SignIn.bearer(self._token))
+
+    @property
+    def is_app(self) -> bool:
+        """Tells whether it signs in as an app. That is certain only after a request."""
+        return self._app is not None
 
     def rate_limit_seconds(self, reply: httpx2.Response, waits: int) -> float | None:
         """Follows GitHub's order: Retry-After, the hourly allowance, then the secondary limit."""

@@ -47,7 +47,7 @@ from bot.forges.paging import (
 )
 
 _PUBLIC_SITE = "https://github.com"
-_ENTERPRISE_PATH = "/api/v3"
+ENTERPRISE_PATH = "/api/v3"
 _TOO_DEEP = 422
 _REVIEWS_PER_PAGE = 10
 _PULLS = "pulls"
@@ -58,6 +58,7 @@ class GitHub(Forge):
     """Reads one repository on GitHub or GitHub Enterprise."""
 
     cursor: GitHubCursor
+    least_access = "read access to Pull requests and Metadata"
 
     def __init__(self, site: str, name: str, api: Api) -> None:
         super().__init__(site, name, api)
@@ -72,9 +73,9 @@ class GitHub(Forge):
         sites = []
         if api.hostname in ("127.0.0.1", "localhost", "::1"):
             sites.append(_PUBLIC_SITE)
-        if api.path.endswith(_ENTERPRISE_PATH):
+        if api.path.endswith(ENTERPRISE_PATH):
             sites.append(f"{api.scheme}://{api.netloc}")
-            sites.append(server.url.removesuffix(_ENTERPRISE_PATH))
+            sites.append(server.url.removesuffix(ENTERPRISE_PATH))
         elif api.netloc.startswith("api."):
             sites.append(f"{api.scheme}://{api.netloc.removeprefix('api.')}")
         return sites or [_PUBLIC_SITE]
@@ -85,7 +86,8 @@ class GitHub(Forge):
         api = urlsplit(server.url)
         if api.hostname != host.lower() or api.path:
             return None
-        return f"For GitHub Enterprise Server, GITHUB_API_URL must end in {_ENTERPRISE_PATH}."
+        setting = server.connector.url_setting
+        return f"For GitHub Enterprise Server, {setting} must end in {ENTERPRISE_PATH}."
 
     @staticmethod
     def name_in(path: str) -> str | None:

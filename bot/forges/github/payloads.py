@@ -12,7 +12,7 @@ INLINE, DISCUSSION, SUMMARY = "r", "c", "v"
 
 _PULL_LINK = re.compile(r"https?://[^/]+/[^/]+/[^/]+/pull/(\d+)(?=$|[/?#])")
 # A comment hidden as resolved, outdated or a duplicate is still a reviewer's remark.
-_UNFIT_TO_QUOTE = {"spam", "abuse", "offtopic"}
+_UNFIT_TO_QUOTE = {"spam", "abuse", "offtopic", "lowquality"}
 
 
 class User(BaseModel):
@@ -32,6 +32,19 @@ class Repo(Item):
     fork: bool = False
     archived: bool = False
     pushed_at: UtcDatetime | None = None
+
+
+class Organisation(Item):
+    """Describes an organisation."""
+
+    login: str
+
+
+class Installed(BaseModel):
+    """Gives a page of the repositories that an app is installed on."""
+
+    total_count: int
+    repositories: list[Repo]
 
 
 class PullRequest(Dated):
@@ -123,7 +136,7 @@ class PullComment(_Text, Dated):
 
     @property
     def is_hidden(self) -> bool:
-        """Tells whether a moderator hid it as spam, abuse or off-topic."""
+        """Tells whether a moderator hid it as spam, abuse, off-topic or of low quality."""
         if not self.minimized or not self.minimized.reason:
             return False
         return re.sub(r"[^a-z]", "", self.minimized.reason.lower()) in _UNFIT_TO_QUOTE

@@ -21,6 +21,7 @@ from bot.forges.base import (
     forge_key,
     repository_id,
 )
+from bot.forges.gitlab import KIND
 from bot.forges.gitlab.payloads import Discussion, FileChange, MergeRequest, Project
 from bot.forges.http import Api, RequestError, SignIn
 from bot.forges.kind import Server
@@ -66,6 +67,7 @@ class GitLab(Forge):
     """Reads one project on GitLab."""
 
     cursor: GitLabCursor
+    least_access = "the scope read_api, and the role Reporter in a private project"
 
     def __init__(self, site: str, name: str, api: Api) -> None:
         super().__init__(site, name, api)
@@ -178,7 +180,7 @@ class GitLab(Forge):
 
 
 class GitLabGroup(Group):
-    """Lists one group's projects, or a user's."""
+    """Lists the projects of a group, a user or a server. Of gitlab.com, it lists the account's."""
 
     forge = GitLab
     is_nested = True
@@ -186,16 +188,20 @@ class GitLabGroup(Group):
     @staticmethod
     def pattern_in(path: str) -> str | None:
         """Takes `acme`, `groups/acme/team`, `acme/team/*` and `acme/web-*`."""
+        if path in ("", "*"):
+            return "*"
         found = _GROUP.fullmatch(path.partition("/-/")[0])
         if not found:
             return None
         return found["pattern"] or f"{found['path'] or found['top']}/*"
 
-    def activity(self, since: datetime) -> Activity:
+    def activity(self, since: datetime) -> Activity | None:
         """Reads the one list that has the merge requests of the group and all its subgroups."""
+        if self.is_whole_server and self._is_on_public_host:
+            return None
         listing = NumberedListing(
             self.api,
-            f"/groups/{self._path}/merge_requests",
+            "/merge_requests" if self.is_whole_server else f"/groups/{self._path}/merge_requests",
             list[_ChangedRequest],
             state="all",
             scope="all",
@@ -214,7 +220,13 @@ class GitLabGroup(Group):
     def _path(self) -> str:
         return quote(self._prefix.rpartition("/")[0], safe="")
 
+    @property
+    def _is_on_public_host(self) -> bool:
+        return self.api.host == KIND.public_host
+
     def _list(self) -> list[Repository]:
+        if self.is_whole_server:
+            return self._read("", membership="true" if self._is_on_public_host else "false")
         try:
             return self._read(
                 f"/groups/{self._path}", include_subgroups="true", with_shared="false"
