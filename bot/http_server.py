@@ -1,28 +1,35 @@
-"""Answers the health route, beside Slack's requests or on a port of its own."""
+"""Answers the health and metrics routes, beside Slack's requests or on a port of its own."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from prometheus_client import make_wsgi_app
 from waitress.server import create_server
 
+from bot import metrics
 from bot.errors import PrecedentError
 
 # Returns how many things need attention, or raises PrecedentError if the bot cannot answer.
 HealthCheck = Callable[[], int]
 
 HEALTH_PATHS = ("/health", "/healthz")
+METRICS_PATH = "/metrics"
+
+reply_metrics: WSGIApplication = make_wsgi_app(metrics.registry)
 
 _LARGEST_REQUEST = 4 * 1024 * 1024
 
 
 def serve_health(host: str, port: int, check_health: HealthCheck) -> None:
-    """Serves the health route alone until the process ends, or raises PrecedentError."""
+    """Serves health and metrics alone until the process ends, or raises PrecedentError."""
 
     def route(request: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if request["PATH_INFO"] in HEALTH_PATHS:
             return reply_health(start, check_health)
+        if request["PATH_INFO"] == METRICS_PATH:
+            return reply_metrics(request, start)
         return reply(start, "404 Not Found", "not found")
 
     listen(route, host, port, setting="PRECEDENT_HEALTH_PORT", threads=2)

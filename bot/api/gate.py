@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from bot import limits, links
+from bot import limits, links, metrics
 from bot.api.calls import Failure
 from bot.errors import PrecedentError, TokenRefusedError
 from bot.logs import log_failure
@@ -95,9 +95,11 @@ class Gate:
         return in_turn
 
 
-def failure(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+def failure(status: int, cause: str | Exception, headers: dict[str, str] | None = None) -> Response:
     """Returns a reply that the command line prints as an error."""
-    return JSONResponse(Failure(error=message).model_dump(), status, headers)
+    metrics.api_errors.labels(status).inc()
+    described = Failure(error=cause) if isinstance(cause, str) else Failure.of(cause)
+    return JSONResponse(described.model_dump(), status, headers)
 
 
 def _came_in_the_clear(request: Request) -> bool:

@@ -13,7 +13,7 @@ from pydantic import SecretStr, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 
 from bot import limits
 from bot.api import calls
@@ -83,7 +83,7 @@ def _answer(precedent: Precedent, call: calls.Call, asker: Caller) -> Response:
         status = 400 if isinstance(error, UsageError | NotFoundError) else 500
         if status == 500:
             log_failure("Cannot answer", error)
-        return JSONResponse(calls.Failure.of(error).model_dump(), status)
+        return failure(status, error)
     asker.count(f"terminal {call.command}", outcome.answer, started)
     return Response(outcome.model_dump_json(), media_type="application/json")
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from bot import metrics
 from bot.answers.query.parse import to_query_string
 from bot.chat import buttons
 from bot.chat.buttons import PAGE_SIZE, PageRef
 from bot.chat.conversation import Conversation, Turn
 from bot.chat.messages import ChatPage, plain_page
 from bot.errors import PrecedentError, UsageError
+from bot.knowledge.state.store import State
 from bot.layout.answer import answer_layout
 from bot.layout.elements import Role, text_line
 from bot.models import Answer, Excerpt, Question
@@ -88,11 +90,18 @@ def narrowed(question: Question, is_open: bool, **changes: object) -> PageRef:
 
 
 def count(conversation: Conversation, answer: Answer) -> None:
-    """Counts a question for `usage`. One that needs a choice counts once that is made."""
+    """Counts a message's question. One that needs a choice counts once that is made."""
     if not answer.choices:
         message = conversation.message
-        seconds = time.monotonic() - message.received
-        conversation.knowledge.state.record_question(message.user, answer.outcome, seconds)
+        record(conversation.knowledge.state, message.user, None, answer, message.received)
+
+
+def record(state: State, user: str, route: str | None, answer: Answer, asked_at: float) -> None:
+    """Counts a question for `usage` and the metrics. A `route` is a way other than the chat."""
+    seconds = time.monotonic() - asked_at
+    state.record_question(user, answer.outcome, seconds, route)
+    metrics.questions.labels(route or "chat", answer.outcome).inc()
+    metrics.answer_seconds.labels(route or "chat").observe(seconds)
 
 
 def next_turn(conversation: Conversation, page: PageRef, answer: Answer) -> ChatPage:

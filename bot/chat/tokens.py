@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from bot.chat import answering
 from bot.chat.messages import ChatMessage, ChatPage, plain_page
 from bot.errors import TokenRefusedError
 from bot.logs import log
@@ -60,10 +61,10 @@ class PersonalTokens:
         """Returns a token's holder as a caller whose questions are counted."""
         return Caller(viewer, user, partial(self._count, user))
 
-    def _count(self, user: str, route: str, answer: Answer, started: float) -> None:
-        seconds = time.monotonic() - started
-        self._state.record_question(user, answer.outcome, seconds, route)
-        log.info("%s from %s: %s, %.0f ms", route, user, answer.outcome, 1000 * seconds)
+    def _count(self, user: str, route: str, answer: Answer, asked_at: float) -> None:
+        answering.record(self._state, user, route, answer, asked_at)
+        milliseconds = 1000 * (time.monotonic() - asked_at)
+        log.info("%s from %s: %s, %.0f ms", route, user, answer.outcome, milliseconds)
 
     def _issue(self, user: str) -> ChatPage:
         token, last_day = self._state.issue_token(user)

@@ -4,14 +4,18 @@ import pickle
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
 
+from bot import metrics
 from bot.logs import log, log_failure
 from bot.precedent import Precedent
+from bot.service.backups import backup_due
 
 _SEEDS_SECONDS = 5
 _EMBED_SECONDS = 1
+_BACKUP_SECONDS = 60
 _RETRY_SECONDS = 300
 
 
@@ -19,8 +23,9 @@ _RETRY_SECONDS = 300
 class _Job:
     """One kind of background work, and the state of its worker."""
 
-    name: Literal["seeds", "sync", "embed"]
+    name: str
     interval: float
+    pending: Callable[[], object]  # Returns the work that is due, or a false value.
     worker: subprocess.Popen[bytes] | None = None
     work: object = None
     has_failed: bool = False
@@ -29,7 +34,7 @@ class _Job:
 
 
 class Scheduler:
-    """Keeps the drop folder, the followed repositories and the vectors current.
+    """Keeps the drop folder, the followed repositories, the vectors and the backups current.
 
     Its owner calls `tick` several times a second. Each job has a process of its own, so hours of
     embedding or a first sync hold up nothing else.
@@ -37,10 +42,12 @@ class Scheduler:
 
     def __init__(self, precedent: Precedent) -> None:
         self._precedent = precedent
-        self._seeds = _Job("seeds", _SEEDS_SECONDS)
-        self._embed = _Job("embed", _EMBED_SECONDS)
-        sync = _Job("sync", 60 * precedent.settings.precedent_sync_minutes)
-        self._jobs = [self._seeds, sync, self._embed]
+        pending, minutes = precedent.pending_work, precedent.settings.precedent_sync_minutes
+        self._seeds = _Job("seeds", _SEEDS_SECONDS, partial(pending, "seeds"))
+        self._embed = _Job("embed", _EMBED_SECONDS, partial(pending, "embed"))
+        sync = _Job("sync", 60 * minutes, partial(pending, "sync"))
+        backup = _Job("backup", _BACKUP_SECONDS, partial(backup_due, precedent))
+        self._jobs = [self._seeds, sync, self._embed, backup]
 
     def tick(self) -> None:
         """Notes the workers that have ended, and starts those that are due. It waits for none."""
@@ -52,6 +59,7 @@ class Scheduler:
                     log_failure(f"Cannot start the {job.name} job", error)
                 job.has_failed = True
                 job.next_look = time.monotonic() + job.interval
+            metrics.job_failed.labels(job.name).set(job.has_failed)
 
     def is_reading_seeds(self) -> bool:
         """Tells whether files of the drop folder are on their way to being found by meaning."""
@@ -80,7 +88,7 @@ class Scheduler:
         if now < job.next_look:
             return
         job.next_look = now + job.interval
-        work = self._precedent.pending_work(job.name)
+        work = job.pending()
         if not work:
             job.has_failed = False
             return

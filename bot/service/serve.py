@@ -1,9 +1,13 @@
 """Runs `precedent serve`: the Slack bot and the background jobs, until a signal or a fault."""
 
 import signal
+import threading
 import time
 from contextlib import AbstractContextManager, closing, nullcontext
 
+from cachetools import TTLCache, cached
+
+from bot import metrics
 from bot.errors import FileReplacedError, PrecedentError
 from bot.http_server import HealthCheck, serve_health
 from bot.logs import log, log_failure
@@ -19,6 +23,7 @@ from bot.text.spans import printable
 
 _TICK_SECONDS = 0.2
 _SOURCE_CHECK_SECONDS = 5
+_COUNT_SECONDS = 30
 _LONGEST_SEEDS_WAIT = 20
 _LONGEST_MODEL_WAIT = 20
 
@@ -75,10 +80,15 @@ class _Probe:
         port = self._settings.precedent_health_port
         if port and (self._uses_socket or port != self._settings.port):
             serve_health(self._settings.precedent_host, port, self._check)
+        metrics.up.set_function(self._is_up)
+
+    def _is_up(self) -> bool:
+        is_connected = not self._uses_socket or socket_is_up.is_set()
+        return is_connected and self.count_problems is not None
 
     def _check(self) -> int:
         count_problems = self.count_problems
-        if not count_problems or (self._uses_socket and not socket_is_up.is_set()):
+        if not count_problems or not self._is_up():
             raise PrecedentError("No question can arrive.")
         return count_problems()
 
@@ -92,6 +102,10 @@ class _Service:
         self._is_stopping = False
         self._source_problems: dict[str, str] = {}
         self._next_source_check = 0.0
+        # Only a scrape counts, and a flood of them costs no more than one.
+        status = cached(TTLCache(1, _COUNT_SECONDS), lock=threading.Lock())(precedent.status)
+        metrics.comments.set_function(lambda: status().comments)
+        metrics.awaiting_vectors.set_function(lambda: status().awaiting_vectors)
 
     def run(self, installation: Installation, probe: _Probe) -> bool:
         """Serves until a signal comes, and tells whether every answer under way was finished."""
@@ -168,6 +182,10 @@ class _Service:
             elif earlier and not problem:
                 log.info("%s is up to date again.", printable(source.address))
         self._source_problems = problems
+        synced = [each.last_success for each in sources if each.project and each.last_success]
+        metrics.sources.set(len(sources))
+        metrics.source_problems.set(len(problems))
+        metrics.oldest_sync.set(min(synced).timestamp() if synced else 0)
 
     def _count_problems(self) -> int:
         self._precedent.check_file()

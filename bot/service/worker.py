@@ -15,6 +15,7 @@ from bot.errors import FileReplacedError
 from bot.logs import log_failure, start_logging
 from bot.precedent import Precedent
 from bot.process import tune_process
+from bot.service.backups import back_up_daily
 from bot.settings import Settings
 
 _LONGEST_RATE_LIMIT_WAIT = 90
@@ -65,7 +66,12 @@ def _embed(precedent: Precedent) -> bool:
     return precedent.embed() or not precedent.settings.uses_model
 
 
-_JOBS = {"seeds": Precedent.read_seeds, "sync": sync_followed, "embed": _embed}
+_JOBS = {
+    "seeds": Precedent.read_seeds,
+    "sync": sync_followed,
+    "embed": _embed,
+    "backup": back_up_daily,
+}
 
 
 def _exit_with_parent() -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from bot import metrics
 from bot.errors import FileReplacedError
 from bot.logs import log, log_failure
 from bot.slack.access import Access
@@ -87,6 +88,7 @@ class Dispatcher:
 
     def _turn_away(self, route: str, target: Target, outcome: str, text: str) -> None:
         log.warning("%s from %s: %s", route, target.user, outcome)
+        metrics.slack_unanswered.labels(outcome).inc()
         self._notices.submit(_Notice(target, text))
 
     def _process(self, request: _Queued) -> None:
@@ -104,9 +106,11 @@ class Dispatcher:
         try:
             refusal = self._access.refusal(target.user)
             if refusal:
+                metrics.slack_unanswered.labels("refused").inc()
                 return f"refused ({refusal.value})", refusal.message
             return request.handle(), None
         except UndeliveredError as error:
+            metrics.slack_unanswered.labels("undelivered").inc()
             outcome = f"not delivered ({error})"
             if error.is_certain:
                 return outcome, _FAILED
@@ -118,6 +122,7 @@ class Dispatcher:
             return "the knowledge base was replaced", _STOPPING
         except Exception as error:
             log_failure("Cannot answer", error)
+            metrics.slack_unanswered.labels("failed").inc()
             return "failed", _FAILED
 
 

@@ -10,12 +10,12 @@ from typing import Any
 from cachetools import LRUCache
 from slack_bolt import Ack, App
 
-from bot import links
 from bot.chat import buttons
 from bot.chat.messages import ChatMessage
 from bot.slack.connect.client import Installation
 from bot.slack.dispatcher import Dispatcher
 from bot.slack.handlers import Handlers
+from bot.slack.incoming import mentions_in, sent_text, typed_text
 from bot.slack.views.delivery import HomeTab, ReplyTarget
 
 Payload = dict[str, Any]
@@ -25,7 +25,6 @@ _KNOWN_ACTION = re.compile(rf"^({'|'.join(buttons.LABELS)}|{buttons.CHOICE})(?:_
 _SUBTYPES_BY_PEOPLE = (None, "file_share", "thread_broadcast")
 _REMEMBERED_DELIVERIES = 50_000
 _RECENT_MESSAGE_SECONDS = 900
-_MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
 class Listeners:
@@ -70,7 +69,7 @@ class Listeners:
     def _on_shortcut(self, ack: Ack, body: Payload) -> None:
         target = self._click_target(body)
         if target:
-            message = self._read(target, body["message"].get("text"), is_forwarded=True)
+            message = self._read(target, sent_text(body["message"]), is_forwarded=True)
             handle = partial(self._handlers.reply, target, message)
             self._dispatcher.submit("shortcut", target, handle)
         ack()
@@ -134,8 +133,7 @@ class Listeners:
 
     def _read(self, target: ReplyTarget, sent: str | None, **fields: Any) -> ChatMessage:
         """Returns a message as it was typed."""
-        marked = {markup[1] for markup in _MARKUP.finditer(sent or "")}
-        mentions = {each[1:] for each in marked if each.startswith("@")} - {self._bot_user}
+        mentions = mentions_in(sent or "") - {self._bot_user}
         return _message(target, typed_text(sent or "", self._bot_user), mentions=mentions, **fields)
 
     def _needs_answer(self, event: Payload) -> bool:
@@ -154,29 +152,6 @@ class Listeners:
             is_first = key not in self._delivered
             self._delivered[key] = True
         return is_first
-
-
-def typed_text(text: str, bot_user: str) -> str:
-    """Returns the text without markup and without the bot's own mention. Its lines stay."""
-
-    def plain(markup: re.Match[str]) -> str:
-        target, label = markup[1], markup[2]
-        if target == f"@{bot_user}":
-            return ""
-        if target.startswith("@"):
-            return target
-        if target.startswith("#"):
-            return "#" + (label or target[1:])
-        if target.startswith("!"):
-            return "@" + (label or target[1:]).lstrip("@")
-        # Slack links whatever looks like a host, such as setup.py; a review's link is wanted whole.
-        if not label or links.review_in(target):
-            return target
-        return label
-
-    text = _MARKUP.sub(plain, text)
-    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    return re.sub(r"^[,:]\s+", "", text.strip())
 
 
 def _only_acknowledge(ack: Ack) -> None:

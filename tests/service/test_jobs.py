@@ -13,6 +13,7 @@ from bot import Precedent, Settings
 from bot.forges.github import forge as github
 from bot.jobs import drop_folder
 from bot.service import scheduler
+from bot.service.backups import back_up_daily, backup_due
 from bot.service.worker import sync_followed
 from tests.support import database, record, texts, until, write_records
 from tests.support.forges import GitHub, follow, server
@@ -121,3 +122,17 @@ def test_a_worker_has_the_settings_of_serve_and_reads_none_itself():
         Path(".env").write_bytes("PRECEDENT_SEEDS=other".encode("utf-16"))
         until(lambda: jobs.tick() or kb.status().comments == 1)
         assert jobs.failed_jobs() == []
+
+
+def test_a_backup_is_made_once_a_day_and_a_week_of_them_is_kept(kb):
+    assert not backup_due(kb)
+    kb.settings.precedent_backups = folder = Path("backups")
+    folder.mkdir()
+    own = [folder / "precedent-before-the-move.db", folder / "other-2020-01-01.db"]
+    earlier = [folder / f"precedent-2020-01-{day:02}.db" for day in range(1, 10)]
+    for file in own + earlier:
+        file.write_text("kept")
+    today = backup_due(kb)
+    assert back_up_daily(kb) and not backup_due(kb)
+    assert set(folder.iterdir()) == {*own, *earlier[-6:], today}
+    assert Precedent.restore_to("again.db", today).backed_up_at

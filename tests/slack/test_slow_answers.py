@@ -34,7 +34,7 @@ def llm(kb):
 @pytest.fixture
 def slack(llm, monkeypatch):
     monkeypatch.setattr(delivery, "_PATIENCE_SECONDS", 0)
-    with answering(**llm.environment()) as running:
+    with answering(**llm.environment() | {"PRECEDENT_LLM_SECONDS": "60"}) as running:
         yield running
         llm.may_reply.set()
 
@@ -60,6 +60,14 @@ def test_a_thread_has_a_status_until_the_answer(slack, llm):
         ("7.7", False),
     ]
     assert len(slack.posts) == 1
+
+
+def test_where_slack_refuses_a_status_the_asker_gets_a_private_line(slack, llm):
+    slack.faults["assistant.threads.setStatus"] = [404]
+    sign = slack.say("cache", channel="CGENERAL", thread_ts="7.7")
+    assert ("Looking" in sign.text, sign.is_open, sign.body["thread_ts"]) == (True, False, "7.7")
+    llm.may_reply.set()
+    assert answer_after(slack, 1).is_open
 
 
 def test_more_share_and_home_neither_call_the_model_nor_reshuffle(slack, llm):

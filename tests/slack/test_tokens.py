@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -15,18 +14,13 @@ import pytest
 from bot import limits
 from bot.api.server import serving_people
 from bot.knowledge.state import store
-from tests.support import fill, modules_loaded_by, record
+from tests.support import fill, free_port, modules_loaded_by, record
 from tests.support.slack import answering, serving
 
 RULE = "Please always set a deadline on outgoing requests, or a worker can hang forever."
 SECRET = "Please rotate the vault key before each release, never after."
 LINE = "    response = session.get(invoice_url, headers=billing_headers, stream=True)"
 DIFF = f"--- a/pay.py\n+++ b/pay.py\n@@ -7,1 +7,1 @@\n-{LINE}\n+    response = fetch(url)\n"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 @pytest.fixture

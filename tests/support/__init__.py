@@ -4,6 +4,7 @@ import importlib
 import itertools
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -88,3 +89,8 @@ def modules_loaded_by(*arguments):
     run = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
     lines = run.stderr.splitlines()
     return {line.split("'")[1] for line in lines if line.startswith("import '")}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]

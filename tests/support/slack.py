@@ -119,6 +119,7 @@ class Slack:
         self.refuses_sockets = False
         self.calls = []
         self.statuses = []
+        self.validated, self.refused_types = [], set()
         self.posts, self.acks, self.faults = [], set(), {}
         self.members = {"CSECRET": ["UMIA"], "CAUDIT": ["UIDA"]}
         self.scopes = None
@@ -223,6 +224,12 @@ class Slack:
                 return {"channel": _channel(channel) | {"num_members": size}}
             case "conversations.members":
                 return _page("members", self.members.get(channel, ["UBOT", "UMIA"]), body)
+            case "blocks.validate":
+                self.validated.append(json.loads(body.get("blocks") or body["view"]))
+                types = {node.get("type") for node in nodes(self.validated[-1])}
+                fault = {"pointer": "/0/type", "message": "unsupported type"}
+                refusal = {"ok": False, "error": "invalid_blocks", "errors": [fault]}
+                return refusal if types & self.refused_types else {}
             case "assistant.threads.setStatus":
                 self.statuses.append((body["thread_ts"], body.get("status", "")))
                 return {}

@@ -38,6 +38,9 @@ class HttpTransport:
             return http_server.reply_unavailable(start)
         if request["PATH_INFO"] in http_server.HEALTH_PATHS:
             return http_server.reply_health(start, self._check_health)
+        is_health_port = self._settings.precedent_health_port == self._settings.port
+        if is_health_port and request["PATH_INFO"] == http_server.METRICS_PATH:
+            return http_server.reply_metrics(request, start)
 
         def start_and_watch(status: str, *rest: Any) -> Callable[[bytes], object]:
             if status.startswith("401") and "HTTP_X_SLACK_SIGNATURE" in request:

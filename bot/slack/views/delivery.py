@@ -58,7 +58,7 @@ class ReplyTarget:
 
     def send(self, post: Post, *, openly: bool = False) -> None:
         """Sends to the asker alone, or openly to the conversation. Raises UndeliveredError."""
-        body = _body(post)
+        body = body_of(post)
         if self.placeholder:
             self._replace(self.placeholder, body)
             return
@@ -82,7 +82,7 @@ class ReplyTarget:
         """Sends to the asker alone, and leaves nothing in the history even of a direct message."""
         if self.is_direct and not self.response_url:
             thread = {"thread_ts": self.thread} if self.thread else {}
-            self._post(_body(post) | thread, is_ephemeral=True)
+            self._post(body_of(post) | thread, is_ephemeral=True)
         else:
             self.send(post)
 
@@ -108,7 +108,7 @@ class ReplyTarget:
             if self.response_url or self.thread or not self.is_direct:
                 self.send_fleeting(sign)
             else:  # Only here can the answer replace it.
-                reply = self.client.chat_postMessage(channel=self.channel, **_body(sign))
+                reply = self.client.chat_postMessage(channel=self.channel, **body_of(sign))
                 self.placeholder = reply["ts"]
         except (UndeliveredError, *FAILURES) as error:
             cause = error if isinstance(error, UndeliveredError) else cause_of(error)
@@ -117,7 +117,7 @@ class ReplyTarget:
     def _set_status(self, status: str) -> bool:
         """Tells whether Slack took the thread's status."""
         try:
-            # Its successor, agents.sessions.setStatus, is only for apps declared as agents.
+            # It is deprecated, but its successor is only for apps that are declared as agents.
             self.client.assistant_threads_setStatus(
                 channel_id=self.channel, thread_ts=self.thread or "", status=status
             )
@@ -163,14 +163,19 @@ class HomeTab:
 
     def send(self, post: Post) -> None:
         """Replaces what the tab shows. Raises UndeliveredError."""
-        view = {"type": "home", "blocks": _spell_out_mail_links(post.blocks)}
         try:
-            self.client.views_publish(user_id=self.user, view=view)
+            self.client.views_publish(user_id=self.user, view=view_of(post))
         except FAILURES as error:
             raise _undelivered(error) from None
 
 
-def _body(post: Post) -> dict[str, Any]:
+def view_of(post: Post) -> dict[str, Any]:
+    """Returns a post as App Home's view."""
+    return {"type": "home", "blocks": _spell_out_mail_links(post.blocks)}
+
+
+def body_of(post: Post) -> dict[str, Any]:
+    """Returns a post as the fields of a message."""
     return {
         "text": post.notification,
         "blocks": _spell_out_mail_links(post.blocks),

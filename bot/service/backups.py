@@ -1,0 +1,34 @@
+"""Makes the daily backup of `serve`, and keeps the last week's."""
+
+import glob
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bot.precedent import Precedent
+
+_KEPT = 7
+
+
+def backup_due(precedent: Precedent) -> Path | None:
+    """Returns the file for today's backup, unless it exists or no folder is set."""
+    folder = precedent.settings.precedent_backups
+    file = folder and folder / f"{precedent.path.stem}-{datetime.now(UTC).date()}.db"
+    return file if file and not file.exists() else None
+
+
+def daily_backups(precedent: Precedent) -> list[Path]:
+    """Returns the daily backups, the oldest first."""
+    folder = precedent.settings.precedent_backups
+    day = "dddd-dd-dd".replace("d", "[0-9]")
+    return sorted(folder.glob(f"{glob.escape(precedent.path.stem)}-{day}.db")) if folder else []
+
+
+def back_up_daily(precedent: Precedent) -> bool:
+    """Makes today's backup if it is due, and only then deletes the oldest."""
+    file = backup_due(precedent)
+    if file:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        precedent.backup(file)
+        for old in [each for each in daily_backups(precedent) if each != file][: 1 - _KEPT]:
+            old.unlink()
+    return True
