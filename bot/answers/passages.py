@@ -1,8 +1,8 @@
-"""Selects the part of a comment to show. The result is always raw slices of the body."""
+"""Selects the part of a comment to show. The result is always slices of the author's Markdown."""
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from bot.answers.query.terms import Query
 from bot.ml.embedder import Embedder
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
+from bot.text.markup import LineKind
+from bot.text.scripts import is_unspaced
 from bot.text.segments import Segment, plain, split_segments, split_sentences
 from bot.text.terms import TOKEN, terms
 
@@ -17,6 +19,7 @@ USUAL_SIZE, LONGEST = 360, 600
 _MOST_PIECES_READ, _MOST_PIECES_COMPARED = 400, 200
 _EMBEDDED_CHARACTERS = 300
 _JOINT_SIZE = 3
+_LONGEST_RUN = 60
 _BIGRAM_WEIGHT = 0.5
 _CODE_WEIGHT = 0.4
 _ADVICE_BONUS = 0.05
@@ -28,21 +31,24 @@ _WORTH_ADDING = 0.2  # The coverage that a further sentence must add.
 
 @dataclass
 class _Piece:
-    """A sentence or a block of code, and where it stands in the body."""
+    """A sentence, a table or a block of code, and where it stands in the comment."""
 
     start: int
     end: int
     text: str
-    is_prose: bool
+    kind: LineKind
+
+    @property
+    def is_prose(self) -> bool:
+        return self.kind in ("prose", "table")
 
 
 def select_passage(
     body: str, query: Query | None = None, embedder: Embedder | None = None, size: int = USUAL_SIZE
 ) -> str:
     """Returns about `size` characters of a body; more only for sentences on the subject."""
-    pieces = [
-        each for each in _near_subject(_split(split_segments(body)), query) if _has_words(each)
-    ]
+    segments = split_segments(body)
+    pieces = list(filter(_has_words, _near_subject(_split(segments), query)))
     if query:
         pieces = _without_opening_thanks(pieces, query)
     if not pieces:
@@ -52,30 +58,35 @@ def select_passage(
     if sum(len(piece.text) for piece in pieces) > size:
         best = _best_piece(pieces, query, embedder)
     if len(pieces[best].text) > longest:
+        if pieces[best].kind == "table":
+            return _best_rows(pieces[best].text, query, size)
         return _shorten(pieces[best].text, query, size)
     chosen = {best}
     if query:
         _add_for_coverage(chosen, pieces, query, longest)
     for outwards in (range(best + 1, len(pieces)), range(best - 1, -1, -1)):
         _add_neighbours(chosen, pieces, outwards, size, longest)
-    return _join(body, [pieces[number] for number in sorted(chosen)])
+    whole = "".join(segment.gap + segment.text for segment in segments)
+    return _join(whole, [pieces[number] for number in sorted(chosen)])
 
 
 def _split(segments: list[Segment]) -> list[_Piece]:
-    pieces = []
+    pieces, end = [], 0
     for segment in segments:
-        if segment.kind in ("code", "suggestion"):
-            pieces.append(_Piece(segment.start, segment.end, segment.text, is_prose=False))
+        start = end + len(segment.gap)
+        end = start + len(segment.text)
+        if segment.kind in ("code", "suggestion", "table"):
+            pieces.append(_Piece(start, end, segment.text, segment.kind))
         elif segment.kind == "prose":
-            pieces += _sentences(segment)
+            pieces += _sentences(segment, start)
     return pieces
 
 
-def _sentences(segment: Segment) -> list[_Piece]:
-    sentences, start = [], segment.start
+def _sentences(segment: Segment, start: int) -> list[_Piece]:
+    sentences = []
     for text in split_sentences(segment.text, only_if_sure=True):
         at = start + len(text) - len(text.lstrip())
-        sentences.append(_Piece(at, at + len(text.strip()), text.strip(), is_prose=True))
+        sentences.append(_Piece(at, at + len(text.strip()), text.strip(), "prose"))
         start += len(text)
     return sentences
 
@@ -172,20 +183,43 @@ def _shorten(text: str, query: Query | None, size: int) -> str:
     return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
 
 
+def _best_rows(table: str, query: Query | None, size: int) -> str:
+    """Returns a table's head, and the rows that have most of the query. "…" marks each cut."""
+    lines = table.splitlines()
+    head, rows = "\n".join(lines[:2]), lines[2:]
+    numbers = list(range(len(rows)))
+    if query:
+        numbers.sort(key=lambda number: -query.coverage(terms(plain(rows[number]))))
+    if not rows or len(head) + len(rows[numbers[0]]) > LONGEST:
+        return _shorten(table, query, size)
+    kept, room = {numbers[0]}, size - len(head) - len(rows[numbers[0]])
+    for number in numbers[1:]:
+        room -= len(rows[number])
+        if room < 0:
+            break
+        kept.add(number)
+    shown = [row if number in kept else "| … |" for number, row in enumerate(rows)]
+    return "\n".join([head, *(row for row, _ in groupby(shown))])
+
+
 def _first_match(text: str, query: Query) -> int:
     if text.startswith(("```", "~~~")):
         return 0  # Without its fence, code would be read as prose.
-    wanted = {run.split()[0] for run in query.highlights()}
+    runs = query.highlights()
+    wanted = {run.split()[0] for run in runs}
     for token in TOKEN.finditer(text):
         if wanted.intersection(terms(token[0]).split()):
-            return token.start()
+            # One character of an unspaced script is only the start of a word.
+            onwards = terms(text[token.start() : token.start() + _LONGEST_RUN])
+            if not is_unspaced(token[0]) or onwards.startswith(tuple(runs)):
+                return token.start()
     return 0
 
 
-def _join(body: str, pieces: list[_Piece]) -> str:
+def _join(whole: str, pieces: list[_Piece]) -> str:
     text = pieces[0].text
     for before, piece in pairwise(pieces):
-        gap = body[before.end : piece.start]
+        gap = whole[before.end : piece.start]
         if gap.strip() or len(gap) > 6:
             # The white space at each edge stays, so that a fence still has a line of its own.
             head, tail = gap[:4], gap[-4:]

@@ -21,6 +21,7 @@ SURE_NOISE = 0.8
 LIKELY_NOISE = 0.5
 
 _MAX_NOISE_TOKENS = 20
+_VERDICTS_KEPT = 4096
 
 UNKNOWN = "<unknown>"
 # Tokens that stand for something that the model cannot read.
@@ -78,6 +79,8 @@ class KindModel:
 
     def __init__(self, weights: dict[str, tuple[float, ...]]) -> None:
         self.weights = weights
+        # "Done" and "LGTM, thanks" come by the thousand.
+        self._is_all_noise = functools.lru_cache(_VERDICTS_KEPT)(self._judge_noise)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -116,7 +119,10 @@ class KindModel:
         if len(tokens) > _MAX_NOISE_TOKENS or not OPAQUE.isdisjoint(tokens):
             return False
         # What looks like a mention may be an annotation such as @Override, so it proves nothing.
-        tokens = [token for token in tokens if token != "<mention>"]
+        return self._is_all_noise(*(token for token in tokens if token != "<mention>"))
+
+    def _judge_noise(self, *words: str) -> bool:
+        tokens = list(words)
         # Circumstances are left out: advice is no less advice in its author's own review.
         if self._predict_from_words(tokens).noise < SURE_NOISE:
             return False
@@ -164,7 +170,7 @@ def tokenize(segments: Sequence[Segment]) -> list[str]:
     tokens: list[str] = []
     room = _MAX_CHARACTERS
     for segment in segments[:_MAX_SEGMENTS]:
-        if segment.kind == "prose":
+        if segment.kind in ("prose", "table"):
             text = segment.text[:room]
             room -= len(text)
             tokens += tokenize_prose(text)

@@ -1,21 +1,15 @@
 """Splits a comment into prose, code, quotations and pasted output, and prose into sentences."""
 
 import re
-from itertools import accumulate, groupby, pairwise
-from typing import Literal, NamedTuple
-
-from markdown_it import MarkdownIt
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from bot.redaction import MASK
-from bot.text import mail_history
+from bot.text import mail_history, tool_marks
+from bot.text.markup import LineKind, Lines, is_one_paragraph
+from bot.text.scripts import COMMAS, FULL_STOPS, UNSPACED
+from bot.text.terms import words_of
 
-SegmentKind = Literal["prose", "code", "suggestion", "quote", "pasted", "blank"]
-
-# HTML blocks are off: `<T>` or `<!channel>` at the start of a line is somebody's text.
-_blocks = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_MAY_HAVE_BLOCKS = re.compile(r"^(?:[ \t]|[>\[])|```|~~~|\||---|\*\*\*|___|\r(?!\n)", re.MULTILINE)
-_FOLDED_AWAY = re.compile(r"\s*(?:<(details|pre|table)\b|(<!--)|(-----BEGIN PGP SIGNATURE))", re.I)
 _LOG_LINE = re.compile(
     r"\s*(?:\S+:\d+(?::\d+)?: |\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\[?\d\d:\d\d:\d\d|#\d+ +0x|==\d+=="
     r"|\[ *\d+\.\d+\]|at [\w.$]+\(|File \".*\", line \d|Traceback \(|make(?:\[\d+\])?: |\$ \w"
@@ -23,20 +17,33 @@ _LOG_LINE = re.compile(
 )
 _LOG_LEVEL = re.compile(r"\s*\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|PASS)\b[\]: ]")
 _NOT_WORDS = re.compile(
-    r"!\[[^\[\]\n]*\]\([^()\n]*\)|\]\([^()\s]*\)|https?://\S+"
+    r"(?=[!\]h<*#\- \t])(?:!\[[^\[\]\n]*\]\([^()\n]*\)|\]\([^()\s]*\)"
+    rf"|https?://[^\s{UNSPACED}{FULL_STOPS}{COMMAS}]+"
     r"|</?(?:img|a|br|p|b|i|em|strong|sub|sup|kbd|code|summary|div|span|h\d|ul|li)\b[^<>]*>"
-    r"|^[ \t]*(?:[*#]+|-)[ \t]",
+    r"|<!--[^<>]*-->"
+    r"|^[ \t]*(?:[*#]+|-)[ \t])",
     re.MULTILINE,
 )
+# A part of an address that names a ticket, an advisory or a rule: PAY-4821, a CVE, or E501.
+_KEY = re.compile(
+    r"(?:(?<=[/=])(?:[A-Z][A-Z\d]+(?:-\d+)+|[A-Z]{1,4}\d{3,7}|(?i:cve(?:-\d+){2}|ghsa(?:-\w{4}){3}))"
+    r"|(?:(?<=/issues/)|(?<=/tickets/)|(?<=/ticket/)|(?<=[?&]id=))\d{3,})(?![\w%+=-])"
+)
+_TABLE_RULE = re.compile(r"^[ \t|:-]+(?:\r?\n|\Z)", re.MULTILINE)
+_CODE_OR_LINK = re.compile(r"`[^`\n]+`|\S*://\S+|<[^<>]+>")
+_SIGN_OF_OUTPUT = re.compile(r"[\d/\\=_:\[\]{}<>|#$@]|  ")
+_MOST_SIGNS_IN_PROSE = 0.05
+_FEWEST_WORDS = 5  # Of prose that does not end as a sentence does.
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3})(\w[^*\n]{0,300}?(?<=\S))\1(?![\w*])")
 # What ends no sentence comes first, and is passed over.
 _ENDS = re.compile(
-    r"""
-    (?=[`\[.?!…\n\dEeIiVvCc]) (?:                               # For speed.
+    rf"""
+    (?=[`\[.?!…\n\dEeIiVvCc{FULL_STOPS}]) (?:                   # For speed.
       ```.*?(?:```|\Z) | `[^`\n]*` | \[[^\[\]\n]*\]\(           # Code, and a link's text.
     | \b(?i:e\.g|i\.e|etc|vs|cf)\. | ^\d\.                      # An abbreviation, a list's number.
     | (?<!\S)\?(?:\?|(?=[ ]+[a-z\d]))                           # The operators ? and ??.
-    | (?P<sure> [.?!][)"'*]*\s++(?=[^a-z]) | \n(?=[ \t]*(?:[-*+]|\d+\.)[ ]) )
+    | (?P<sure> [.?!][)"'*]*\s++(?=[^a-z]) | \n(?=[ \t]*(?:[-*+]|\d+\.)[ ])
+              | [{FULL_STOPS}]+(?![{FULL_STOPS}」』）])\s* )
     | (?P<likely> [.?!…]\s+ )
     )
     """,
@@ -45,67 +52,58 @@ _ENDS = re.compile(
 
 
 class Segment(NamedTuple):
-    """Consecutive lines of one kind, and where they stand in the body."""
+    """Consecutive lines of one kind, without the markup that wraps them."""
 
-    kind: SegmentKind
-    start: int
+    kind: LineKind
+    start: int  # In the body.
     end: int
     text: str
+    gap: str = ""  # The white space before it.
 
 
 def split_segments(body: str) -> list[Segment]:
-    """Splits a comment into runs of prose, code, suggestion, quotation and pasted text."""
-    may_have_blocks = _MAY_HAVE_BLOCKS.search(body)
+    """Splits a comment into runs of prose, table, code, suggestion, quotation and pasted text."""
     may_be_mailed = mail_history.may_be_mailed(body)
-    if not (may_have_blocks or may_be_mailed) and _is_one_line_of_prose(body):
+    if not may_be_mailed and _is_one_line_of_prose(body):
         text = body.rstrip()
         return [Segment("prose", 0, len(text), text)]
-    lines = _LINE.findall(body)
-    kinds = _prose_or_blank(lines)
-    lazily_quoted = []
-    if may_have_blocks:
-        lazily_quoted = _label_blocks(body, lines, kinds)
-    history: set[int] = set()
-    if may_be_mailed:
-        history = _label_mail_history(lines, kinds)
+    lines = Lines(body)
+    kinds = lines.kinds
+    history = _label_mail_history(lines) if may_be_mailed else set()
     if "prose" not in kinds:
         # Markdown joins a reply to the quotation right above it. Its writer meant it as a reply.
-        for number in set(lazily_quoted) - history:
+        for number in set(lines.lazily_quoted) - history:
             kinds[number] = "prose"
-    _label_pasted(lines, kinds)
-    starts = [0, *accumulate(map(len, lines))]
-    found = []
-    for kind, run in groupby(range(len(lines)), kinds.__getitem__):
-        numbers = list(run)
-        start = starts[numbers[0]]
-        text = body[start : starts[numbers[-1] + 1]].rstrip()
-        if kind != "blank":
-            found.append(Segment(kind, start, start + len(text), text))
-    return found
+    _label_logs(lines)
+    if lines.elements:
+        _label_details(lines)
+    if "://" in body:
+        _label_frames(lines)
+    return _segments(body, lines)
 
 
 def has_mail_history(body: str) -> bool:
     """Tells whether a mail program added to a comment: an attribution, history or a footer."""
-    if not mail_history.may_be_mailed(body):
-        return False
-    lines = _LINE.findall(body)
-    kinds = _prose_or_blank(lines)
-    _label_blocks(body, lines, kinds)
-    return bool(_label_mail_history(lines, kinds))
+    return mail_history.may_be_mailed(body) and bool(_label_mail_history(Lines(body)))
 
 
 def plain(markdown: str) -> str:
-    """Returns prose without addresses, images and emphasis."""
-    text = _NOT_WORDS.sub(" ", markdown)
+    """Returns prose without images and emphasis. Of an address, only the keys in it are left."""
+    text = _NOT_WORDS.sub(_keys_in_place, markdown)
     if "*" in text:
         text = _EMPHASIS.sub(r"\2", text)
     return text.replace("`", "").strip()
 
 
+def link_keys(address: str) -> list[str]:
+    """Returns the tickets, advisories and rules that an address names."""
+    return list(dict.fromkeys(_KEY.findall(address)))
+
+
 def prose_of(parts: list[Segment]) -> str:
     """Returns what the author says, without masks. For a bare suggestion, that is its code."""
-    prose = "\n\n".join(plain(part.text) for part in parts if part.kind == "prose")
-    prose = prose.replace(MASK, "").strip()
+    texts = [_as_prose(part) for part in parts if part.kind in ("prose", "table")]
+    prose = "\n\n".join(map(plain, texts)).replace(MASK, "").strip()
     if prose:
         return prose
     return "\n\n".join(unfenced(part.text) for part in parts if part.kind == "suggestion")
@@ -116,97 +114,110 @@ def unfenced(code: str) -> str:
     return re.sub(r"^[ \t]*(?:```|~~~).*\n?", "", code, flags=re.MULTILINE).strip()
 
 
+def _keys_in_place(markup: re.Match[str]) -> str:
+    if "://" not in markup[0] or markup[0].startswith(("!", "<img")):
+        return " "
+    keys = link_keys(markup[0])
+    unsaid = [key for key in keys if not markup.string.endswith(key, 0, markup.start())]
+    return " ".join(["", *unsaid, ""])
+
+
+def _as_prose(part: Segment) -> str:
+    """Returns a segment's text. Each row of a table becomes a paragraph."""
+    if part.kind != "table":
+        return part.text
+    rows = _TABLE_RULE.sub("", part.text).splitlines()
+    return "\n\n".join(row.replace("|", " ") for row in rows)
+
+
 def _is_one_line_of_prose(body: str) -> bool:
     """Recognises most comments, which are then spared the labelling of lines."""
     if "\n" in body or not body.strip():
         return False
-    return not (_FOLDED_AWAY.match(body) or _LOG_LINE.match(body))
+    return is_one_paragraph(body) and not _LOG_LINE.match(body)
 
 
-def _prose_or_blank(lines: list[str]) -> list[SegmentKind]:
-    return ["prose" if line.strip() else "blank" for line in lines]
+def _segments(body: str, lines: Lines) -> list[Segment]:
+    found, gap, first = [], "", 0
+    for kind, run in groupby(lines.kinds):
+        end = first + len(list(run))
+        whole = "".join(lines.texts[first:end])
+        text = "" if kind == "blank" else whole.rstrip()
+        if text:
+            start = lines.starts[first]
+            written = body[start : lines.starts[end]].rstrip()
+            found.append(Segment(kind, start, start + len(written), text, gap))
+            gap = ""
+        gap += whole[len(text) :]
+        first = end
+    return found
 
 
-def _label_blocks(body: str, lines: list[str], kinds: list[SegmentKind]) -> list[int]:
-    """Labels quotations, code and tables. Returns the quoted lines that have no `>`."""
-    lazily_quoted = []
-    for token in _blocks.parse(body):
-        first, end = token.map or (0, 0)
-        numbers = range(first, min(end, len(lines)))
-        kind: SegmentKind
-        if token.type == "blockquote_open" and numbers and kinds[first] != "quote":
-            kind = "quote"
-            for number in numbers:
-                if kinds[number] == "prose" and ">" not in lines[number][:8]:
-                    lazily_quoted.append(number)
-        elif token.type in ("fence", "code_block"):
-            kind = "suggestion" if token.info.startswith("suggestion") else "code"
-        elif token.type in ("table_open", "hr"):
-            kind = "pasted"
-        else:
-            continue
-        for number in numbers:
-            if kinds[number] != "quote":
-                kinds[number] = kind
-    return lazily_quoted
-
-
-def _label_mail_history(lines: list[str], kinds: list[SegmentKind]) -> set[int]:
+def _label_mail_history(lines: Lines) -> set[int]:
     """Labels as quoted what a mail program added, and returns the numbers of those lines."""
-    code = {number for number, kind in enumerate(kinds) if kind in ("code", "suggestion")}
-    for first, end in _folded_ranges(lines, kinds):
-        code.update(range(first, end))
-    history = mail_history.history_lines(lines, code)
+    code = {number for number, kind in enumerate(lines.kinds) if kind in ("code", "suggestion")}
+    within = {number for element in lines.elements for number in element.lines}
+    history = mail_history.history_lines(lines.texts, code | within)
+    for tag, folded in lines.elements:
+        if tag == "details":  # A mail that is folded away ends with its element.
+            texts = lines.texts[folded.start : folded.stop]
+            own_code = {number - folded.start for number in folded if number in code}
+            history.update(folded[n] for n in mail_history.history_lines(texts, own_code))
     for number in history:
-        if lines[number].strip():
-            kinds[number] = "quote"
-        else:
-            kinds[number] = "blank"
+        lines.kinds[number] = "quote" if lines.texts[number].strip() else "blank"
     return history
 
 
-def _label_pasted(lines: list[str], kinds: list[SegmentKind]) -> None:
-    """Labels HTML blocks, PGP signatures and lines of logs."""
-    for first, end in _folded_ranges(lines, kinds):
-        kinds[first:end] = ["pasted"] * (end - first)
-    prose = [number for number, kind in enumerate(kinds) if kind == "prose"]
-    logs = {number for number in prose if _LOG_LINE.match(lines[number])}
-    levels = {number for number in prose if _LOG_LEVEL.match(lines[number])}
+def _label_logs(lines: Lines) -> None:
+    prose = [number for number, kind in enumerate(lines.kinds) if kind == "prose"]
+    logs = {number for number in prose if _LOG_LINE.match(lines.texts[number])}
+    levels = {number for number in prose if _LOG_LEVEL.match(lines.texts[number])}
     # People open a sentence with WARNING too, so such a line is a log only beside another.
     alike = logs | levels
     logs.update(number for number in levels if number - 1 in alike or number + 1 in alike)
     for number in logs:
-        kinds[number] = "pasted"
+        lines.kinds[number] = "pasted"
 
 
-def _folded_ranges(lines: list[str], kinds: list[SegmentKind]) -> list[tuple[int, int]]:
-    """Returns where each HTML block, HTML comment and PGP signature begins and ends."""
-    ranges = []
-    first, closer = 0, ""
-    for number, line in enumerate(lines):
-        if not closer and kinds[number] == "prose":
-            first, closer = number, _closer_of(line)
-        if closer and closer in line.lower():
-            ranges.append((first, number + 1))
-            closer = ""
-    if closer:
-        ranges.append((first, len(lines)))
-    return ranges
+def _label_details(lines: Lines) -> None:
+    """Labels as pasted what is folded away and is no prose, and the summary that only names it."""
+    kinds = lines.kinds
+    summaries = {n for tag, within in lines.elements if tag == "summary" for n in within}
+    for within in [element.lines for element in lines.elements if element.tag == "details"]:
+        inside = [number for number in within if number not in summaries]
+        for _, run in groupby(inside, lambda number: kinds[number] == "blank"):
+            numbers = [number for number in run if kinds[number] in ("prose", "code", "pasted")]
+            text = "".join(lines.texts[number] for number in numbers if kinds[number] != "code")
+            is_output = not _reads_as_prose(text)
+            for number in numbers:
+                if is_output or kinds[number] == "code":
+                    kinds[number] = "pasted"
+        if not any(kinds[number] in ("prose", "table") for number in inside):
+            for number in summaries.intersection(within):
+                if kinds[number] == "prose" and not _is_sentence(lines.texts[number]):
+                    kinds[number] = "pasted"
 
 
-def _closer_of(line: str) -> str:
-    """Returns the text that ends the block which a line opens, or "" if it opens none."""
-    opening = _FOLDED_AWAY.match(line)
-    if not opening:
-        return ""
-    tag, is_comment, _ = opening.groups()
-    if tag:
-        return f"</{tag.lower()}>"
-    if not is_comment:
-        return "-----end pgp"
-    if line.partition("-->")[2].strip():
-        return ""
-    return "-->"
+def _reads_as_prose(paragraph: str) -> bool:
+    """Tells sentences from a program's output that was pasted without a fence."""
+    text = _CODE_OR_LINK.sub("", paragraph).strip()
+    signs = len(_SIGN_OF_OUTPUT.findall(text))
+    if _is_sentence(text):
+        return signs <= 2 * _MOST_SIGNS_IN_PROSE * len(text)
+    return signs <= _MOST_SIGNS_IN_PROSE * len(text) and len(words_of(text)) >= _FEWEST_WORDS
+
+
+def _is_sentence(markdown: str) -> bool:
+    text = plain(markdown)
+    return text.endswith((*".?!", *FULL_STOPS)) and not text.endswith("...")
+
+
+def _label_frames(lines: Lines) -> None:
+    """Labels as pasted the lines that a tool has set around a person's words."""
+    prose = [number for number, kind in enumerate(lines.kinds) if kind == "prose"]
+    frames = [number for number in prose if tool_marks.is_frame(lines.texts[number])]
+    for number in frames if len(frames) < len(prose) else ():
+        lines.kinds[number] = "pasted"
 
 
 def split_sentences(text: str, *, only_if_sure: bool = False) -> list[str]:

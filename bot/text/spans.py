@@ -16,11 +16,15 @@ from markdown_it.token import Token
 
 from bot import links
 from bot.redaction import MASK
+from bot.text.scripts import COMMAS, FULL_STOPS, UNSPACED, is_unspaced
+from bot.text.segments import link_keys
 from bot.text.terms import TOKEN, token_terms
 from bot.text.word_lists import STOP_TERMS
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_URL = re.compile(r"(https?://[^\s<>`\"…]*[^\s<>`\".,;:!?)\]'…])")
+# Where a script has no spaces, the sentence goes on right after an address.
+_IN_URL = rf"(?!(?<=[A-Za-z0-9])[{UNSPACED}])[^\s<>`\"…{FULL_STOPS}{COMMAS}]"
+_URL = re.compile(rf"(https?://(?:{_IN_URL})+(?<![.,;:!?)\]']))")
 _TAG = re.compile(r"<(/?)([a-z]\w*)(\s[^>]*=[^>]*)?\s*/?>", re.IGNORECASE)
 _LAYOUT_TAGS = frozenset(
     ["br", "details", "hr", "img", "summary", "table", "td", "th", "tr", "div"]
@@ -54,9 +58,8 @@ def _read_mask(state: StateInline, silent: bool) -> bool:
     return True
 
 
-_markdown = (
-    _Markdown("commonmark").disable(["html_block", "reference", "lheading"]).enable("strikethrough")
-)
+_markdown = _Markdown("commonmark").disable(["html_block", "reference", "lheading"])
+_markdown.enable(["strikethrough", "table"])
 _markdown.inline.ruler.before("link", "mask", _read_mask)
 
 
@@ -89,6 +92,7 @@ def blocks_of(markdown: str, highlights: Collection[str] = ()) -> list[Block]:
     """Parses Markdown into prose and code, and highlights the words with the given terms."""
     blocks: list[Block] = []
     bullet = ""
+    cells: list[list[Span]] | None = None  # Of the table's row that is being read.
 
     def add_line(spans: list[Span]) -> None:
         if any(span.text.strip() for span in spans):
@@ -100,6 +104,13 @@ def blocks_of(markdown: str, highlights: Collection[str] = ()) -> list[Block]:
     for token in _markdown.parse(_MASKED_LINES.sub(r"\1", printable(markdown))):
         if token.type == "list_item_open":
             bullet = _bullet(token)
+        elif token.type == "tr_open":
+            cells = []
+        elif token.type == "inline" and cells is not None:
+            cells.append(list(_highlight(list(_inline(token)), highlights)))
+        elif token.type == "tr_close":
+            add_line(_row(cells or []))
+            cells = None
         elif token.type == "inline":
             add_line([Span(bullet), *_highlight(list(_inline(token)), highlights)])
             bullet = ""
@@ -121,6 +132,13 @@ def _bullet(item: Token) -> str:
     if item.markup == "+":
         return "+ "  # It may be a line of a diff.
     return "• "
+
+
+def _row(cells: list[list[Span]]) -> list[Span]:
+    """Returns a table's row as a line. An empty cell keeps its place, unless only such follow."""
+    while cells and not cells[-1]:
+        cells.pop()
+    return [span for cell in cells for span in (Span(" | "), *cell)][1:]
 
 
 def one_line(markdown: str, highlights: Collection[str] = ()) -> list[Span]:
@@ -194,7 +212,9 @@ def _is_code_not_emphasis(tokens: list[Token], opening: int) -> bool:
     closing = next((n for n in range(opening, len(tokens)) if tokens[n].type == closer), opening)
     before = tokens[opening - 1].content[-1:] if opening else ""
     after = tokens[closing + 1].content[:1] if closing + 1 < len(tokens) else ""
-    return before.isalnum() or after.isalnum() or before == "/" or after == "/"
+    return any(
+        each == "/" or (each.isalnum() and not is_unspaced(each)) for each in (before, after)
+    )
 
 
 def _shown_html(tag: str, paragraph: str) -> str:
@@ -228,9 +248,10 @@ def _highlight(spans: list[Span], highlights: Collection[str]) -> Iterator[Span]
     """Splits the spans so that the words which match stand alone."""
     for span in spans:
         matched: set[int] = set()
-        if highlights and not span.url:
-            matched = _matched_positions(span.text, highlights)
-        if span.is_code:  # In pieces it would be drawn as several boxes.
+        if highlights:
+            text = " ".join(link_keys(span.url)) if span.url else span.text
+            matched = _matched_positions(text, highlights)
+        if span.is_code or span.url:  # In pieces it would be drawn as several boxes or links.
             yield replace(span, is_highlighted=bool(matched))
             continue
         start = 0

@@ -2,6 +2,7 @@
 
 `SmallVector`, `small_vector` and "small vectors" all become `small vector`. Operators are terms
 too, so `++i` and `auto *` mean themselves. The term "." or "," ends a sentence or clause.
+In a script without spaces each character is a term, so that a word of it is a run of terms.
 """
 
 import re
@@ -12,14 +13,13 @@ from functools import cached_property, lru_cache
 import Stemmer
 
 from bot.redaction import MASK
+from bot.text.scripts import COMMAS, FULL_STOPS, MARKS, UNSPACED, folded, without_accents
 
 BREAKS = frozenset(".,")
 
-TOKEN = re.compile(
-    r"""
-    [^\W_]+(?:['’][^\W_]+)?                                    # A word.
-    | (?![ ]) (?:                                              # For speed: no sign is a space.
-      (?<![^\s("'`])\.[^\W\d_]+                                # ".NET" and ".gitignore".
+_SIGN = r"""
+    (?![ ]) (?:                                                # For speed: no sign is a space.
+      (?<![^\s("'`])\.[A-Za-z]+                                # ".NET" and ".gitignore".
     | \+\+ | (?<=\w)\+(?=\w) | (?<![\w-])--(?=[^\W\d]) | (?<=\w)--(?![\w-])
     | [=!]==? | -> | => | <- | := | << | >> | && | \|\| | [*&]
     | (?<![\w?!])\?\?(?!\?) | (?<=[^\s?])\?\?(?=\w) | \?\.(?![\s.]) | (?<![:/])//(?!/)
@@ -27,17 +27,26 @@ TOKEN = re.compile(
     | (?<![\w@])@(?=[^\W\d])                                   # "@Override".
     | [.?!,;:](?=\s) | \n\n                                    # The end of a clause.
     )
-    """,
+"""
+_LETTER = rf"[^\W_{UNSPACED}]"
+_SPACED_WORD = rf"{_LETTER}+(?:[{MARKS}]+{_LETTER}*)*"
+_CHARACTER = rf"[{UNSPACED}][{MARKS}]*"
+TOKEN = re.compile(
+    rf"{_SPACED_WORD}(?:['’]{_LETTER}+)? | {_SIGN} | {_CHARACTER} | [{FULL_STOPS}{COMMAS}]",
     re.VERBOSE,
 )
+# Most texts are ASCII, in which these find the same much sooner.
+_ASCII_TOKEN = re.compile(rf"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)? | {_SIGN}", re.VERBOSE | re.ASCII)
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\Z")
-_UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
-_PUNCTUATION = dict.fromkeys([".", "?", "!", "\n\n"], ".") | dict.fromkeys(",;:", ",")
+_PUNCTUATION = dict.fromkeys([*".?!", *FULL_STOPS, "\n\n"], ".") | dict.fromkeys(
+    ",;:" + COMMAS, ","
+)
 # The word index keeps only the characters +-<>=!&|#* in a term, so other signs are coded in those.
 AT_SIGN, LEADING_DOT = "#*", "#-"
 _SIGNS = {"@": AT_SIGN, ":=": "#=", "??": "#!!", "?.": "#!", "//": "#||"}
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(f"{_SPACED_WORD}|(?:{_CHARACTER}){{1,2}}")
 _LONGEST_WORD = 80
 
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -90,8 +99,9 @@ def identifier_parts(word: str) -> list[str]:
 
 
 def words_of(prose: str) -> list[str]:
-    """Returns a text's words, in lower case and unstemmed."""
-    return _WORD.findall(prose.replace("'", "").replace("’", "").casefold())
+    """Returns a text's words, folded and unstemmed. Two unspaced characters count as one."""
+    text = folded(prose.replace("'", "").replace("’", ""))
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
 
 
 @lru_cache(maxsize=100_000)
@@ -101,11 +111,9 @@ def token_terms(token: str) -> str:
         return f"{LEADING_DOT} {token_terms(token[1:])}"
     if not token[0].isalnum():
         return _PUNCTUATION.get(token) or _SIGNS.get(token, token)
-    word = re.sub("['’]", "", token[:_LONGEST_WORD])
+    word = re.sub("['’]", "", without_accents(token[:_LONGEST_WORD]))
     if not word.isascii():
-        word = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word))) or word
-    if not word.isascii():
-        return " ".join(_UNSPACED_SCRIPT.sub(r" \g<0> ", word.casefold()).split())
+        return "".join(word.casefold().split())
     if is_hash(word):
         return word
     return " ".join(map(stem, _PART.findall(word)))
@@ -113,7 +121,8 @@ def token_terms(token: str) -> str:
 
 def terms(text: str) -> Terms:
     """Returns the terms of a text, with the ends of its sentences and clauses. A mask has none."""
-    tokens = TOKEN.findall(unicodedata.normalize("NFC", text.replace(MASK, " ")))
+    text = unicodedata.normalize("NFC", text.replace(MASK, " "))
+    tokens = (_ASCII_TOKEN if text.isascii() else TOKEN).findall(text)
     return Terms(" ".join(map(token_terms, tokens)))
 
 

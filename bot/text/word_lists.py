@@ -49,6 +49,8 @@ REQUEST = _stems("better consider could mind must need nit please prefer should 
 IMPERATIVE = _stems(
     "add avoid delete don't drop fix keep make missing move no put remove rename use"
 )
+# A sentence with one of these says how things are done, and not only what has happened.
+RULE = _stems("always avoid don't every must need never otherwise our prefer reminder should we")
 
 # What follows one of these, to the end of its clause, is what the writer is against.
 REJECTION = _stems("""

@@ -127,7 +127,7 @@ def test_a_passage_is_always_short_raw_slices(parts):
     body = "".join(parts)
     text = select_passage(body)
     assert len(text) <= LONGEST + 30
-    assert all(piece in body for piece in text.split("…"))
+    assert all(line.strip() in body for line in text.replace("…", "\n").splitlines())
 
 
 def test_repeats_count_reviews_and_people_and_dittos_fold_in(model, kb):

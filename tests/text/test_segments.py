@@ -17,8 +17,7 @@ PIECES = [
         [("quote", "> Why?"), ("prose", "It leaks.\nTwice."), ("code", "```c\nfree(p);\n```")],
         [("prose", "Try:"), ("suggestion", "```suggestion\nx = 1\n```")],
         [("prose", "It fails:"), ("pasted", "a.c:12: error\n$ make"), ("prose", "WARNING is ok.")],
-        [("pasted", "<details>\nThe log\n</details>"), ("prose", "See above.")],
-        [("pasted", "| a | b |\n|---|---|\n| 1 | 2 |"), ("prose", "So b wins.")],
+        [("table", "| a | b |\n|---|---|\n| 1 | 2 |"), ("prose", "So b wins.")],
         [("prose", "Agreed."), ("quote", "Sent from my iPhone")],
     ],
 )

@@ -7,14 +7,16 @@ from enum import IntEnum
 from typing import NamedTuple, Self
 
 from bot import forges
-from bot.identity import digest, person_key
+from bot.identity import person_key
 from bot.knowledge.file.database import ANY_OF, Database, json_list
 from bot.knowledge.file.rows import FROM_COMMENTS, PACKED_HUNK, unpack_hunk
+from bot.knowledge.index.templates import Letter, Template, template_of
 from bot.ml.remark_kind import KindProbabilities, default_model
 from bot.models import Comment
-from bot.text import word_lists
-from bot.text.segments import Segment, plain, prose_of, split_segments, unfenced
+from bot.text.scripts import folded
+from bot.text.segments import Segment, prose_of, split_segments, unfenced
 from bot.text.terms import bare_terms, identifier_parts, terms, words_of
+from bot.text.tool_marks import is_signed_by_program
 
 
 class Category(IntEnum):
@@ -39,9 +41,6 @@ _CONTEXT_CHARACTERS = 600
 _SHORTEST_QUOTATION, _QUOTATION_TERMS, _MOST_QUOTATIONS = 4, 12, 10
 _CODE_LINES, _CODE_LINE_WIDTH = 3, 200
 _DESCRIPTION_CHARACTERS = 4000
-_HIDDEN_TAG = re.compile(r"\s*<!--[^>]{1,200}>")
-_SHORTEST_WORDS, _LONG_WORDS = 6, 20
-_REVIEWS_IF_TAGGED, _REVIEWS_IF_LONG, _REVIEWS_IF_SHORT = 3, 5, 10
 
 
 class AnalyzedFields(NamedTuple):
@@ -92,13 +91,6 @@ class StoredFields(NamedTuple):
     author_name: str | None
     written_on: date | None
     analyzed: AnalyzedFields
-
-
-class Template(NamedTuple):
-    """A possible form letter. It counts as one once its hash is found in enough reviews."""
-
-    hash: int
-    reviews_needed: int
 
 
 class Analysis(NamedTuple):
@@ -164,7 +156,7 @@ def analyze(comments: Sequence[AnalyzedFields]) -> list[Analysis]:
     word_counts = map(len, words)
     vocabularies = list(map(_vocabulary, proses, words))
     priors = [round(kind.lesson, 3) for kind in kinds]
-    templates = list(map(_template_of, comments, words, prose_terms))
+    templates = list(map(_template_of, comments, segments, words, prose_terms, kinds))
     columns = (categories, prose_terms, contexts, quotes, word_counts, vocabularies, priors)
     return list(map(Analysis, *columns, templates))
 
@@ -194,7 +186,7 @@ def kind_of(comment: AnalyzedFields, segments: list[Segment]) -> KindProbabiliti
 def _category(
     comment: AnalyzedFields, words: list[str], kind: KindProbabilities, segments: list[Segment]
 ) -> Category:
-    if comment.is_bot or forges.is_bot(comment.author or ""):
+    if comment.is_bot or forges.is_bot(comment.author or "") or is_signed_by_program(comment.body):
         return Category.BOT
     if len(words) < 8 and _DITTO.match(" ".join(words)):
         return Category.DITTO
@@ -205,7 +197,7 @@ def _category(
 
 def has_word(body: str, word: str) -> bool:
     """Says whether a comment adds this very word to the vocabulary."""
-    if word not in body.casefold():
+    if word not in folded(body):
         return False
     prose = prose_of(split_segments(body))
     return word in _vocabulary(prose, words_of(prose)).split()
@@ -240,24 +232,12 @@ def _quotation_openings(segments: list[Segment]) -> str:
     return "\n".join(openings[:_MOST_QUOTATIONS])
 
 
-def _template_of(comment: AnalyzedFields, words: list[str], prose_terms: str) -> Template | None:
-    """Returns the template that a comment would belong to, or None if it cannot be one."""
-    tag = _HIDDEN_TAG.match(comment.body)
-    if tag:
-        return _template(comment, bare_terms(plain(tag[0])), _REVIEWS_IF_TAGGED)
-    if comment.path:
-        return None
-    fixed = list(filter(str.isalpha, words))
-    if len(fixed) < _SHORTEST_WORDS:
-        return None
-    if len(fixed) >= _LONG_WORDS:
-        return _template(comment, fixed[:10] + fixed[-3:], _REVIEWS_IF_LONG)
-    # People repeat a short request word for word, and that is a team's rule, not a template.
-    if word_lists.is_request(prose_terms.split()):
-        return None
-    return _template(comment, [comment.author or "", *fixed], _REVIEWS_IF_SHORT)
-
-
-def _template(comment: AnalyzedFields, shape: list[str], reviews_needed: int) -> Template:
-    project = (comment.project or "").casefold()
-    return Template(int(digest(project, *shape)[:15], 16), reviews_needed)
+def _template_of(
+    comment: AnalyzedFields,
+    segments: list[Segment],
+    words: list[str],
+    prose_terms: str,
+    kind: KindProbabilities,
+) -> Template | None:
+    place = (comment.project, comment.author, comment.path is not None)
+    return template_of(Letter(comment.body, *place, segments, words, prose_terms, kind))

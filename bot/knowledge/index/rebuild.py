@@ -9,7 +9,7 @@ from bot.knowledge.index.words import WORD_INDEXES
 from bot.logs import Progress
 
 # Raise this after any change to how comments are analyzed. A file that names no version has 1.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 _BATCH = 500
 
 

@@ -13,10 +13,10 @@ from bot.knowledge.index.analyze import (
     Category,
     ChangeFields,
     StoredFields,
-    Template,
     read_fields,
 )
 from bot.knowledge.index.columns import day_number, pack_row
+from bot.knowledge.index.templates import Template
 from bot.knowledge.index.words import WORD_INDEXES, add_to_vocabulary, prune_vocabulary
 
 _LONGEST_LENGTH = 0xFFFF

@@ -1,0 +1,92 @@
+"""Finds the fixed wording of a comment that may be a form letter. Advice never is one."""
+
+import re
+from typing import NamedTuple
+
+from bot.identity import digest
+from bot.ml.remark_kind import KindProbabilities
+from bot.text import tool_marks, word_lists
+from bot.text.segments import Segment, prose_of
+from bot.text.terms import words_of
+
+_HIDDEN_TAG = re.compile(r"\s*<!--([^>]{1,200})>")
+# What a tool fills in: an entry for a review or a page, a person, or a branch.
+_SLOT = re.compile(r"^[ \t]*(?:[-*+|]|\d+\.) .*(?:[#!]\d|://).*|@[\w.-]+|`[^`\s]+`", re.MULTILINE)
+_THIS_REVIEW = re.compile(
+    r" (?:this|your) (?:pull request|merge request|pr|mr|cl|change|stack|branch|contribut)\b"
+)
+_SHORTEST_WORDS, _SHORTEST_LAID_OUT, _LONG_WORDS = 6, 3, 20
+_REVIEWS_IF_LAID_OUT, _REVIEWS_IF_LIKELY, _REVIEWS_OF_ONE_AUTHOR = 3, 5, 10
+_SURE_LESSON, _LIKELY_NOTICE = 0.5, 0.6
+
+
+class Template(NamedTuple):
+    """A possible form letter. It counts as one once its hash is found in enough reviews."""
+
+    hash: int
+    reviews_needed: int
+
+
+class Letter(NamedTuple):
+    """What is known of a comment that may be a form letter."""
+
+    body: str
+    project: str | None
+    author: str | None
+    is_inline: bool
+    segments: list[Segment]
+    words: list[str]
+    terms: str
+    kind: KindProbabilities
+
+
+def template_of(letter: Letter) -> Template | None:
+    """Returns the template that a comment would belong to, or None if it cannot be one."""
+    if tag := _HIDDEN_TAG.match(letter.body):
+        # A tool may also put its tag above a person's words, which then differ from the start.
+        shape = words_of(tag[1]) + _fixed_words(letter)[:2]
+        return _template(letter, shape, _REVIEWS_IF_LAID_OUT)
+    if letter.is_inline or len(letter.words) < _SHORTEST_LAID_OUT:
+        return None
+    fixed = _fixed_words(letter)
+    is_laid_out = tool_marks.is_laid_out(letter.body)
+    if len(fixed) < (_SHORTEST_LAID_OUT if is_laid_out else _SHORTEST_WORDS):
+        return None
+    is_long, is_on_review = len(fixed) >= _LONG_WORDS, bool(_THIS_REVIEW.search(f" {letter.terms}"))
+    if _may_be_advice(letter, is_laid_out, is_long, is_on_review):
+        return None
+    shape = fixed[:10] + fixed[-3:] if is_long else fixed
+    if is_laid_out:
+        return _template(letter, shape, _REVIEWS_IF_LAID_OUT)
+    if is_long or is_on_review or letter.kind.noise >= _LIKELY_NOTICE or "://" in letter.body:
+        return _template(letter, shape, _REVIEWS_IF_LIKELY)
+    return _template(letter, [letter.author or "", *shape], _REVIEWS_OF_ONE_AUTHOR)
+
+
+def _may_be_advice(letter: Letter, is_laid_out: bool, is_long: bool, is_on_review: bool) -> bool:
+    """People repeat a request or a rule word for word. A notice tells of the review itself."""
+    terms = letter.terms.split()
+    if not is_laid_out:
+        is_english = letter.terms.isascii() and not word_lists.STOP_TERMS.isdisjoint(terms)
+        if not is_english or (not is_long and word_lists.is_request(terms)):
+            return True
+    if is_on_review:
+        return not is_laid_out and letter.kind.lesson >= _SURE_LESSON
+    if letter.kind.lesson >= _SURE_LESSON:
+        return True
+    opening = letter.terms.partition(" . ")[0].split()
+    return word_lists.is_request(opening) or not word_lists.RULE.isdisjoint(terms)
+
+
+def _fixed_words(letter: Letter) -> list[str]:
+    words = letter.words
+    if _SLOT.search(letter.body):
+        unfilled = [each._replace(text=_SLOT.sub("", each.text)) for each in letter.segments]
+        words = words_of(prose_of(unfilled))
+    return list(filter(str.isalpha, words))
+
+
+def _template(letter: Letter, shape: list[str], reviews_needed: int) -> Template:
+    # Repeats are counted within one project, so that a hidden one sways no other.
+    project = (letter.project or "").casefold()
+    return Template(int(digest(project, *shape)[:15], 16), reviews_needed)
