@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import ask, curate, manage, serve
+from bot.cli import ask, curate, init, manage, serve
 from bot.cli.console import say, with_hint
 from bot.errors import PrecedentError, UsageError
 from bot.process import tune_process
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in [*ask.COMMANDS, *manage.COMMANDS, *curate.COMMANDS, *serve.COMMANDS]:
+for command in [*init.COMMANDS, *ask.COMMANDS, *manage.COMMANDS, *curate.COMMANDS, *serve.COMMANDS]:
     # A question may begin with a dash, as "-Wshadow" does.
     takes_a_question = command in (ask.demo, ask.ask)
     app.command(context_settings={"ignore_unknown_options": takes_a_question})(command)

@@ -23,6 +23,14 @@ Channels = Annotated[
     ),
 ]
 Everyone = Annotated[bool, typer.Option("--everyone", help="The whole workspace may read it.")]
+Since = Annotated[
+    datetime | None,
+    typer.Option(
+        metavar="DATE",
+        formats=["%Y-%m-%d", "%Y-%m", "%Y"],
+        help="Leave out what last changed before this day, also in later syncs.",
+    ),
+]
 
 _MOST_NAMED = 10
 _OUT_OF_REACH = (
@@ -70,14 +78,7 @@ def sync(
     ] = False,
     channels: Channels = None,
     everyone: Everyone = False,
-    since: Annotated[
-        datetime | None,
-        typer.Option(
-            metavar="DATE",
-            formats=["%Y-%m-%d", "%Y-%m", "%Y"],
-            help="Leave out what last changed before this day, also in later syncs.",
-        ),
-    ] = None,
+    since: Since = None,
     db: Db = None,
 ) -> None:
     """Follow repositories or groups, and fetch what is new.

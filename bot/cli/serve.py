@@ -8,10 +8,11 @@ import typer
 
 import bot
 from bot import links
-from bot.cli.console import Db, opened, say, settings_for
+from bot.cli.console import AsJson, Db, opened, say, settings_for
 from bot.errors import UsageError
 from bot.slack import manifest as app_manifest
 
+_VERDICTS = {"ok": ("ok  ", ""), "warn": ("warn", "yellow"), "fail": ("FAIL", "red")}
 _LOOPBACK = "127.0.0.1"
 # An agent's call times out, so it is answered by words alone while a model still downloads.
 _MODEL_WAIT_SECONDS = 10
@@ -58,25 +59,26 @@ def manifest(
         say("5. Under Event Subscriptions, choose Retry to verify the address, and save.")
 
 
-def doctor(db: Db = None) -> None:
+def doctor(as_json: AsJson = False, db: Db = None) -> None:
     """Check the installation, and say how to mend what is wrong.
 
     It covers the settings, Slack, the models, the files and the sources, and exits with 1 if a
     check fails.
     """
-    from bot.service.doctor import checks
+    from bot.service.doctor import checks, server_checks
     from bot.settings import load_settings
 
-    has_failed = False
-    for check in checks(load_settings(db)):
-        if check.is_warning:
-            say(f"warn {check.subject}: {check.finding}", style="yellow")
-        elif check.is_well:
-            say(f"ok   {check.subject}: {check.finding}")
-        else:
-            say(f"FAIL {check.subject}: {check.finding}", style="red")
-            has_failed = True
-    raise typer.Exit(1 if has_failed else 0)
+    settings, results = load_settings(db), []
+    for check in (server_checks if settings.uses_server and not db else checks)(settings):
+        finding = check.finding.removeprefix("WARNING: ")
+        results.append({"subject": check.subject, "status": check.status, "finding": finding})
+        if not as_json:
+            label, style = _VERDICTS[check.status]
+            say(f"{label} {check.subject}: {check.finding}", style=style)
+    is_well = all(each["status"] != "fail" for each in results)
+    if as_json:
+        print(json.dumps({"ok": is_well, "checks": results}))
+    raise typer.Exit(0 if is_well else 1)
 
 
 def mcp(

@@ -10,7 +10,7 @@ from bot import links
 from bot.errors import PrecedentError, UsageError
 from bot.forges import CONNECTORS
 from bot.forges.base import Forge, Group
-from bot.forges.kind import Server
+from bot.forges.kind import Connector, Server
 from bot.settings import Settings
 
 _SSH_URL = re.compile(
@@ -61,6 +61,18 @@ def group_for(address: str, settings: Settings) -> Group | None:
     url = web["scheme"] + web["host"] + re.split(r"[?#](?!/)", web["rest"])[0]
     sites, _ = _sites(settings)
     return next(filter(None, (site.group_at(url) for site in sites)), None)
+
+
+def connector_for(address: str, settings: Settings) -> Connector | None:
+    """Returns the connector of the server that an address lies on, if a setting names it."""
+    group = group_for(address, settings)
+    try:
+        url = group.site if group else _locate(address.strip(), settings)[0].url
+    except UsageError:
+        raise
+    except PrecedentError:
+        return None
+    return next(site.server.connector for site in _sites(settings)[0] if site.url == url)
 
 
 def subgroup_for(address: str, settings: Settings) -> Group | None:

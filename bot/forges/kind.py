@@ -75,6 +75,7 @@ class Connector:
     credentials: dict[str, Setting]
     default_url: str | None = None
     group: str | None = None
+    api_path: str = ""  # What the address has after the host, for a company's own server.
     takes_short_names: bool = False  # OWNER/NAME alone means a repository here.
     ssh_port: str | None = None  # A port that no other forge uses.
 

@@ -10,9 +10,11 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from glob import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from bot import links
+from bot.api.calls import Ask
+from bot.api.client import TeamServer
 from bot.errors import LanguageModelError, PrecedentError
 from bot.forges.addresses import group_for
 from bot.jobs.sync.connections import Connections, RateLimitedError
@@ -26,9 +28,11 @@ from bot.ml.reranker import OnnxReranker
 from bot.models import GroupStatus, SourceStatus
 from bot.patterns import matches
 from bot.precedent import Precedent
+from bot.service.backups import daily_backups
 from bot.settings import Settings
 from bot.slack.connect.checks import check_channel, check_scopes, check_transport
 from bot.slack.connect.client import Installation, sign_in
+from bot.slack.validation import check_messages
 from bot.text.formatting import ago, counted, some_in_words
 
 _MOST_LISTED = 10
@@ -74,9 +78,11 @@ class Check(NamedTuple):
     finding: str
 
     @property
-    def is_warning(self) -> bool:
-        """Whether it works, though poorly."""
-        return self.finding.startswith("WARNING")
+    def status(self) -> Literal["ok", "warn", "fail"]:
+        """Returns the verdict. With a warning it works, though poorly."""
+        if not self.is_well:
+            return "fail"
+        return "warn" if self.finding.startswith("WARNING") else "ok"
 
 
 def checks(settings: Settings) -> Iterator[Check]:
@@ -93,6 +99,9 @@ def checks(settings: Settings) -> Iterator[Check]:
         yield Check("Slack tokens", True, f"signed in to {installation.name}")
         yield _run("Slack scopes", partial(check_scopes, installation))
         yield _run("Slack requests", partial(check_transport, installation))
+        yield _run("Slack messages", partial(check_messages, installation))
+    if vars(settings)["precedent_api_port"]:
+        yield _run("Terminals and editors", partial(_check_api, settings))
 
     yield _run("Cross-encoder", partial(_check_reranker, settings))
     if settings.uses_llm:
@@ -107,6 +116,33 @@ def checks(settings: Settings) -> Iterator[Check]:
     with precedent:
         yield _run("Model", partial(_check_model, settings, precedent))
         yield from _knowledge_base_checks(precedent, installation)
+
+
+def server_checks(settings: Settings) -> Iterator[Check]:
+    """Checks an engineer's machine, which has no knowledge base but asks the team's server."""
+
+    def ask() -> str:
+        with closing(TeamServer(settings)) as server:
+            server.run(Ask(question="help"))
+        return f"{settings.precedent_server} answers your token"
+
+    yield from _check_settings(settings)
+    yield _run("Server", ask)
+
+
+def _check_api(settings: Settings) -> str:
+    if not settings.precedent_server:
+        return "WARNING: set PRECEDENT_SERVER, so that the bot can tell people where to connect."
+    return f"port {settings.precedent_api_port}, as {settings.precedent_server}"
+
+
+def _check_backups(precedent: Precedent) -> str:
+    made = daily_backups(precedent)
+    if not made:
+        return "WARNING: there is none yet. `serve` makes one each day, and logs a failure."
+    latest = datetime.fromtimestamp(made[-1].stat().st_mtime, UTC)
+    is_old = datetime.now(UTC) - latest > timedelta(days=2)
+    return f"{'WARNING: ' if is_old else ''}the latest, {made[-1]}, was made {ago(latest)}"
 
 
 def _run(subject: str, check: Callable[[], str]) -> Check:
@@ -154,6 +190,8 @@ def _knowledge_base_checks(
     if not database.is_well:
         return
     yield _run("State file", partial(_check_state, precedent))
+    if vars(precedent.settings)["precedent_backups"]:
+        yield _run("Backups", partial(_check_backups, precedent))
     yield from _check_sources(precedent)
     if installation is None:
         return
@@ -295,6 +333,11 @@ def _check_group(status: GroupStatus, forges: Connections) -> Check:
         return Check(status.address, False, _describe(error))
     if status.last_error:
         return Check(status.address, False, f"last failed with: {status.last_error}")
+    if status.waiting and not status.repositories:
+        skipped = f"all {len(status.waiting):,} of its repositories are private, and were skipped"
+        return Check(
+            status.address, True, f"WARNING: {skipped}. Sync it with --channel or --everyone."
+        )
     facts = [counted(status.repositories, "repository", "repositories")]
     if status.history_pending:
         facts.append(f"{status.history_pending:,} with older history to come")

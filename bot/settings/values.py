@@ -242,6 +242,16 @@ class Settings(_ForgeSettings):
         }
         return Server(connector, url, credentials)
 
+    def has_credentials(self, connector: Connector) -> bool:
+        """Tells whether any of a server's credentials is set, even if it cannot be used."""
+        return any(vars(self).get(name.lower()) for name in connector.settings[1:])
+
+    def is_in_use(self, connector: Connector) -> bool:
+        """Tells whether a server is set. A knowledge base may rely on a default one too."""
+        unused = [None] if self.precedent_db.exists() else [None, connector.default_url]
+        url = vars(self).get(connector.url_setting.lower())
+        return self.has_credentials(connector) or url not in unused
+
     def _credentials_set(self, connector: Connector) -> list[str]:
         return [name for name, _ in connector.credentials.values() if vars(self)[name.lower()]]
 

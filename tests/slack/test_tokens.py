@@ -182,6 +182,7 @@ def test_the_commands_print_the_same_as_on_the_file(team, run, monkeypatch):
     on_the_file = [run(*command, typed=DIFF) for command in commands]
     with as_engineer(team, "UMIA"):
         assert [run(*command, typed=DIFF) for command in commands] == on_the_file
+        assert run("doctor").out.endswith("answers your token\n")
         assert not list(Path().iterdir())
     assert {each.status for each in on_the_file} == {0, 1, 2}
 

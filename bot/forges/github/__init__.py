@@ -9,6 +9,7 @@ KIND = Kind(
         group=f"{__name__}.group:GitHubOwner",
         url_setting="GITHUB_API_URL",
         default_url="https://api.github.com",
+        api_path="/api/v3",
         credentials={
             "token": Setting("GITHUB_TOKEN"),
             "app_id": Setting("GITHUB_APP_ID", "text"),

@@ -3,7 +3,7 @@
 import http.client
 import os
 import ssl
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -65,10 +65,17 @@ class Installation:
 
 def sign_in(settings: Settings) -> Installation:
     """Checks every token that serving needs. Raises PrecedentError if one does not work."""
-    bot_token = _read_token(settings.slack_bot_token, _BOT_TOKEN)
-    app_token = None
+    installation = sign_in_bot(settings)
     if settings.slack_app_token or not settings.slack_signing_secret:
         app_token = _read_token(settings.slack_app_token, _APP_TOKEN)
+        installation = replace(installation, app_token=app_token)
+        request_socket_url(installation)
+    return installation
+
+
+def sign_in_bot(settings: Settings) -> Installation:
+    """Checks the bot's token alone."""
+    bot_token = _read_token(settings.slack_bot_token, _BOT_TOKEN)
     client = web_client(settings.slack_api_url, bot_token)
     try:
         reply = client.auth_test()
@@ -84,18 +91,15 @@ def sign_in(settings: Settings) -> Installation:
     for header, value in reply.headers.items():
         if header.lower() == "x-oauth-scopes" and value:
             scopes = [scope.strip() for scope in value.split(",")]
-    installation = Installation(
+    return Installation(
         client=client,
-        app_token=app_token,
+        app_token=None,
         bot_user=reply["user_id"],
         name=str(reply.get("team") or workspace or organisation),
         workspace=workspace,
         organisation=organisation,
         scopes=scopes,
     )
-    if app_token:
-        request_socket_url(installation)
-    return installation
 
 
 def request_socket_url(installation: Installation) -> str:
