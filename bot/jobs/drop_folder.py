@@ -7,7 +7,8 @@ from bot.errors import FileReplacedError
 from bot.jobs.ingest import ingest
 from bot.knowledge.session import Session
 from bot.logs import Progress, describe_failure, log, log_failure
-from bot.sources.files import SAMPLE_NOTICE, files_under
+from bot.sources.companions import SAMPLE_NOTICE
+from bot.sources.files import files_under
 from bot.text.spans import printable
 
 

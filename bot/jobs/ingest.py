@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 from bot.knowledge.index.ahead import NOTHING_AHEAD, Analyses, Analyzer
@@ -148,32 +149,31 @@ def ingest(
         for file in files.files_under(path):
             sizes[file] = file.stat().st_size if file.is_file() else 0
     total = sum(sizes.values())
-    done = position = 0
+    starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+    done = 0
 
-    def note_position(offset: int) -> None:
-        nonlocal position
-        position = offset
+    def note_position(file: Path, offset: int) -> None:
+        nonlocal done
+        done = starts[file] + min(offset, sizes[file])
 
     store_batch = importer.store
     if total >= _BYTES_WORTH_A_PROCESS and (os.cpu_count() or 1) > 1:
         store_batch = importer.store_behind
     with closing(importer):
-        for file, size in sizes.items():
-            for finding in files.read_file(file, project, note_position):
-                if isinstance(finding, Skipped):
-                    report.passed[finding.reason] += 1
-                elif isinstance(finding, Unreadable):
-                    problem = f"{finding.where}: {finding.reason}"
-                    report.unreadable += 1
-                    report.first_problem = report.first_problem or problem
-                    progress.warn(problem)
-                elif importer.collect(finding):
-                    store_batch()
-                    if report.outcomes:  # The first batches may only have been handed on.
-                        progress.step("Reading", done + position, total)
-            done, position = done + size, 0
+        for finding in files.read_files(sizes, project, note_position):
+            if isinstance(finding, Skipped):
+                report.passed[finding.reason] += 1
+            elif isinstance(finding, Unreadable):
+                problem = f"{finding.where}: {finding.reason}"
+                report.unreadable += 1
+                report.first_problem = report.first_problem or problem
+                progress.warn(problem)
+            elif importer.collect(finding):
+                store_batch()
+                if report.outcomes:  # The first batches may only have been handed on.
+                    progress.step("Reading", done, total)
         importer.store()
-    progress.step("Reading", done, total)
+    progress.step("Reading", total, total)
     return report
 
 

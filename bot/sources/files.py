@@ -1,38 +1,29 @@
 """Finds the files under a path, and reads each by its content, whatever it is called."""
 
-import gzip
+import codecs
 import io
-import os
+import json
 import re
-import zlib
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from itertools import chain, repeat, takewhile
 from os.path import exists, isdir, isfile  # Unlike Path's, these never raise PermissionError.
 from pathlib import Path
-from typing import BinaryIO
 
 from bot import limits
-from bot.sources import json_files
-from bot.sources.exports import unread
+from bot.sources import companions, json_files
+from bot.sources.archives import BombError, Member, members_of, printable_name
 from bot.sources.mail import containers
+from bot.sources.mail.message import Mail
+from bot.sources.mail.readers import read_mails
 from bot.sources.results import ReadResult, Skipped, Unreadable, UnreadableError
 
-# Each format: a test of its first lines, the reader of all its lines, and whether a long line is
-# read to its end.
-_FORMATS = [
-    (containers.is_mbox, containers.read_mbox, False),
-    (containers.is_message, containers.read_message, False),
-    (json_files.is_stream, json_files.read_stream, True),
-    (json_files.is_json_lines, json_files.read_lines, False),
-    (containers.is_saved_text, containers.read_saved_text, False),
-]
 _OPENING_LINES = 200
-_NOTES = re.compile(r"readme|licen[sc]e|.*\.md\Z", re.IGNORECASE)
-# A folder that holds this file is the made-up sample, which is read only when asked for.
-SAMPLE_NOTICE = "MADE-UP.md"
+_REPOSITORY_LIST = re.compile(r"(?:^|/)repositories_\d+\.json[^/]*\Z")
 
 
-def files_under(path: Path) -> Iterator[Path]:
+def files_under(path: Path, within: str = "") -> Iterator[Path]:
     """Yields the files under a path in order, without hidden ones and unfinished Maildir mail."""
     if not path.is_dir():
         yield path
@@ -44,78 +35,131 @@ def files_under(path: Path) -> Iterator[Path]:
         return
     is_maildir = isdir(path / "cur") or (isdir(path / "new") and isdir(path / "tmp"))
     for child in children:
+        name = within + child.name + ("/" if isdir(child) else "")
         if is_maildir:
             wanted = child.name in ("cur", "new") or isdir(child / "cur")
         else:
-            wanted = not child.name.startswith(".") and not exists(child / SAMPLE_NOTICE)
-            wanted = wanted and not unread.holds_no_reviews(child)
+            wanted = not companions.is_left_out(name) and not companions.is_part_of_backup(child)
+            wanted = wanted and not exists(child / companions.SAMPLE_NOTICE)
         leads_back = child.is_symlink() and path.resolve().is_relative_to(child.resolve())
         if wanted and not leads_back and (isdir(child) or isfile(child)):
-            yield from files_under(child)
+            yield from files_under(child, "" if is_maildir else name)
 
 
-def read_file(
-    path: Path, project: str | None = None, on_bytes: Callable[[int], None] = lambda _: None
+def read_files(
+    paths: Iterable[Path],
+    project: str | None = None,
+    on_bytes: Callable[[Path, int], None] = lambda *_: None,
 ) -> Iterator[ReadResult]:
-    """Yields the records in a file, what was passed over, and what could not be read.
+    """Yields the records in the files, what was passed over, and what could not be read.
 
-    `project` is for records whose link names none. `on_bytes` is called with the bytes read so far.
+    `project` is for records whose link names none. `on_bytes` is called with the file that is being
+    read, and its bytes read so far.
     """
-    name = _printable_name(path)
+    found = (_read_file(path, project, partial(on_bytes, path)) for path in paths)
+    return read_mails(chain.from_iterable(found), project)
+
+
+def _read_file(
+    path: Path, project: str | None, on_bytes: Callable[[int], None]
+) -> Iterator[Mail | ReadResult]:
+    public = cache(partial(_public_repositories, path))
     try:
-        with path.open("rb") as file:
-            opening, lines = _peek(_pieces(file))
-            for is_format, read, takes_long_lines in _FORMATS:
-                if is_format(opening):
-                    if not takes_long_lines:
-                        lines = _cut_long_lines(lines)
-                    for result in read(lines, name, project):
-                        on_bytes(file.tell() if file.seekable() else 0)
-                        yield result
-                    return
-            yield _unknown_format(path, opening)
+        is_empty = True
+        for member in members_of(path, on_bytes):
+            is_empty = False
+            if isinstance(member, Member):
+                yield from _read_member(member, project, partial(public, member.is_in_archive))
+            else:
+                yield member
+        if is_empty:
+            yield Skipped("an empty file")
+    except BombError as error:
+        yield Unreadable(printable_name(path), str(error))
+    except OSError as error:
+        yield Unreadable(printable_name(path), (error.strerror or str(error)).lower())
+
+
+def _read_member(
+    member: Member, project: str | None, public: Callable[[], set[str]]
+) -> Iterator[Mail | ReadResult]:
+    name = member.name
+    try:
+        opening, pieces = _peek(_pieces(member.stream))
+        lines = _cut_long_lines(pieces)
+        # Notes may show a mail as an example, below their first paragraph.
+        is_notes = companions.is_notes(name)
+        mail_opening = list(takewhile(bytes.strip, opening)) if is_notes else opening
+        if not opening:
+            yield Skipped("an empty file")
+        elif containers.is_binary(opening[0]) and not opening[0].startswith(b"{"):
+            yield _unknown(name, "is binary, and no zip, tar, gzip, bzip2 or xz file")
+        elif containers.is_mbox(mail_opening):
+            yield from containers.read_mbox(lines, name)
+        elif containers.is_message(mail_opening):
+            yield from containers.read_message(lines, name)
+        elif json_files.is_stream(opening):
+            yield from json_files.read_stream(pieces, name, project, public)
+        elif json_files.is_json_lines(opening):
+            yield from json_files.read_lines(lines, name, project, public)
+        elif containers.is_saved_text(opening):
+            yield from containers.read_saved_text(lines, name)
+        else:
+            yield _unknown(name, "is neither mail nor JSON Lines")
+    except UnicodeError:
+        yield _unknown(name, "is binary, or damaged UTF-16")
     except UnreadableError as error:
         yield Unreadable(name, str(error))
-    except OSError as error:
-        yield Unreadable(name, (error.strerror or str(error)).lower())
 
 
-def _printable_name(path: Path) -> str:
-    """Returns a path as text, with an escape for each byte that is not UTF-8."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+def _unknown(name: str, reason: str) -> ReadResult:
+    """Refuses a file in none of the formats, unless its name says that it holds no reviews."""
+    kind = companions.describe(name)
+    return Skipped(kind) if kind else Unreadable(name, reason)
+
+
+def _public_repositories(path: Path, is_in_archive: bool) -> set[str]:
+    """Returns what a migration archive calls public. Its list may come after the comments."""
+    from bot.sources.exports import migration  # Other files are read without loading the forges.
+
+    def records(file: Path) -> Iterator[object]:
+        for member in members_of(file):
+            if isinstance(member, Member) and _REPOSITORY_LIST.search(member.name):
+                yield from json_files.stream_values(_pieces(member.stream))
+
+    files = [path] if is_in_archive else path.parent.glob("repositories_*.json*")
+    with suppress(OSError, UnicodeError, UnreadableError, BombError):
+        return migration.public_repositories(
+            record for file in files if isfile(file) for record in records(file)
+        )
+    return set()
 
 
 def _peek(lines: Iterator[bytes]) -> tuple[list[bytes], Iterator[bytes]]:
-    """Returns the first lines, and all of them. A fault is raised only when reading gets to it."""
+    """Returns the first lines below any blank ones, and all the lines.
+
+    A fault is raised only when reading gets to it.
+    """
     opening: list[bytes] = []
+    blank = 0
     try:
-        for line in islice(lines, _OPENING_LINES):
+        for line in lines:
+            if not opening and line.isspace():
+                blank += 1
+                continue
             opening.append(line)
-            if len(line) > limits.MEGABYTE // 16:
+            if len(line) > limits.MEGABYTE // 16 or len(opening) == _OPENING_LINES:
                 break
     except UnreadableError as fault:
         if not opening:
             raise
-        return opening, _yield_then_raise(fault, opening)
-    return opening, chain(opening, lines)
+        lines = _raising(fault)
+    return opening, chain(repeat(b"\n", blank), opening, lines)
 
 
-def _yield_then_raise(fault: UnreadableError, lines: list[bytes]) -> Iterator[bytes]:
-    yield from lines
+def _raising(fault: UnreadableError) -> Iterator[bytes]:
+    yield from ()
     raise fault
-
-
-def _unknown_format(path: Path, opening: list[bytes]) -> ReadResult:
-    """Says why a file in none of the formats is passed over or refused."""
-    name = _printable_name(path)
-    start = b"".join(opening).lstrip()[:1000]
-    if not start:
-        return Skipped("an empty file")
-    if _NOTES.match(path.name):
-        return Skipped("a folder's own notes")
-    if b"\0" in start:
-        return Unreadable(name, "is binary or UTF-16; mail and JSON must be UTF-8 text")
-    return Unreadable(name, "is neither mail nor JSON Lines")
 
 
 def _cut_long_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -127,31 +171,13 @@ def _cut_long_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:
         in_long_line = not piece.endswith(b"\n")
 
 
-def _pieces(file: io.BufferedReader) -> Iterator[bytes]:
-    """Yields the lines, unpacked and with \\n at the end. A long one comes in several pieces."""
-    is_gzipped = file.peek(2)[:2] == b"\x1f\x8b"
-    stream: BinaryIO | gzip.GzipFile = gzip.GzipFile(fileobj=file) if is_gzipped else file
-    # Latin-1 maps bytes to themselves: only the line ends change here.
-    text = io.TextIOWrapper(stream, "latin-1")
-    size, in_long_line = 0, False
-    try:
-        while line := text.readline(limits.LINE_BYTES + 2):
-            size += len(line)
-            if is_gzipped and size > limits.UNPACKED_RATIO_FROM_BYTES:
-                _check_unpacked(size, file.tell() if file.seekable() else size)
-            if not in_long_line:
-                line = line.removeprefix("\xef\xbb\xbf")
-            yield line.encode("latin-1")
-            in_long_line = not line.endswith("\n")
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise UnreadableError("is cut short or damaged; what was whole is kept") from None
-    finally:
-        if not file.closed:
-            text.detach()
-
-
-def _check_unpacked(size: int, packed: int) -> None:
-    if size > limits.UNPACKED_RATIO * packed:
-        raise UnreadableError(f"unpacks to over {limits.UNPACKED_RATIO} times its size")
-    if size > limits.UNPACKED_BYTES:
-        raise UnreadableError(f"unpacks to over {limits.UNPACKED_BYTES >> 30} GB; split it")
+def _pieces(stream: io.BufferedReader) -> Iterator[bytes]:
+    """Yields the lines, with \\n at the end. A long one comes in several pieces."""
+    encoding = json.detect_encoding(stream.peek())
+    # Latin-1 maps bytes to themselves, since each part of a mail states its own charset.
+    source, target = ("latin-1",) * 2 if encoding.startswith("utf-8") else (encoding, "utf-8")
+    text = io.TextIOWrapper(stream, source)
+    in_long_line = False
+    while line := text.readline(limits.LINE_BYTES + 2).encode(target):
+        yield line if in_long_line else line.removeprefix(codecs.BOM_UTF8)
+        in_long_line = not line.endswith(b"\n")

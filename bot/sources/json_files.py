@@ -6,8 +6,8 @@ that fills a file is reported once.
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
-from functools import cached_property
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
 from itertools import dropwhile
 from typing import Any
 
@@ -23,6 +23,8 @@ from bot.sources.exports import unread
 from bot.sources.results import JsonObject, ReadResult, Skipped, Unreadable, UnreadableError
 
 _ExportReader = Callable[[JsonObject], list[ReadResult] | None]
+# Returns the link keys of the repositories that a migration archive calls public.
+_Public = Callable[[], set[str]]
 
 _MOST_PENDING = 1000
 
@@ -39,6 +41,9 @@ _DATE_FIELDS = ("created_at", "updated_at", "review_closed_at")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?\Z")
 _JSON_SYNTAX = re.compile(rb'\A\s*["\[\]]|[{}\0]|"\s*:\s*(?:["\d]|null|true|false)|",\s*"')
 _UTC_NAMES = {"UTC", "GMT", "Z"}
+# In these, other programs say who wrote a record and what it is.
+_FOREIGN_FIELDS = {"user", "owner", "creator", "sender", "type"}
+_POWERSHELL_DATE = re.compile(rb'"\\/Date\((\d{1,14})(?:[+-]\d{4})?\)\\/"')
 
 
 def is_json_lines(opening: list[bytes]) -> bool:
@@ -66,24 +71,29 @@ def is_stream(opening: list[bytes]) -> bool:
     return not (has_records_below and filled[0].rstrip().endswith(b"]"))
 
 
-def read_lines(lines: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
+def read_lines(
+    lines: Iterable[bytes], name: str, project: str | None, public: _Public = set
+) -> Iterator[ReadResult]:
     """Yields the records in a file of one object a line."""
     values = ((f"line {number}", value) for number, value in _line_values(lines))
-    return _FileReader(name, project).read(values)
+    return _FileReader(name, project, public).read(values)
 
 
-def read_stream(pieces: Iterable[bytes], name: str, project: str | None) -> Iterator[ReadResult]:
+def read_stream(
+    pieces: Iterable[bytes], name: str, project: str | None, public: _Public = set
+) -> Iterator[ReadResult]:
     """Yields the records in a file of arrays or indented objects."""
-    numbered = enumerate(_stream_values(pieces), 1)
-    return _FileReader(name, project).read((f"item {number}", value) for number, value in numbered)
+    values = ((f"item {number}", value) for number, value in enumerate(stream_values(pieces), 1))
+    return _FileReader(name, project, public).read(values)
 
 
 class _FileReader:
     """Reads one file. Its faults wait until a record shows that the file has a known shape."""
 
-    def __init__(self, name: str, project: str | None) -> None:
+    def __init__(self, name: str, project: str | None, public: _Public) -> None:
         self._name = name
         self._project = project
+        self._public = public
         self._is_known = False
         self._is_export = False
         self._other_shape: str | None = None
@@ -119,6 +129,8 @@ class _FileReader:
         if isinstance(value, UnreadableError):
             self._defer(where, value)
             return []
+        if isinstance(value, dict) and _is_powershell_array(value):
+            return [result for item in value["value"] for result in self._results(where, item)]
         if isinstance(value, dict) and not _is_comment_record(value):
             found = self._exported(where, value)
             if found is not None:
@@ -164,9 +176,9 @@ class _FileReader:
     @cached_property
     def _export_readers(self) -> list[_ExportReader]:
         # Imported late, so that other files are read without loading the forges.
-        from bot.sources.exports import gerrit, github
+        from bot.sources.exports import gerrit, github, migration
 
-        return [github.Reader().read, gerrit.read]
+        return [partial(migration.read, public=self._public), github.Reader().read, gerrit.read]
 
     def _note_export_problem(self, where: str, error: Exception) -> None:
         reason = describe_invalid(error) if isinstance(error, ValidationError) else str(error)
@@ -187,7 +199,7 @@ class _FileReader:
         return problems
 
 
-def _stream_values(pieces: Iterable[bytes]) -> Iterator[object]:
+def stream_values(pieces: Iterable[bytes]) -> Iterator[object]:
     """Yields each value that is no array, from arrays of any depth. One is in memory at a time.
 
     Raises UnreadableError at the first fault, after all that was whole.
@@ -216,7 +228,7 @@ def _opens_value(line: bytes) -> bool:
 
 
 def _has_several_values(line: bytes) -> bool:
-    found = _stream_values([line])
+    found = stream_values([line])
     try:
         next(found)
         next(found)
@@ -247,8 +259,24 @@ def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Yields the JSON in small chunks, without a title or Markdown fences."""
     for piece in dropwhile(lambda line: not _opens_value(line), pieces):
         if not _FENCE.fullmatch(piece):
+            piece = _with_iso_dates(piece)
             for start in range(0, len(piece), _CHUNK_BYTES):
                 yield piece[start : start + _CHUNK_BYTES]
+
+
+def _with_iso_dates(text: bytes) -> bytes:
+    """Rewrites the dates that Windows PowerShell writes as milliseconds."""
+
+    def to_iso(found: re.Match[bytes]) -> bytes:
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=int(found[1]))
+        return f'"{moment.isoformat()}"'.encode()
+
+    return _POWERSHELL_DATE.sub(to_iso, text)
+
+
+def _is_powershell_array(record: JsonObject) -> bool:
+    """Tells whether it is the object in which Windows PowerShell wraps an array."""
+    return record.keys() == {"value", "Count"} and isinstance(record["value"], list)
 
 
 def _line_values(lines: Iterable[bytes]) -> Iterator[tuple[int, object]]:
@@ -278,7 +306,7 @@ def _is_comment_record(record: JsonObject) -> bool:
 def _has_body_and_link(value: object) -> bool:
     """Tells whether a value has a body and a link, and is no other program's object."""
     fields = _by_name(value)
-    if isinstance(fields.get("author"), dict) or _is_api_object(fields):
+    if isinstance(fields.get("author"), dict) or _is_api_object(fields) or _is_foreign(fields):
         return False
     return isinstance(fields.get("url"), str) and "body" in fields
 
@@ -299,6 +327,12 @@ def _is_api_object(record: JsonObject) -> bool:
         return False
     link = str(record.get("url"))
     return ("/repos/" in link or "://" not in link) and not _names_author_or_review(record)
+
+
+def _is_foreign(fields: JsonObject) -> bool:
+    """Tells whether a record's body and link would be stored without its author or its kind."""
+    is_placed = _names_author_or_review(fields) or "html_url" in fields
+    return not is_placed and not _FOREIGN_FIELDS.isdisjoint(fields)
 
 
 def _by_name(value: object) -> JsonObject:
@@ -322,7 +356,7 @@ def _parse_line(line: bytes) -> object:
     if len(line) > limits.LINE_BYTES + 1:
         raise UnreadableError(f"is longer than {limits.LINE_BYTES // limits.MEGABYTE} MB")
     try:
-        return from_json(line)
+        return from_json(_with_iso_dates(line))
     except ValueError as error:
         problem = str(error).replace("line 1 ", "").replace(" at line 2 column 0", "")
         raise UnreadableError(f"is not JSON in UTF-8: {problem}") from None
@@ -334,6 +368,8 @@ def _to_comment(record: object) -> Comment:
         raise UnreadableError("is not a JSON object")
     if _is_api_object(record):
         raise UnreadableError("is an object of a forge's API, but no comment on a pull request")
+    if _is_foreign(_by_name(record)):
+        raise UnreadableError("is another program's record: it names no author, project or review")
     fields = {}
     for key, value in record.items():
         is_absent = value is None or (value == "" and key != "body")

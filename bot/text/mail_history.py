@@ -39,6 +39,7 @@ _WORDED_ATTRIBUTION = re.compile(
     r"|(?:Quoting|Excerpts from) .*[):]\Z|.*<[^\s<>@]+(?:@| at )[^\s<>]+>.*:\Z",
     re.IGNORECASE,
 )
+_BETWEEN_DASHES = re.compile(r"[-—–]{2,}+ ?(.*[^-—–])[-—–]{2,}")
 _BRACKETED_ADDRESS = re.compile(r"[<(\[] ?[^\s<>()@]+(?:@| at )[^\s<>()]+ ?[>)\]]")
 _RUN_ON_ATTRIBUTION = re.compile(rf"(.*?@\S* (?:{WROTE}) ?:) \S")
 
@@ -240,6 +241,8 @@ def _attribution(lines: list[ReplyLine], start: int) -> Introduction | None:
     if run_on and _has_date_and_sender(run_on[1]):
         return Introduction(start + 1, run_on[1], is_certain=True, is_history_unmarked=False)
     for end, text in enumerate(_unwrapped(lines, start), start + 1):
+        if dashed := _BETWEEN_DASHES.fullmatch(text):
+            text = f"{dashed[1].rstrip(' :：')}:"  # The dashes stand for the colon.
         if not _WORDED_ATTRIBUTION.match(text) and not _has_date_and_sender(text):
             continue
         is_quoted_below = _is_quoted_below(lines, end, depth)

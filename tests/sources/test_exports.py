@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bot import limits
 from bot.models import Comment, Review
-from bot.sources.files import read_file
+from bot.sources.files import read_files
 from bot.sources.results import Unreadable
 from tests.support import exported, fill, record, write_records
 from tests.support.exports import CHANGE, PULL, WHEN, event, gh_text, pull, query, rest
@@ -39,7 +39,7 @@ BODIES = st.lists(st.text(min_size=1, max_size=20).filter(str.strip), min_size=1
 
 
 def read(content):
-    found = list(read_file(Path(save(content, "export"))))
+    found = list(read_files([Path(save(content, "export"))]))
     comments = [each for each in found if isinstance(each, Comment)]
     return comments, [each for each in found if isinstance(each, Unreadable)]
 
@@ -99,7 +99,7 @@ def test_a_minified_array_is_streamed_past_the_limit_of_a_line(monkeypatch):
     read(lines([rest(1, "Loads the readers")]))
     path = Path(save(json.dumps([rest(n, "é" * 5000) for n in range(500)])))
     tracemalloc.start()
-    count = sum(result.body == "é" * 5000 for result in read_file(path))
+    count = sum(result.body == "é" * 5000 for result in read_files([path]))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 500
@@ -208,14 +208,14 @@ REMARKED = event("PullRequestReviewComment", comment=rest(1, "x"))
     ],
 )
 def test_every_record_repeats_its_exports_word_that_the_repository_is_private(items, privacy):
-    found = list(read_file(Path(save(lines(items), "export"))))
+    found = list(read_files([Path(save(lines(items), "export"))]))
     assert sum(isinstance(each, Comment) for each in found) == len(items)
     assert {each.private for each in found if isinstance(each, Review)} == {privacy}
 
 
 @pytest.mark.parametrize("fields", [{"private": True}, {"status": "DRAFT"}])
 def test_only_the_link_of_a_private_change_is_read(fields):
-    found = read_file(Path(save(lines([query(["Secret"], **fields)]), "export")))
+    found = read_files([Path(save(lines([query(["Secret"], **fields)]), "export"))])
     assert [each for each in found if isinstance(each, Review)] == [
         Review(project="tools/build", review="#1", review_url=CHANGE, private="review")
     ]

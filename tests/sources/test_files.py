@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bot import limits
 from bot.models import Comment
 from bot.sources import json_files
-from bot.sources.files import read_file
+from bot.sources.files import read_files
 from bot.sources.results import Unreadable
 from tests.support import SAMPLE, exported, fill, record, write_records
 from tests.support.mail import mbox, message, phabricator, save, section
@@ -65,7 +65,7 @@ def test_json_lines_as_people_save_them(kb):
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (json.dumps(record("x")).encode("utf-16"), "UTF-16"),
+        (json.dumps(record("x")).encode("utf-16") + b"\0", "damaged UTF-16"),
         (b"just some words", "neither mail nor JSON Lines"),
     ],
 )
@@ -97,7 +97,7 @@ def test_input_past_a_limit_is_refused(kb):
     )
     assert kb.status().comments == 2
     bomb = gzip.compress(b'{"body": "' + b" " * (80 * limits.MEGABYTE), 9)
-    assert kb.ingest(save(bomb)).unreadable == 2
+    assert "500 times its size" in kb.ingest(save(bomb)).first_problem
 
 
 def test_the_sample_stays_out_of_a_folder_that_holds_it(kb):
@@ -171,6 +171,6 @@ def test_a_broken_first_line_is_no_title(kb, line):
 @pytest.mark.parametrize("content", [json.dumps(record("Kept")) + "\n{", "Words", "\0"])
 def test_a_file_whose_name_is_not_utf_8(content):
     path = Path(save(content, os.fsdecode(b"caf\xe9")))
-    *records, problem = read_file(path)
+    *records, problem = read_files([path])
     assert problem.where.startswith("caf\\xe9")
     assert len(records) == content.count("Kept")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.models import Comment
-from bot.sources.files import read_file
+from bot.sources.files import read_files
 from tests.support import exported
 from tests.support.exports import CHANGE, PULL, REQUEST, apache_mail, gerrit_mail, gitlab_mail
 from tests.support.mail import mbox, save
@@ -28,7 +28,7 @@ REMARKS = st.lists(REMARK, min_size=1, max_size=3)
 
 
 def read(mail, *names):
-    comments = [each for each in read_file(Path(save(mail))) if isinstance(each, Comment)]
+    comments = [each for each in read_files([Path(save(mail))]) if isinstance(each, Comment)]
     return [tuple(getattr(comment, name) for name in names) for comment in comments]
 
 
@@ -96,6 +96,14 @@ def test_a_whole_gitlab_review_comes_back_as_written(remarks):
     assert inline == [
         (remark, " def f():\n+    pass", f"{REQUEST}#note_{n}") for n, remark in enumerate(remarks)
     ]
+
+
+@pytest.mark.parametrize("did", ["commented on a discussion", "started a new discussion"])
+@pytest.mark.parametrize("path", [None, "a.py", "docs/on a discussion.md"])
+def test_a_gitlab_discussion_has_a_path_only_on_a_file(did, path):
+    heading = f"Ana Quell {did}{f' on {path}' if path else ''}: {REQUEST}#note_1"
+    mail = gitlab_mail(f"{heading}\n\nFree it", f"{REQUEST}#note_1")
+    assert read(mail, "body", "path") == [("Free it", path)]
 
 
 def test_gitlabs_other_mail():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bot import Precedent
 from bot.models import Comment
-from bot.sources.files import read_file
+from bot.sources.files import read_files
 from bot.sources.results import Unreadable
 from tests.support import exported
 from tests.support.mail import (
@@ -29,7 +29,7 @@ from tests.support.mail_shapes import APP_FOOTERS, ATTRIBUTIONS, HEADER_BLOCKS, 
 
 
 def comments(text):
-    found = list(read_file(Path(save(text))))
+    found = list(read_files([Path(save(text))]))
     assert not [each for each in found if isinstance(each, Unreadable)]
     return [each for each in found if isinstance(each, Comment)]
 
@@ -227,7 +227,9 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=12), max_size=25), st.text(max_size=30))
 def test_any_mail_is_read_or_refused_and_no_word_is_invented(lines, subject):
     body = "\n".join(lines)
-    for found in read_file(Path(save(message(body, f"Re: [PATCH] {' '.join(subject.split())}")))):
+    for found in read_files(
+        [Path(save(message(body, f"Re: [PATCH] {' '.join(subject.split())}")))]
+    ):
         if isinstance(found, Comment):
             assert found.body.strip()
             assert all(word in body for word in found.body.split())

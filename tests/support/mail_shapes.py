@@ -37,6 +37,11 @@ ATTRIBUTIONS = [
     "在 2024/4/1 09:00, Cy Dorn 写道:",
     f"\u202bבתאריך יום ב׳, 1 באפר׳ 2024 ב-9:00 מאת {CY}:\u202c",
     f"{CY} wrote:",
+    f"---- On Mon, 01 Apr 2024 09:00:00 +0100 {CY} wrote ----",
+    " ---- On Mon, 01 Apr 2024 09:00:00 +0100 Cy Dorn\n<cy@example.org> wrote ---",
+    f"---- Am Mo, 01 Apr 2024 09:00:00 +0100 {CY} schrieb ----",
+    f"---- 在 星期一, 2024-04-01 09:00:00 {CY} 撰写 ----",
+    "---- Cy Dorn <cy@example.org> wrote ----",
 ]
 
 HEADER_BLOCKS = [

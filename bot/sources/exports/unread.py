@@ -1,23 +1,10 @@
-"""What is not read: parts of a python-github-backup folder, and JSON of other shapes."""
+"""Says what JSON that is not read looks like."""
 
 import json
-import os
-from pathlib import Path
 
-_AT_THE_TOP = {"account", "gists", "starred", "last_update"}
-_IN_A_REPOSITORY = {
-    "repository",
-    "wiki",
-    "labels",
-    "milestones",
-    "releases",
-    "hooks",
-    "discussions",
-    "security-advisories",
-}
 _READ = (
     "These are read: comments with a body and a url, GitHub's REST objects and events, "
-    "gh's pull requests, python-github-backup and gerrit query"
+    "gh's pull requests, migration archives, python-github-backup and gerrit query"
 )
 # Each shape with the fields that give it away.
 _LOOKALIKES = {
@@ -32,16 +19,6 @@ _LOOKALIKES = {
     "an error from GitHub's API": {"message", "documentation_url"},
 }
 _FIELDS_SHOWN = 6
-
-
-def holds_no_reviews(path: Path) -> bool:
-    """Tells whether a path is a backup's clone, wiki, attachments, labels or the like."""
-    folder = path.absolute().parent
-    if folder.name in ("pulls", "issues"):
-        return path.name == "attachments" or path.name.endswith("last_update")
-    if path.name in _IN_A_REPOSITORY:
-        return folder.parent.name == "repositories" or os.access(folder / "pulls", os.F_OK)
-    return path.name in _AT_THE_TOP and os.access(folder / "repositories", os.F_OK)
 
 
 def describe(value: object) -> str:

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot import links
 from bot.models import Review
+from bot.sources.mail import wrapped_links
 from bot.sources.mail.message import Mail
+from bot.sources.results import UnreadableError
 
 _FOOTER = re.compile(r"^--\n(?:To view, visit|To unsubscribe|\n?Gerrit-)", re.MULTILINE)
 _FOOTER_FIELD = re.compile(r"^(Gerrit-[\w-]+|To view, visit):? (.+)", re.MULTILINE)
@@ -54,6 +57,8 @@ def read(mail: Mail) -> list[Review] | None:
     link = mail.headers.get("x-gerrit-changeurl") or fields.get("to view, visit")
     project = mail.headers.get("x-gerrit-project") or fields.get("gerrit-project")
     subject = _SUBJECT.search(mail.text, 0, end)
+    if mail.is_html_only and not subject and kind == "comment":
+        raise UnreadableError("is Gerrit's mail without its text part")
     if not (link and project and subject):
         return []
     # Imported late, so that other mail is read without loading the forges.
@@ -62,6 +67,7 @@ def read(mail: Mail) -> list[Review] | None:
     from bot.sources.exports import gerrit
 
     link = link.strip("<> ").partition("?")[0]
+    wrapped_links.check_is_plain(link)
     review = gerrit.to_review(link, project, subject["subject"], _STATUS_BY_KIND.get(kind, ""), "")
     review.review_author = fields.get("gerrit-owner", "").partition(" <")[0] or None
     if review.review_state:
@@ -74,6 +80,8 @@ def read(mail: Mail) -> list[Review] | None:
     comments = [gerrit.log_comment(review, link, author, message.strip(), mail.date)]
     for remark in _remarks(by_file):
         url = remark.url or link
+        if links.host_of(url) != links.host_of(link):
+            url = link  # A gateway has replaced it.
         comment = gerrit.inline_comment(review, url, author, remark.text, remark.path, remark.line)
         if comment:
             comment.created_at = mail.date

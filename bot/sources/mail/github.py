@@ -3,49 +3,66 @@
 import html
 import re
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import dropwhile
 
 from bot import links
 from bot.models import Comment, Review
+from bot.sources.mail import banners, html_text, wrapped_links
 from bot.sources.mail.message import Mail
 from bot.sources.mail.phabricator import CODE_RULER, SECTION_RULER
+from bot.sources.results import UnreadableError
 from bot.text import segments
 
 _NUMBER = re.compile(r"\s*\((?:PR )?#\d+\)\Z", re.IGNORECASE)
 _VERDICT = r"(?:approved|requested changes (?:on|to)|commented on) this pull request\."
-_HEADING = re.compile(rf"@?(?P<handle>\S+) (?:(?P<verdict>{_VERDICT})|left a comment \(\S+\))")
+_HEADING = re.compile(
+    rf"\**@?(?P<handle>[^\s*>]+)\** (?:(?P<verdict>{_VERDICT})|left a comment \[?\(\S+(?: ?<\S+>)?)"
+)
 _COMMENT_ANCHOR = re.compile(r"#(?:issuecomment|pullrequestreview|discussion_r)")
 _REPOSITORY_TAG = re.compile(r"^\[[^\]/]+/[^\]]+\] ")
 _SUMMARY_COPY = re.compile(r"\s*<!--[A-Z ]*PR SUMMARY COMMENT-->")
 _PULL = re.compile(r"https?://\S+/pull/\d+\Z")
 _RELAYED_EVENT = re.compile(r"https?://[^/\s]+/(?P<handle>\S+) (?P<event>.+)")
 _RELAYED_SPEAKER = re.compile(r"(\S+) wrote:\Z")
+_RELAYED_START = re.compile(
+    rf"{SECTION_RULER}\Z|\S+ wrote:\Z|https?://[^/\s]+/[^/\s]+ [a-z_]+(?::| .*pull.*)\Z"
+)
 _FOOTER = re.compile(
-    r"^(?:(?:-- ?|---|—)\n)?(?:You are receiving this because.*\n)?"
-    r"Reply to this email directly,? or view it on GitHub:\s*(?P<url>http\S+)",
+    r"^(?:(?:-- ?|---|—)\n+)?(?:You are receiving this because.*\n)?"
+    r"Reply to this email directly,?(?: or)?\s\[?view\sit\son\sGitHub"
+    r"(?::\s*<?|\]\(|\s?[<(\[])(?P<url>http[^\s<>()\]]+)",
     re.MULTILINE,
 )
+_MESSAGE_ID = re.compile(
+    r"<(?P<pull>[^/]+/[^/]+/pull/\d+)/?(?P<kind>[a-z_]+/?)?(?P<id>[^@]*)@(?P<host>[\w.-]+)>"
+)
+_ANCHORS = {"c": "issuecomment-", "r": "discussion_r", "review/": "pullrequestreview-"}
 _OPENING = re.compile(r"(?m)^(?!>)(.*?)You can view, comment on, or merge this pull request online")
 # A header, or a line of its addresses. A relay puts these in the body if a name has a line break.
 _SPILLED_HEADER = re.compile(r"\Z|\s|[A-Z][\w-]+:(?: |\Z)|(?!http).*(?:=\?|[>,]\Z)")
+_MERGED = re.compile(r"Merged #\d+ into \S+\.")
 _STATUS = re.compile(
     r"(?:Merged|Closed|Reopened|Assigned) #\d+|@\S+ (?:pushed \d+ commit|requested)"
 )
 
 _PLACE = re.compile(
-    r'\b(?:In|On) <a href="(?P<url>[^"#]+#(?:discussion_)?r\d+)[^"]*"[^<>]*>(?P<path>[^<]+)</a>:'
-    r"(?:\s*</p>\s*<pre[^<>]*>(?P<hunk>[^<]*)</pre>)?"
+    r'\b(?:In|On)\s+<a\s[^<>]*?href="(?P<url>[^"]+)"[^<>]*>\s*(?P<path>[^<]+)</a>:'
+    r"(?:\s*</p>\s*<pre[^<>]*>(?P<hunk>&gt;[^<]*)</pre>)?"
 )
+_INLINE_ANCHOR = re.compile(r"#(?:discussion_)?r\d+")
+# The same, in a text that was made from the HTML part.
+_PLACE_LINE = re.compile(r"(?:In|On) \[?(?P<path>.{1,500}?)(?:\]\(| ?[<(])(?P<url>http\S+)[)>] ?:")
 _WHOLE_FILE = re.compile(r"On (\S*[./]\S+):")
 _HUNK_START = re.compile(r">(?: [ +-].*| @@ .*| ?)\Z")
 _HUNK_LINE = re.compile(r"[ +-]|@@ -\d|\\ No newline")
 _LONE_HUNK_LINE = re.compile(r"> (?:@@ -\d|\+(?!1\b)|-[^ ]|-  )")
 _LIST_OR_VOTE = re.compile(r" ?[-+] [^\s*]|[-+][01]\b|-{2,}[ >]|-{3,}\Z|->")
 
-_APACHE_HEADING = re.compile(
-    r"\s*(?P<handle>\S+) (?P<event>(?:commented|edited|removed|opened|closed|merged) [a-zPR ,]+)"
-    r"#\d+:.*\n(?:.+\n)? ?URL: (?P<url>http\S+)"
+_APACHE_EVENT = (
+    r"(?P<handle>\S+) (?P<event>(?:commented|edited|removed|opened|closed|merged) [a-zPR ,]+)#\d+:"
 )
+_APACHE_HEADING = re.compile(rf"\s*{_APACHE_EVENT}.*\n(?:.+\n)? ?URL: (?P<url>http\S+)")
 _APACHE_FOOTER = re.compile(
     r"^ ?(?:-{2,}\n ?)?This is an automated message from the Apache Git Service", re.MULTILINE
 )
@@ -69,31 +86,42 @@ class _ReviewPart:
 
 def read_notification(mail: Mail) -> list[Review] | None:
     """Reads a notification that GitHub sent. Returns None for other mail."""
+    if "view it on GitHub" in mail.html and not _FOOTER.search(mail.text):
+        mail = mail.with_text(html_text.to_markdown(html_text.parse(mail.html)))
     footers = list(_FOOTER.finditer(mail.text))
     if not footers:
         return None
     footer = footers[-1]  # A comment sent by mail may hold an earlier one.
-    text = mail.text[: footer.start()].rstrip("\n")
-    url = _without_query(footer["url"])
+    url = _link_of(mail, footer["url"])
     if "/pull/" not in url:
         return None
+    is_run_together = "\nFrom:" in mail.text[footers[0].end() : footer.start()]
+    if is_run_together and not segments.has_mail_history(mail.text[: footers[0].start()]):
+        raise UnreadableError('holds several messages without a "From " line between them')
+    has_exact_spaces = "-- " in mail.exact_lines
+    mail = mail.part(0, mail.text.count("\n", 0, footer.start()))
+    mail = mail.from_line(partial(_is_heading, mail)) or banners.without_banners(mail)
+    text = mail.text
     review = _review_at(_REPOSITORY_TAG.sub("", mail.title), url)
     opening = _OPENING.search(text)
     if opening and not _COMMENT_ANCHOR.search(url):
         review.review_author = mail.headers.get("x-github-sender")
         review.review_description = text[: opening.end(1)].strip() or None
         return [review]
-    if "#event-" in url or ("#" not in url and _STATUS.match(text)) or "/files/" in url:
+    is_status = _MERGED.fullmatch(text) or ("#" not in url and _STATUS.match(text))
+    if is_status or "#event-" in url or "/files/" in url:
         ended = re.match(r"(Merged|Closed) #\d+", text)
         if ended:
             review.review_state = "merged" if ended[1] == "Merged" else "closed"
             review.review_closed_at = mail.date
         return [review]
-    return [review, *_notified_comments(mail, review, text, url)]
+    return [review, *_notified_comments(mail, review, url, has_exact_spaces)]
 
 
 def read_relayed(mail: Mail) -> list[Review] | None:
     """Reads one event that a relay posted to a list. Returns None for other mail."""
+    if _NUMBER.search(mail.subject) and not mail.has_reply_prefix:
+        mail = _relayed_part(mail)
     lines = list(dropwhile(_SPILLED_HEADER.match, mail.text.strip().split("\n")))
     if not lines:
         return None
@@ -131,10 +159,13 @@ def read_relayed(mail: Mail) -> list[Review] | None:
 
 def read_apache(mail: Mail) -> list[Review] | None:
     """Reads one event that Apache's relay, GitBox, posted. Returns None for other mail."""
+    if _APACHE_TITLE.match(mail.title) and _APACHE_FOOTER.search(mail.text):
+        mail = mail.from_line(re.compile(_APACHE_EVENT).match) or mail
     heading = _APACHE_HEADING.match(mail.text)
     if not heading:
         return None
     url, event = heading["url"], heading["event"]
+    wrapped_links.check_is_plain(url)
     title = _APACHE_TITLE.match(mail.title)
     review = _review_at(title[1] or title[2] if title else "", url)
     if not review.review_url:
@@ -184,6 +215,33 @@ def _comment_in(mail: Mail, review: Review, author: str | None, body: str, url: 
     )
 
 
+def _link_of(mail: Mail, url: str) -> str:
+    """Returns the footer's link. Where a gateway has replaced it, the Message-ID gives it."""
+    named = _MESSAGE_ID.match(mail.headers.get("message-id", ""))
+    if not named:
+        wrapped_links.check_is_plain(url)
+    elif not re.match(rf"https?://[^/]+/{re.escape(named['pull'])}\b", url, re.IGNORECASE):
+        anchor = f"#{_ANCHORS.get(named['kind'], 'event-')}{named['id']}" if named["kind"] else ""
+        return f"https://{named['host']}/{named['pull']}{anchor}"
+    return _without_query(url)
+
+
+def _is_heading(mail: Mail, line: str) -> bool:
+    heading = _HEADING.fullmatch(line)
+    sender = mail.headers.get("x-github-sender")
+    return bool(heading and (not sender or sender.startswith(heading["handle"].split("[")[0])))
+
+
+def _relayed_part(mail: Mail) -> Mail:
+    """Returns a relayed event without what a gateway has put above and below it."""
+    lines = mail.text.split("\n")
+    ends = [number for number, line in enumerate(lines) if _PULL.match(line)]
+    if not ends:
+        wrapped_links.check_is_plain(lines[-1])
+    mail = mail.part(0, ends[-1] + 1) if ends else mail
+    return mail.from_line(_RELAYED_START.match) or mail
+
+
 def _split_relayed_hunk(lines: list[str]) -> tuple[str | None, list[str]]:
     """Returns the hunk that an inline comment opens with, if any, and the lines below it."""
     if lines[:1] != [SECTION_RULER] or CODE_RULER not in lines:
@@ -193,16 +251,18 @@ def _split_relayed_hunk(lines: list[str]) -> tuple[str | None, list[str]]:
     return code or None, lines[ruler + 1 :]
 
 
-def _notified_comments(mail: Mail, review: Review, text: str, url: str) -> list[Comment]:
-    """Returns the comments in `text`, which is the notification down to its footer."""
+def _notified_comments(
+    mail: Mail, review: Review, url: str, has_exact_spaces: bool
+) -> list[Comment]:
+    """Returns the comments in a notification that is cut off at its footer."""
     author = mail.headers.get("x-github-sender")
-    lines = mail.exact_lines[: text.count("\n") + 1]
-    heading = _HEADING.fullmatch(lines[0].rstrip())
+    lines = mail.exact_lines
+    heading = _HEADING.fullmatch(lines[0].strip())
     if heading:
         author = author or heading["handle"]
         lines = lines[1:]
     if (heading and heading["verdict"]) or "#discussion_r" in url:
-        sections = _split_review(lines, mail.html, has_exact_spaces="-- " in mail.exact_lines)
+        sections = _split_review(lines, mail.html, has_exact_spaces=has_exact_spaces)
     else:
         sections = [_ReviewPart(remark=[line.rstrip() for line in lines])]
     comments = []
@@ -238,7 +298,13 @@ def _split_review(lines: list[str], html_part: str, *, has_exact_spaces: bool) -
     line has `> `. The HTML part, if there is one, repeats each hunk with its path and link.
     `has_exact_spaces` says that no editor has changed the spaces at the ends of the lines.
     """
-    places = list(_PLACE.finditer(html_part))
+    if sections := _split_at_places(lines):
+        return sections
+    places = [
+        place
+        for place in _PLACE.finditer(html_part)
+        if place["hunk"] or _INLINE_ANCHOR.search(place["url"])
+    ]
     trimmed = [line.rstrip() for line in lines]
     sections = _split_by_html(trimmed, places)
     if not sections and has_exact_spaces:
@@ -247,9 +313,36 @@ def _split_review(lines: list[str], html_part: str, *, has_exact_spaces: bool) -
         sections = _split_by_shape(trimmed, has_exact_spaces=False)
     if len(places) == len(sections) - 1:
         for section, place in zip(sections[1:], places, strict=True):
-            section.url = _without_query(html.unescape(place["url"]))
+            section.url = _inline_link(html.unescape(place["url"]))
             section.path = html.unescape(place["path"])
     return sections
+
+
+def _inline_link(url: str) -> str | None:
+    """Returns the link of an inline comment, unless a gateway has replaced it."""
+    return _without_query(url) if _INLINE_ANCHOR.search(url) else None
+
+
+def _split_at_places(lines: list[str]) -> list[_ReviewPart]:
+    """Splits a text that was made from the HTML part. Returns nothing for GitHub's own text."""
+    sections = [_ReviewPart()]
+    number = 0
+    while number < len(lines):
+        place = _PLACE_LINE.fullmatch(lines[number].strip())
+        start = _next_filled(lines, number + 1) if place else number
+        has_hunk = start < len(lines) and _HUNK_START.match(lines[start])
+        if not place or not (has_hunk or _INLINE_ANCHOR.search(place["url"])):
+            sections[-1].remark.append(lines[number].rstrip())
+            number += 1
+            continue
+        above = sections[-1].remark
+        while above and not above[-1].strip("-_"):
+            above.pop()  # A ruler stands above each place.
+        is_on_lines = has_hunk and place[0].startswith("In")
+        number = _diff_lines_end(lines, start + 1) if is_on_lines else start
+        code = "\n".join(line.rstrip() for line in lines[start:number])[2:].rstrip()
+        sections.append(_ReviewPart([], code or None, place["path"], _inline_link(place["url"])))
+    return sections if len(sections) > 1 else []
 
 
 def _split_by_html(lines: list[str], places: list[re.Match[str]]) -> list[_ReviewPart]:

@@ -1,25 +1,28 @@
 """Decodes one message into its headers and its text, without the list's footer."""
 
-import email
 import email.policy
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from email.message import Message
 from email.utils import parseaddr, parsedate_to_datetime
 from urllib.parse import quote
 
-from bs4 import BeautifulSoup, UnicodeDammit
-from markdownify import MarkdownConverter
+from bs4 import UnicodeDammit
 
 from bot import limits, links
 from bot.identity import digest
+from bot.sources.mail import html_text, wrapped_links
 from bot.sources.results import UnreadableError
+from bot.text.mail_history import ReplyLine, introduction_at
 
 _HEADER_CHARACTERS = 2000
 _REPLY_PREFIX = r"(?:re|aw|sv|vs|antw|odp|回复|答复)(?:\[\d+\])? ?[:：]"
+_FORWARD_PREFIX = re.compile(r"(?:\s*\[[^\]]*\])*\s*(?:fwd?|wg|tr|rv|enc|vb|转发) ?[:：]", re.I)
+_BANNER_LINES = 60
 _LIST_TAG = r"\[([\w.]+-(?:commits|dev|devel|reviews?|patches|list|users))\]"
-_PATCH_TAG = r"\[(?:[^\[\]]*\b(?:patch\w*|rfc|resend)\b[^\[\]]*|external|ext)\]"
+_PATCH_TAG = r"\[(?:[^\[\]]*\b(?:patch\w*|rfc|resend)\b[^\[\]]*|ext(?:ern[^\[\]]*)?)\]:?"
 _SUBJECT_PREFIX = re.compile(
     rf"\s*(?:{_REPLY_PREFIX}|{_LIST_TAG}|\[differential\](?: \[[^\]]*\])*"
     rf"|(?:\[[^\[\]]*\] ?){{0,3}}{_PATCH_TAG}|\[[^\[\]]*\] ?(?={_REPLY_PREFIX}))",
@@ -46,7 +49,11 @@ class Mail:
     sender: str | None
     text: str
     headers: dict[str, str]
+    where: str  # Its place in its file.
     html: str = ""
+    is_html_only: bool = False
+    # The paragraphs with which other people's mail begins or ends too.
+    repeated: set[str] = field(default_factory=set)
     # The lines of `text` with their trailing spaces, which tell where a diff hunk ends.
     exact_lines: list[str] = field(init=False)
 
@@ -60,6 +67,42 @@ class Mail:
         self.text = text.strip("\n")
         first = len(text) - len(text.lstrip("\n"))
         self.exact_lines = exact_lines[first : first + self.text.count("\n") + 1]
+
+    def with_text(self, text: str) -> "Mail":
+        """Returns a copy with another text."""
+        return replace(self, text=text)
+
+    def part(self, start: int, end: int | None = None) -> "Mail":
+        """Returns a copy with the lines from `start` up to `end`."""
+        return self.with_text("\n".join(self.exact_lines[start:end]))
+
+    def from_line(self, is_first: Callable[[str], object]) -> "Mail | None":
+        """Returns a copy that begins at a forge's first line, below a gateway's banner if any."""
+        for number, line in enumerate(self.exact_lines[:_BANNER_LINES]):
+            if is_first(line.strip()):
+                return self.part(number) if number else self
+        return None
+
+    def forwarded(self) -> "Mail | None":
+        """Returns the mail that is forwarded in the text, whose date is not known for sure."""
+        prefix = _FORWARD_PREFIX.match(self.subject)
+        if not prefix:
+            return None
+        lines = [ReplyLine.parse(line) for line in self.text.split("\n")]
+        for number in range(min(len(lines), _BANNER_LINES)):
+            found = introduction_at(lines, number)
+            if found and found.is_header_block:
+                text = "\n".join(self.exact_lines[found.end :])
+                if lines[number].depth:
+                    text = re.sub(r"(?m)^> ?", "", text)
+                subject, sender = self.subject[prefix.end() :].strip(), found.sender.strip("* ")
+                return Mail(subject, _sender(sender), text, {}, self.where, self.html)
+        return None
+
+    @property
+    def has_forward_prefix(self) -> bool:
+        """Tells whether the subject has "Fwd:", or its like in another language."""
+        return bool(_FORWARD_PREFIX.match(self.subject))
 
     @property
     def title(self) -> str:
@@ -117,28 +160,30 @@ class Mail:
         return f"mid:{quoted_id}"
 
 
-def parse_message(raw: bytes) -> Mail:
-    """Parses a message in the Internet Message Format, with or without MIME parts."""
-    # An editor may have put spaces after the soft line breaks of quoted-printable.
-    message = email.message_from_bytes(re.sub(rb"=[ \t]{1,9}\n", b"=\n", raw))
+def to_mail(message: Message, where: str) -> Mail:
+    """Decodes a message's headers and text, with or without MIME parts."""
     headers: dict[str, str] = {}
     for name, value in message.raw_items():
         unfolded = " ".join(value[:_HEADER_CHARACTERS].split())
         headers.setdefault(name.lower(), decode(unfolded.encode("utf-8", "surrogateescape")))
-    html = _text_part(message, "text/html")
-    text = _text_part(message, "text/plain") or _html_to_text(html)
-    subject = _header_text(headers.get("subject", ""))
-    return Mail(subject, _sender(headers.get("from", "")), text, headers, html)
+    html = wrapped_links.unwrap_html(_text_part(message, "text/html"))
+    text = wrapped_links.unwrap(_text_part(message, "text/plain"))
+    is_html_only = bool(html) and not text.strip()
+    if is_html_only:
+        text = html_text.to_markdown(html_text.parse(html))
+    subject, sender = _header_text(headers.get("subject", "")), _sender(headers.get("from", ""))
+    return Mail(subject, sender, text, headers, where, html, is_html_only)
 
 
-def parse_saved_text(text: str) -> Mail | None:
+def parse_saved_text(text: str, where: str = "") -> Mail | None:
     """Parses a subject, the sender in brackets, and a body. Returns None for other text."""
     found = _SAVED.search(text[:3000])
     if not found or text[: found.start()].strip().count("\n") > 2:
         return None
     sender = found["sender"]
     subject = found["subject"].strip()
-    return Mail(subject, without_relay(sender), text[found.end() :], {"from": sender})
+    body = wrapped_links.unwrap(text[found.end() :])
+    return Mail(subject, without_relay(sender), body, {"from": sender}, where)
 
 
 def decode(raw: bytes, charset: str | None = None) -> str:
@@ -234,19 +279,3 @@ def _unflow(text: str, deletes_space: bool) -> str:
         lines[-1].append(content)
         open_depth = depth if runs_on else None
     return "\n".join(map("".join, lines))
-
-
-def _html_to_text(html: str) -> str:
-    """Returns an HTML part as Markdown, with `>` for each `<blockquote>`."""
-    if not html:
-        return ""
-    converter = MarkdownConverter(escape_asterisks=False, escape_underscores=False)
-    soup = BeautifulSoup(html, "html.parser")
-    for tag in soup.find_all(["head", "style", "script"]):
-        tag.decompose()
-    for tag in soup.find_all(["pre", "a"]):
-        if tag.name == "pre":
-            tag.name = "div"  # Mail programs wrap whole messages in it.
-        elif tag.get_text().strip() in str(tag.get("href")):
-            tag.unwrap()
-    return re.sub(r"(?m)  $", "", converter.convert_soup(soup).replace("\xa0", " "))

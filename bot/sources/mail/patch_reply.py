@@ -5,7 +5,7 @@ from collections import deque
 from itertools import groupby
 
 from bot.models import Comment, Review
-from bot.sources.mail import phabricator
+from bot.sources.mail import banners, phabricator
 from bot.sources.mail.message import Mail
 from bot.sources.mail.quoting import MailReply, read_reply, strip_boilerplate
 from bot.text.mail_history import ReplyLine
@@ -25,6 +25,7 @@ _CODE_LINES = 6
 
 def read(mail: Mail) -> list[Review] | None:
     """Reads a patch or a reply to one. Returns None for other mail."""
+    mail = banners.without_banners(mail)
     reply = read_reply(mail.text)
     notification_depth = _notification_depth(reply.lines)
     if not (_REVIEW_TAG.search(mail.subject) or notification_depth or _quotes_diff(reply.lines)):
@@ -115,13 +116,15 @@ class _ReplyReader:
         self._line: int | None = None
         self._code: deque[str] = deque(maxlen=_CODE_LINES)
         self._in_diff = False
+        self._has_spoken = False
         # By depth, the latest remarks that the next one may answer.
         self._above: dict[int, Comment] = {}
         self._url = mail.archived_at or review.review_url or mail.link
 
     def read(self, reply: MailReply) -> list[Comment]:
         """Returns a comment for each run of lines that is shallower than the change."""
-        comments = []
+        comments: list[Comment] = []
+        depth_above = 0
         for depth, run in groupby(enumerate(reply.lines), lambda numbered: numbered[1].depth):
             said = []
             for number, line in run:
@@ -130,10 +133,15 @@ class _ReplyReader:
                     self._names[speaker.depth] = speaker.name
                 if number not in reply.boilerplate:
                     said.append(line.text)
+            # Below the last quotation may stand the small print of a reply that was written on top.
+            is_below_all = number == len(reply.lines) - 1 and self._has_spoken
+            is_answer = depth < depth_above and not is_below_all
+            depth_above = depth
             if depth >= self._change_depth:
                 self._follow_change(said)
                 continue
-            comment = self._remark(depth, said)
+            self._has_spoken = self._has_spoken or (not depth and any(said))
+            comment = self._remark(depth, said, is_answer)
             if comment:
                 comments.append(comment)
         return comments
@@ -167,9 +175,9 @@ class _ReplyReader:
         if answered:
             self._above[self._change_depth] = answered
 
-    def _remark(self, depth: int, said: list[str]) -> Comment | None:
+    def _remark(self, depth: int, said: list[str], is_answer: bool) -> Comment | None:
         speaker = self._names.get(depth)
-        body = strip_boilerplate(_without_patch(said), speaker)
+        body = strip_boilerplate(_without_patch(said), speaker, is_answer)
         if not re.search(r"\w", body) or (depth and not speaker):
             return None
         self._above = {other: remark for other, remark in self._above.items() if other > depth}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from bot.models import Comment, Review
+from bot.sources.mail import html_text, wrapped_links
 from bot.sources.mail.message import Mail
 
 SECTION_RULER, CODE_RULER = "=" * 16, "-" * 16
@@ -18,6 +19,12 @@ _AUTOMATIC_ACTION = (
 _ACTION = re.compile(
     rf"{_AUTOMATIC_ACTION}|(?P<handle>[\w.-]+) (?:(?:added|removed) (?:an? |\d+ |inline |\w+: )"
     r"|marked \w+ inline|(?:\w+ed|set|has) .{0,60}\b(?:this|the) (?:revision|diff)\b)"
+)
+# An action that no remark could be taken for.
+_PLAIN_ACTION = re.compile(
+    r"Herald added |Closed by commit |This revision (?:was|is now|now) "
+    r"|[\w.-]{2,} (?:marked \w+ inline"
+    r"|(?:added (?:a|inline) comments?|\w+ed (?:\w+ ){0,2}this revision(?: to Diff \d+)?)\.\Z)"
 )
 _TRAILERS = {
     "ARCANIST PROJECT", "BRANCH", "CHANGED PRIOR TO COMMIT", "CHANGES SINCE LAST ACTION",
@@ -49,21 +56,27 @@ class _Section:
 
 def read(mail: Mail) -> list[Review] | None:
     """Reads a notification. Returns None for other mail."""
+    is_its_own = "x-phabricator-sent-this-message" in mail.headers or (
+        "differential-rev" in mail.headers.get("message-id", "")
+    )
+    if mail.is_html_only and "REVISION DETAIL" in mail.html:
+        mail = mail.with_text(_text_of(mail.html))
+    is_relayed = "via Phabricator" in mail.headers.get("from", "")
+    if (is_its_own or is_relayed) and not _has_actions(mail.exact_lines):
+        mail = mail.from_line(_PLAIN_ACTION.match) or mail
     lines = mail.text.split("\n")
     link, end = _find_trailers(lines)
     head = lines[:end]
-    is_phabricator = (
-        _has_actions(head)
-        or bool(_ruled_section_starts(head))
-        or "x-phabricator-sent-this-message" in mail.headers
-        or "differential-rev" in mail.headers.get("message-id", "")
-    )
+    is_phabricator = is_its_own or _has_actions(head) or bool(_ruled_section_starts(head))
     # Early mail has no actions: only an indented comment, or a new patch's files, and the link.
     is_indented = all(line[:1] in ("", " ") for line in head)
     is_early = bool(link) and (is_indented or "Files:" in lines[end:])
     names_review = bool(link or re.match(r"D\d+:", mail.title))
     if not (is_phabricator or is_early) or not names_review:
         return None
+    if not link:
+        for line in lines:
+            wrapped_links.check_is_plain(line)
     return _Notification(mail, review_of(mail, link), is_quoted=False).records(head)
 
 
@@ -72,6 +85,24 @@ def read_quoted(mail: Mail, lines: list[str], review: Review) -> list[Comment]:
     _, end = _find_trailers(lines)
     records = _Notification(mail, review, is_quoted=True).records(lines[:end])
     return [record for record in records if isinstance(record, Comment)]
+
+
+def _text_of(html: str) -> str:
+    """Returns what the text part would have been, for a copy that has only HTML."""
+    soup = html_text.parse(html)
+    for link in soup.find_all("a"):
+        label, heading = html_text.words_of(link), link.parent
+        if label in ("View Revision", "View Inline"):
+            link.extract()
+        if label == "View Inline" and heading:
+            quoted = [html_text.words_of(heading)]
+            for context in heading.find_next_siblings():
+                rows = context.find_all("div", recursive=False) or [context]
+                quoted += "\n".join(row.get_text().strip("\n") for row in rows).split("\n")
+                context.extract()
+            heading.name, heading.string = "pre", "\n".join(f"> {line}" for line in quoted)
+    text = html_text.to_markdown(soup).replace("**INLINE COMMENTS**", "INLINE COMMENTS")
+    return re.sub(rf"(?m)^\*\*({'|'.join(_TRAILERS)})\*\*\n+", r"\1\n  ", text)
 
 
 def _has_actions(lines: list[str]) -> bool:

@@ -164,8 +164,11 @@ def _without_verb(name: str) -> str:
     return " ".join(words[capitalised[0] : capitalised[-1] + 1])
 
 
-def strip_boilerplate(lines: list[str], speaker: str | None) -> str:
-    """Joins the lines without greeting, sign-off, tags, "[snip]", advertisements and notices."""
+def strip_boilerplate(lines: list[str], speaker: str | None, is_answer: bool = False) -> str:
+    """Joins the lines without greeting, sign-off, tags, "[snip]", advertisements and notices.
+
+    `is_answer` says that they answer a quotation, so that the first paragraph is no notice.
+    """
     kept = []
     for line in lines:
         if not (_TAG.match(line) or _SNIP.match(line.strip()) or is_app_footer(line)):
@@ -173,7 +176,9 @@ def strip_boilerplate(lines: list[str], speaker: str | None) -> str:
     paragraphs = re.split(r"\n{2,}", "\n".join(kept).strip("\n"))
     if len(paragraphs) > 1 and _is_short_notice(paragraphs[-1]):
         paragraphs.pop()
-    paragraphs = [paragraph for paragraph in paragraphs if not _is_legal_notice(paragraph)]
+    is_answer = is_answer and "\n".join(lines).lstrip("\n").startswith(paragraphs[0])
+    answer = [_without_run_on_notice(paragraphs.pop(0))] if is_answer else []
+    paragraphs = answer + [paragraph for paragraph in paragraphs if not _is_legal_notice(paragraph)]
     lines = "\n\n".join(paragraphs).strip("\n").split("\n")
     if GREETING.match(lines[0].strip()):
         lines = lines[1:]
@@ -208,6 +213,14 @@ def _is_legal_notice(paragraph: str) -> bool:
         return "recipient" in text and _count_legal_phrases(text) >= 4
     is_labelled = bool(re.match(r"\W*(?:CAUTION|NOTICE|DISCLAIMER|CONFIDENTIAL)", text, re.I))
     return _count_legal_phrases(text) + is_labelled >= 3
+
+
+def _without_run_on_notice(paragraph: str) -> str:
+    """Cuts off a labelled notice that a gateway has added right below a remark's last line."""
+    label = re.search(r"\n[A-Z][A-Z ]{4,40}:", paragraph)
+    if label and _is_legal_notice(paragraph[label.start() :]):
+        return paragraph[: label.start()]
+    return paragraph
 
 
 def _is_short_notice(paragraph: str) -> bool:
