@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+LINK_MODE = "120000"  # Git's mode for a symbolic link.
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 import httpx2
 
-from bot.forges.http import Api, RequestError, Shape
+from bot.forges.http import Api, Query, RequestError, Shape
 from bot.forges.payloads import Dated, Item
 
 LARGEST_PAGE = 100
@@ -103,10 +103,12 @@ class NumberedListing(Listing[Listed, int]):
         return self._api.parse(reply.content, self._shape), following
 
 
-def iter_numbered(api: Api, path: str, shape: type[list[Shape]], size: int) -> Iterator[Shape]:
+def iter_numbered(
+    api: Api, path: str, shape: type[list[Shape]], size: int, query: Query | None = None
+) -> Iterator[Shape]:
     """Yields a list that holds still, for someone who waits: it gives up early on a 5xx."""
     for number in itertools.count(1):
-        reply = api.get(path, {"per_page": size, "page": number}, fail_fast=True)
+        reply = api.get(path, {**(query or {}), "per_page": size, "page": number}, fail_fast=True)
         items = api.parse(reply.content, shape)
         yield from items
         if not items or not _has_more(reply):

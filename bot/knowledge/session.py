@@ -12,6 +12,7 @@ from bot.knowledge.following.provenance import Provenance
 from bot.knowledge.following.registration import Registry
 from bot.knowledge.following.repositories import Repositories, StoredRepository
 from bot.knowledge.index import rebuild, vectors
+from bot.knowledge.store.guides import Guides
 from bot.knowledge.store.writer import Batch, storing
 from bot.logs import Progress
 from bot.ml.embedder import Embedder
@@ -25,6 +26,7 @@ class Session:
         self.repositories = Repositories(db)
         self.registry = Registry(db)
         self.groups = Groups(db)
+        self.guides = Guides(db)
         self.dropped_files = DroppedFiles(db)
 
     def transaction(self) -> AbstractContextManager[None]:

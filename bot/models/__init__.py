@@ -11,6 +11,7 @@ from bot.models.access import (
 )
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
+from bot.models.guides import Guide, GuideSection
 from bot.models.status import (
     GroupStatus,
     PassedOnQuestion,
@@ -32,6 +33,8 @@ __all__ = [
     "Excerpt",
     "ForgetTarget",
     "GroupStatus",
+    "Guide",
+    "GuideSection",
     "Match",
     "PassedOnQuestion",
     "Person",

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from bot.models.comments import ReviewState, UtcDatetime
+from bot.models.guides import GuideSection
 from bot.models.status import QuestionOutcome
 
 
@@ -136,6 +137,9 @@ class Answer(BaseModel):
         default="", description="The opening line. It says so if nothing was found."
     )
     excerpts: list[Excerpt] = Field(default=[], description="The remarks found, best first.")
+    documents: list[GuideSection] = Field(
+        default=[], description="The section of a written guide that answers, if one surely does."
+    )
     changes: list[Change] = Field(
         default=[], description="Changes that are themselves on the subject."
     )

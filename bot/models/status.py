@@ -46,6 +46,9 @@ class SourceStatus(BaseModel):
         default=[], description="The reviews that could not be read."
     )
     warning: str | None = Field(default=None, description="What its operator should know.")
+    guides_problem: str | None = Field(
+        default=None, description="Why its written guides, or one of them, could not be read."
+    )
     hidden: bool = Field(
         default=False, description="Whether Slack and MCP withhold its project for now."
     )

@@ -22,6 +22,7 @@ from bot.knowledge.following import provenance
 from bot.knowledge.following.repositories import Repositories
 from bot.knowledge.session import Session
 from tests.support import database
+from tests.support.files import Tree
 
 CUT = object()
 NOT_FOUND = (404, {"message": "Not Found"}, {})
@@ -137,7 +138,7 @@ class GitHub:
 
     def __init__(self, pulls=3, comments=250):
         self.id, self.name, self.private = 1, "acme/api", False
-        self.flags = {}
+        self.flags, self.tree = {}, Tree()
         self.interfere = lambda request: None
         self.pulls = {
             n: {"updated_at": stamp(n), "title": f"Change {n}"} for n in range(1, pulls + 1)
@@ -210,6 +211,8 @@ class GitHub:
         query = request.query
         if not rest:
             return self.description()
+        if reply := self.tree.github(rest, query):
+            return reply
         if rest == "/pulls":
             order = "number" if query["sort"] == "created" else "updated_at"
             pulls = sorted(map(self._pull, self.pulls), key=lambda pull: pull[order], reverse=True)
@@ -290,7 +293,7 @@ class GitLab:
         ]
         self.request = {"id": 70, "iid": 4, "title": "Tidy", "state": "merged"}
         self.request |= {"updated_at": stamp(9), "user_notes_count": 5}
-        self.hidden = set()
+        self.hidden, self.tree = set(), Tree()
         self.interfere = lambda request: None
 
     def configure(self, url, monkeypatch):
@@ -326,6 +329,8 @@ class GitLab:
             return 401, {}, {}
         if asked.path == "/lab/api/v4/projects/org%2Fteam%2Fapp":
             return {"id": 7, "path_with_namespace": "org/team/app", "visibility": "public"}
+        if reply := self.tree.gitlab(asked.path, asked.query):
+            return reply
         if asked.path.endswith("/7/merge_requests"):
             request = self.request | {"web_url": f"{self.project}/-/merge_requests/4"}
             is_due = request["updated_at"] >= asked.query.get("updated_after", "")
@@ -371,7 +376,7 @@ class Gerrit:
                 written | {"id": "c", "message": "Comment removed by: admin"},
             ],
         }
-        self.hidden = set()
+        self.hidden, self.tree = set(), Tree()
         self.is_private = self.is_old = False
         self.interfere = lambda request: None
 
@@ -427,6 +432,8 @@ class Gerrit:
             return reply
         if self.is_private and not asked.token:
             return 404, "Not found", {}
+        if reply := self.tree.gerrit(asked.path):
+            return reply
         reply = {}
         if asked.path.endswith("/changes/"):
             reply = self._search(asked)

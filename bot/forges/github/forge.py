@@ -27,6 +27,7 @@ from bot.forges.github.cursor import (
     PullWalk,
     read_head,
 )
+from bot.forges.github.files import GitHubFiles
 from bot.forges.github.payloads import (
     DISCUSSION,
     INLINE,
@@ -119,6 +120,10 @@ class GitHub(Forge):
     def find_by_name(self, name: str) -> Repository | None:
         """Asks for a repository by a name that it has or had."""
         return self._find(f"/repos/{name}")
+
+    def files(self) -> GitHubFiles:
+        """Reads files, which takes a permission of its own in a private repository."""
+        return GitHubFiles(self.api, self.name, self.address)
 
     def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
         """Yields the pull requests, their comments and their summaries, if any have changed."""

@@ -22,6 +22,7 @@ from bot.forges.base import (
     repository_id,
 )
 from bot.forges.gitlab import KIND
+from bot.forges.gitlab.files import GitLabFiles
 from bot.forges.gitlab.payloads import Discussion, FileChange, MergeRequest, Project
 from bot.forges.http import Api, RequestError, SignIn
 from bot.forges.kind import Server
@@ -104,6 +105,10 @@ class GitLab(Forge):
     def find_by_name(self, name: str) -> Repository | None:
         """Asks for a repository by a name that it has or had."""
         return self._find(f"/projects/{quote(name, safe='')}")
+
+    def files(self) -> GitLabFiles:
+        """Reads files, which a guest of a private project may not."""
+        return GitLabFiles(self.api, self._path, self.address)
 
     def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
         """Yields a page for each changed merge request, and moves the cursor only to those."""

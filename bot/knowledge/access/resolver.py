@@ -74,19 +74,22 @@ def meant_among(db: Database, typed: str | None, names: Iterable[str | None]) ->
 
 
 def is_empty(db: Database, project: Project) -> bool:
-    """Says whether a project has neither a review nor a repository."""
+    """Says whether a project has no review, repository or guide."""
     return not db.value(
         """SELECT 1 FROM reviews WHERE project_pk = ?1
-           UNION ALL SELECT 1 FROM repositories WHERE project_pk = ?1""",
+           UNION ALL SELECT 1 FROM repositories WHERE project_pk = ?1
+           UNION ALL SELECT 1 FROM documents WHERE project_pk = ?1""",
         project.pk,
     )
 
 
 def repository_keys_of(db: Database, project: Project) -> list[str]:
-    """Returns where a project's repository is now, or else where its reviews' links lead."""
+    """Returns where a project's repository is now, or else where its stored links lead."""
     addresses = db.column("SELECT address FROM repositories WHERE project_pk = ?", project.pk)
     query = "SELECT DISTINCT repository_key FROM reviews WHERE project_pk = ?"
-    return list(map(links.link_key, addresses)) or db.column(query, project.pk)
+    keys = list(map(links.link_key, addresses)) or db.column(query, project.pk)
+    query = "SELECT url FROM documents WHERE project_pk = ?"
+    return keys or list(map(links.link_key, db.column(query, project.pk)))
 
 
 def _at_address_ending(db: Database, name: str) -> set[int]:

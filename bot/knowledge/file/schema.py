@@ -247,7 +247,7 @@ INSERT INTO dropped_files SELECT address, cursor, comments, last_success, last_e
     WHERE project IS NULL ORDER BY pk
 """
 
-# Nothing fills these yet. They are for written guides, and for a mark on all remarks up to a day.
+# For written guides, and for a mark on all remarks up to a day.
 _GUIDES = """
 CREATE TABLE documents (
     pk INTEGER PRIMARY KEY AUTOINCREMENT, project_pk INTEGER NOT NULL, repository_pk INTEGER,

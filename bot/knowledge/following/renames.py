@@ -41,6 +41,11 @@ def move_links(db: Database, old: str, new: str) -> None:
                 WHERE {condition} AND substr({column}, 1, length(?2)) = ?2 COLLATE NOCASE""",
             *(old_key, f"{old}/", f"{new}/"),
         )
+    db.execute(
+        """UPDATE OR REPLACE documents SET url = ?2 || substr(url, length(?1) + 1)
+           WHERE substr(url, 1, length(?1)) = ?1 COLLATE NOCASE""",
+        *(f"{old}/", f"{new}/"),
+    )
     for table, column, condition in (
         ("tombstones", "review_key", "1"),
         ("former_projects", "key", "1"),

@@ -13,6 +13,7 @@ from bot.knowledge.following.renames import rename
 from bot.knowledge.following.repositories import Repositories
 from bot.knowledge.forgetting.forget import remove_excluded
 from bot.knowledge.index.update import index_comments, index_reviews
+from bot.knowledge.store.guides import Guides
 
 
 def carry_rules(present: Database, restored: Database) -> None:
@@ -37,6 +38,7 @@ def carry_rules(present: Database, restored: Database) -> None:
         raise
     with present.reading(), restored.writing():
         _carry_edits(present, restored)
+        Guides(restored).carry_from(present)
 
 
 def _carry_repositories(present: Database, restored: Database) -> None:

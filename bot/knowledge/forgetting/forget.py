@@ -227,6 +227,7 @@ def _delete(db: Database, state: State, batch: Batch, planned: _Plan, *, is_sing
             repositories.unfollow(repository)
         query = "DELETE FROM tombstones WHERE project = ? AND NOT forgotten"
         db.execute(query, planned.project.name)
+        db.execute("DELETE FROM documents WHERE project_pk = ?", planned.project.pk)
 
 
 def remove_excluded(db: Database, stays: Callable[[Comment], bool]) -> None:

@@ -14,6 +14,7 @@ from bot.knowledge.index.vectors import VectorIndex
 from bot.knowledge.index.words import Postings
 from bot.knowledge.read.changes import ChangeReader
 from bot.knowledge.read.comments import IndexReader
+from bot.knowledge.read.guides import GuideReader
 from bot.knowledge.read.names import Names
 from bot.knowledge.read.scope import Scope
 from bot.ml.arrays import Mask
@@ -31,6 +32,7 @@ class Snapshot:
     names: Names
     index: IndexReader
     changes: ChangeReader
+    guides: GuideReader
     # Returns those of the visible comments that another viewer may see too.
     seen_by: Callable[[Viewer], Mask]
 
@@ -99,5 +101,6 @@ class Readers:
                 names,
                 index,
                 changes,
+                GuideReader(db, projects),
                 lambda other: scope.in_projects(visible(other, shown.values())),
             )

@@ -17,6 +17,7 @@ from bot.knowledge.read.snapshot import Snapshot
 from bot.models import GroupStatus, ProjectStatus, SourceStatus, Status
 from bot.patterns import matches
 
+_GUIDES_PROBLEM = "SELECT iif(json_valid(?1), json_extract(?1, '$.guides.problem'), NULL)"
 _SWEEP_MAY_LAG = timedelta(days=1)
 _SWEEP_IS_BEHIND = (
     "The check for deleted comments is over a day behind. Sync more often, or with a token that "
@@ -97,6 +98,7 @@ def left_out_of_export(db: Database) -> list[str]:
         "restrictions": """SELECT 1 FROM projects WHERE channels > ''
                            UNION SELECT 1 FROM restricted_patterns""",
         "marks": "SELECT 1 FROM marks",
+        "written guides": "SELECT 1 FROM documents",
         "what was forgotten": "SELECT 1 FROM forgotten UNION SELECT 1 FROM tombstones",
         "what is followed": """SELECT 1 FROM repositories WHERE is_followed
                                UNION SELECT 1 FROM followed_groups""",
@@ -122,6 +124,7 @@ def _repository_status(
         last_error=repository.last_error,
         set_aside=repository.set_aside,
         warning=_SWEEP_IS_BEHIND if is_behind and not repository.last_error else None,
+        guides_problem=db.value(_GUIDES_PROBLEM, repository.cursor),
         hidden=project.is_hidden,
         read_from=repository.read_from.date() if repository.read_from else None,
         history_pending=repository.has_history_pending,
