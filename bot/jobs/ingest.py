@@ -28,6 +28,7 @@ class Report:
 
     source: str = ""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
+    guides: Counter[Outcome] = field(default_factory=Counter)
     passed: Counter[str] = field(default_factory=Counter)  # What held no comment, by reason.
     unreadable: int = 0
     first_problem: str | None = None
@@ -49,6 +50,9 @@ class Report:
         if counts["kept out"]:
             told.append(f"{counts['kept out']:,} kept out as forgotten or deleted")
         lines = [f"Comments: {', '.join(told)}."]
+        if self.guides:
+            guides = [f"{count:,} {outcome}" for outcome, count in self.guides.items()]
+            lines = [*(lines if counts else []), f"Written guides: {', '.join(guides)}."]
         for project, count in self.refiled.most_common():
             lines.append(f"Filed under {project}, where their review belongs: {count:,}.")
         if self.restricted:
