@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bot import Precedent, Viewer
+from bot import Viewer
 from bot.answers.answer import answer_question
 from bot.answers.query.parse import parse_question
 from bot.identity import digest
@@ -18,7 +18,7 @@ from bot.ml.reranker import OnnxReranker
 from bot.ml.weights import WEIGHTS_FILE
 from bot.settings import DEFAULT_RERANKER
 from tests.lab import fit_ranking
-from tests.lab.questions import FITTED_HISTORIES, cases, figures, files_of, print_table
+from tests.lab.questions import FITTED_HISTORIES, cases, figures, open_history, print_table
 
 EXCERPTS = 15
 RERANKERS = {"reranker": DEFAULT_RERANKER, "other_reranker": OLDER_RERANKER}
@@ -45,10 +45,9 @@ class RememberingReranker(OnnxReranker):
 
 
 def main(folder):
-    folder.mkdir(parents=True, exist_ok=True)
     questions = [case for case in cases() if case.history in FITTED_HISTORIES]
     with ExitStack() as stack:
-        contexts = {history: open_history(history, folder, stack) for history in FITTED_HISTORIES}
+        contexts = {history: open_context(history, folder, stack) for history in FITTED_HISTORIES}
         rerankers = {
             setup: stack.enter_context(closing(RememberingReranker(name, folder)))
             for setup, name in RERANKERS.items()
@@ -64,10 +63,8 @@ def main(folder):
             report(questions, own)
 
 
-def open_history(history, folder, stack):
-    precedent = stack.enter_context(Precedent(folder / f"{history}.db", create=True))
-    if not precedent.status().comments:
-        precedent.ingest(*files_of(history))
+def open_context(history, folder, stack):
+    precedent = stack.enter_context(open_history(history, folder))
     return stack.enter_context(precedent._context(Viewer.operator(), None))
 
 

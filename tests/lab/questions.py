@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+from bot import Precedent
 from bot.answers.query.cleaning import clean_message
 from bot.answers.query.subject import split_questions
 from bot.answers.query.terms import build_query
@@ -54,6 +55,15 @@ def files_of(history):
     if history == "awesome":
         return [SHARED / "corpus/many-projects/awesome.jsonl.gz"]
     return [SHARED / f"corpus/gerrit/{history}.jsonl.gz"]
+
+
+def open_history(history, folder):
+    """Opens a history's knowledge base in a folder, and fills it if it is new."""
+    folder.mkdir(parents=True, exist_ok=True)
+    precedent = Precedent(folder / f"{history}.db", create=True)
+    if not precedent.status().comments:
+        precedent.ingest(*files_of(history))
+    return precedent
 
 
 def rows(path):

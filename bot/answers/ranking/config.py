@@ -55,11 +55,30 @@ class Abstention:
 
 
 @dataclass(frozen=True)
-class Repeats:
-    """When two remarks make one point, and how points are ordered."""
+class Stance:
+    """How two remarks are compared."""
 
-    shared_words_if_related: float = 0.5
-    shared_words_without_vectors: float = 0.8
+    related_to_fold: float = 0.85  # A folded remark is not shown, so it takes a high chance.
+    least_cosine: float = 0.25
+    in_doubt: float = 0.08  # From this far off 0 and 1, the cross-encoder reads the pair.
+    pairs_read: int = 32
+    characters: int = 300
+
+
+@dataclass(frozen=True)
+class LaterWord:
+    """When a later remark goes ahead of an earlier one."""
+
+    points_judged: int = 5
+    sure_logit: float = 1.4  # The cross-encoder's, for a chance of 80% that a remark answers.
+    sure_on_topic: float = 0.9  # Without a cross-encoder.
+    opposed_after_days: int = 30  # Sooner, it is a debate.
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How points are ordered."""
+
     same_review_cost: float = 0.05
     nearly_as_good: float = 0.35  # How far the newest match's score may fall short.
     newest_within: int = 3
@@ -90,6 +109,8 @@ RETRIEVAL = Retrieval()
 FEATURES = FeatureShapes()
 RERANKING = Reranking()
 ABSTENTION = Abstention()
+STANCE = Stance()
+LATER_WORD = LaterWord()
 REPEATS = Repeats()
 MARKS = Marks()
 FUSION = Fusion()

@@ -1,0 +1,243 @@
+"""Tells whether two remarks make the same point, are opposed, or are unrelated.
+
+Logistic regressions first read each remark: what it asks for, what it rejects, and whether it says
+that a rule has changed. Two more compare the readings. `tests/lab/fit_stance.py` fits them all.
+"""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from itertools import pairwise
+from os.path import commonprefix
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.ml.weights import BIAS, Features, LinearModel
+from bot.text import word_lists
+from bot.text.terms import BREAKS, bare_terms
+
+WEIGHTS_FILE = Path(__file__).with_name("data") / "stance.json"
+
+_NEGATIVE = word_lists.DISAPPROVAL | word_lists.REJECTION
+_FILLER = word_lists.STOP_TERMS | word_lists.ADVICE | _NEGATIVE | BREAKS
+_BEFORE, _AFTER = bare_terms("before after")
+_LIKELY, _DOUBT = 0.5, 0.25
+_CHARACTERS_READ = 20_000
+_WORDS_AROUND = 8
+_LONGEST_SWAP = 2
+_READINGS_KEPT = 2048
+_SUBJECT = "_"  # Stands for a run of words that are no wording.
+
+
+class Relation(NamedTuple):
+    """The chance that two remarks are on one point, and that they then take opposite sides."""
+
+    related: float = 0
+    opposed: float = 0
+
+    @property
+    def is_same(self) -> bool:
+        """Whether they make the same point. A small doubt about their sides rules it out."""
+        return self.related >= _LIKELY and self.opposed < _DOUBT
+
+    @property
+    def is_opposed(self) -> bool:
+        """Whether one rejects, replaces or moves what the other asks for."""
+        return self.related >= _LIKELY and self.opposed >= _LIKELY
+
+
+@dataclass
+class Reading:
+    """What one remark says. The chances go by its content terms."""
+
+    terms: list[str]
+    sentences: list[frozenset[str]] = field(default_factory=list)
+    asks_for: dict[str, float] = field(default_factory=dict)
+    rejects: dict[str, float] = field(default_factory=dict)
+    tells_of_change: float = 0
+
+
+class StanceModel:
+    """Reads and compares remarks, given as their terms."""
+
+    def __init__(self, weights: dict[str, dict[str, float]]) -> None:
+        self.weights = {name: LinearModel(each) for name, each in weights.items()}
+        self._wording = weights["change"].keys() - {_SUBJECT}  # It lists every word of wording.
+        self.read = lru_cache(_READINGS_KEPT)(self._read)
+
+    def relation(
+        self, one: str, other: str, cosine: float | None = None, logit: float | None = None
+    ) -> Relation:
+        """Compares two remarks, with their vectors' cosine and a cross-encoder's logit if known."""
+        if one == other and one:
+            return Relation(related=1)
+        features = pair_features(self.read(one), self.read(other), cosine)
+        of_relation = self.weights["related by words" if cosine is None else "related by meaning"]
+        if logit is not None:
+            features |= {"first score": of_relation.score(features), "cross-encoder": logit}
+            of_relation = self.weights["related by cross-encoder"]
+        opposed = self.weights["opposed"].probability(features)
+        return Relation(of_relation.probability(features), opposed)
+
+    def _read(self, terms: str) -> Reading:
+        terms = terms[:_CHARACTERS_READ]
+        reading = Reading([term for term in terms.split() if term not in BREAKS])
+        for sentence in terms.split(" . "):
+            reading.sentences.append(content_terms(sentence))
+            odds = self._odds("change", change_features(sentence, self._wording))
+            reading.tells_of_change = max(reading.tells_of_change, odds / (1 + odds))
+        asked: dict[str, float] = defaultdict(float)
+        rejected: dict[str, float] = defaultdict(float)
+        for term, features in term_features(terms, self._wording):
+            for_it, against = self._odds("asks for", features), self._odds("rejects", features)
+            asked[term] = max(asked[term], for_it / (1 + for_it + against))
+            rejected[term] = max(rejected[term], against / (1 + for_it + against))
+        # In "single quotes, not double quotes", the quotes are on neither side.
+        for term in asked:
+            reading.asks_for[term] = max(0, asked[term] - rejected[term])
+            reading.rejects[term] = max(0, rejected[term] - asked[term])
+        return reading
+
+    def _odds(self, name: str, features: Iterable[str]) -> float:
+        weights = self.weights[name]
+        return math.exp(weights[BIAS] + sum(weights.get(feature, 0) for feature in features))
+
+
+@cache
+def default_model() -> StanceModel:
+    """Returns the model that ships with Precedent, which is read on first use."""
+    return StanceModel(json.loads(WEIGHTS_FILE.read_text(encoding="utf-8")))
+
+
+def content_terms(terms: str) -> frozenset[str]:
+    """Returns the terms that say what a remark is about."""
+    return frozenset(terms.split()) - _FILLER
+
+
+def change_features(sentence: str, wording: Container[str]) -> list[str]:
+    """Returns a sentence's words of wording, and each pair of neighbours."""
+    words = _masked(sentence.split(), wording)
+    return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
+
+
+def term_features(terms: str, wording: Container[str]) -> Iterator[tuple[str, list[str]]]:
+    """Yields each content term, with the wording that stands around it in its clause."""
+    clauses = [clause.split() for clause in terms.replace(" . ", " , ").split(" , ")]
+    for clause, following in zip(clauses, [*clauses[1:], []], strict=True):
+        for at, term in enumerate(clause):
+            if term in _FILLER:
+                continue
+            before = _masked([*clause[max(0, at - _WORDS_AROUND) : at], _SUBJECT], wording)[:-1]
+            after = _masked([_SUBJECT, *clause[at + 1 : at + 1 + _WORDS_AROUND]], wording)[1:]
+            features = [f"is {term if term in wording else _SUBJECT}"]
+            features += _side("after", before[::-1]) + _side("before", after)
+            if not before and not after:
+                features += [f"then {word}" for word in following[:_WORDS_AROUND]]
+            yield term, list(dict.fromkeys(features))
+
+
+def _side(name: str, nearest_first: list[str]) -> list[str]:
+    """Names the wording on one side of a term. What lies beyond another subject counts apart."""
+    features = [f"right {name} {' '.join(nearest_first[:count])}".strip() for count in (1, 2)]
+    for at, word in enumerate(nearest_first):
+        reach = "far " if _SUBJECT in nearest_first[:at] else ""
+        features.append(f"{reach}{name} {word}")
+        features.append(f"{reach}{name} {' '.join(nearest_first[at : at + 2])}")
+        if word in _NEGATIVE:
+            features.append(f"{reach}{name} any negative")
+    return features
+
+
+def _masked(words: list[str], wording: Container[str]) -> list[str]:
+    masked: list[str] = []
+    for word in words:
+        if word in wording:
+            masked.append(word)
+        elif masked[-1:] != [_SUBJECT]:
+            masked.append(_SUBJECT)
+    return masked
+
+
+def pair_features(one: Reading, other: Reading, cosine: float | None) -> Features:
+    """Returns what two readings share, and where they clash. Their order does not matter."""
+    first, second = one.asks_for.keys(), other.asks_for.keys()
+    shared = first & second
+    fewer, more = sorted([len(first), len(second)])
+    sides = [(one, other), (other, one)]
+
+    def of_both(ours: dict[str, float], theirs: dict[str, float]) -> float:
+        return max((min(ours[term], theirs[term]) for term in shared), default=0)
+
+    def of_its_own(chances: dict[str, float]) -> float:
+        return max((chances[term] for term in chances.keys() - shared), default=0)
+
+    both_ask, both_reject = (
+        of_both(one.asks_for, other.asks_for),
+        of_both(one.rejects, other.rejects),
+    )
+    changes = abs(one.tells_of_change - other.tells_of_change)
+    phrases = set(pairwise(one.terms)) & set(pairwise(other.terms))
+    numbers = [set(filter(str.isdigit, terms - shared)) for terms in (first, second)]
+    own_words = [set(ours.terms).difference(theirs.terms) for ours, theirs in sides]
+    is_one_negated = _NEGATIVE.isdisjoint(one.terms) != _NEGATIVE.isdisjoint(other.terms)
+    return {
+        "cosine": cosine or 0,
+        "shared terms": math.log1p(len(shared)),
+        "share of the shorter": len(shared) / (fewer + 1),
+        "share of the longer": len(shared) / (more + 1),
+        "share of a sentence": _nearest_sentences(one, other, shared),
+        "shared phrase": any(map(shared.issuperset, phrases)),
+        "length": math.log1p(fewer),
+        "both ask for it": both_ask,
+        "both reject it": both_reject,
+        "one asks, one rejects": max(of_both(a.asks_for, b.rejects) for a, b in sides),
+        "only one rejects it": max(
+            (abs(one.rejects[term] - other.rejects[term]) for term in shared), default=0
+        ),
+        "the same, negated": is_one_negated * (len(shared) / max(1, more)) ** 2,
+        "each asks for its own": min(of_its_own(one.asks_for), of_its_own(other.asks_for)),
+        "one tells of a change": changes,
+        "a change to something else": changes * (1 - max(both_ask, both_reject)),
+        "a change, to its own": changes * min(map(of_its_own, (one.asks_for, other.asks_for))),
+        "other numbers": all(numbers),
+        "other order": any(_BEFORE in a and _AFTER in b for a, b in (own_words, own_words[::-1])),
+        "one part swapped": _differ_by_a_swap(one.terms, other.terms),
+        "other term in a phrase": _has_rival_phrases(one, other, shared),
+    }
+
+
+def _nearest_sentences(one: Reading, other: Reading, shared: set[str]) -> float:
+    """Returns the largest share of one sentence's terms that the other remark has, on both sides."""
+    return min(
+        max(len(sentence & shared) / (len(sentence) + 1) for sentence in reading.sentences)
+        for reading in (one, other)
+    )
+
+
+def _differ_by_a_swap(one: list[str], other: list[str]) -> bool:
+    """Catches "indent with tabs" and "indent with spaces", and "a over b" and "b over a"."""
+    start = len(commonprefix([one, other]))
+    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
+    parts = [terms[start : len(terms) - end] for terms in (one, other)]
+    named = [[term for term in part if term not in _FILLER] for part in parts]
+    if sorted(parts[0]) == sorted(parts[1]):
+        return named[0] != named[1]
+    is_small = max(map(len, named)) <= min(_LONGEST_SWAP, start + end)
+    return is_small and any(named) and all(parts) and set(named[0]).isdisjoint(named[1])
+
+
+def _has_rival_phrases(one: Reading, other: Reading, shared: set[str]) -> float:
+    """Returns the chance that each asks for another kind of one thing, as "single quotes"."""
+
+    def kinds(reading: Reading) -> dict[str, float]:
+        return {
+            thing: reading.asks_for[kind]
+            for kind, thing in pairwise(reading.terms)
+            if thing in shared and kind in reading.asks_for and kind not in shared
+        }
+
+    ours, theirs = kinds(one), kinds(other)
+    return max((min(ours[thing], theirs[thing]) for thing in ours.keys() & theirs), default=0)
