@@ -112,6 +112,7 @@ def default_model() -> StanceModel:
     return StanceModel(json.loads(WEIGHTS_FILE.read_text(encoding="utf-8")))
 
 
+@lru_cache(_READINGS_KEPT)
 def content_terms(terms: str) -> frozenset[str]:
     """Returns the terms that say what a remark is about."""
     return frozenset(terms.split()) - _FILLER
@@ -210,7 +211,7 @@ def pair_features(one: Reading, other: Reading, cosine: float | None) -> Feature
 
 
 def _nearest_sentences(one: Reading, other: Reading, shared: set[str]) -> float:
-    """Returns the largest share of one sentence's terms that the other remark has, on both sides."""
+    """Returns how much of its nearest sentence each remark shares with the other, at least."""
     return min(
         max(len(sentence & shared) / (len(sentence) + 1) for sentence in reading.sentences)
         for reading in (one, other)

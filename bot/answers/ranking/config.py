@@ -60,9 +60,11 @@ class Stance:
 
     related_to_fold: float = 0.85  # A folded remark is not shown, so it takes a high chance.
     least_cosine: float = 0.25
+    cosine_without_words: float = 0.55  # Below this, remarks that share no term are unrelated.
     in_doubt: float = 0.08  # From this far off 0 and 1, the cross-encoder reads the pair.
     pairs_read: int = 32
     characters: int = 300
+    body_characters: int = 5000
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ class LaterWord:
 class Repeats:
     """How points are ordered."""
 
+    shared_words_if_related: float = 0.5
+    shared_words_without_vectors: float = 0.8
     same_review_cost: float = 0.05
     nearly_as_good: float = 0.35  # How far the newest match's score may fall short.
     newest_within: int = 3

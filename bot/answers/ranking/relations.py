@@ -1,0 +1,61 @@
+"""Compares remarks with each other, by what the stance model and the other models make of them."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.answers.context import Context
+from bot.answers.ranking.config import STANCE
+from bot.answers.ranking.retrieve import Candidate
+from bot.knowledge.read.comments import IndexedComment
+from bot.ml.stance import Relation, content_terms, default_model
+from bot.text.segments import prose_of, split_segments
+
+
+def with_vectors(remarks: Sequence[IndexedComment], context: Context) -> list[Candidate]:
+    """Returns remarks ready to be compared. Their stored vectors need no loaded model."""
+    vectors = context.index.vectors(remark.pk for remark in remarks)
+    return [Candidate(remark, vectors.get(remark.pk)) for remark in remarks]
+
+
+def relation(one: Candidate, other: Candidate, logit: float | None = None) -> Relation:
+    """Returns whether two remarks make the same point, or are opposed. It runs no model."""
+    first, second = one.comment.terms, other.comment.terms
+    cosine = None
+    if one.vector is not None and other.vector is not None:
+        cosine = float(one.vector @ other.vector)
+        if cosine < STANCE.least_cosine:
+            return Relation()
+    is_near = cosine is not None and cosine >= STANCE.cosine_without_words
+    if not is_near and first != second and content_terms(first).isdisjoint(second.distinct):
+        return Relation()
+    return default_model().relation(first, second, cosine, logit)
+
+
+def close_relations(
+    pairs: Sequence[tuple[Candidate, Candidate]],
+    context: Context,
+    most_read: int = STANCE.pairs_read,
+    texts: Mapping[Candidate, str] | None = None,
+) -> list[Relation]:
+    """Compares each pair. The cross-encoder reads the first `most_read` that are in doubt.
+
+    `texts` has what it reads of a remark, where that is not the whole.
+    """
+
+    def text_of(remark: Candidate) -> str:
+        if texts and remark in texts:
+            return texts[remark]
+        body = context.index.stored_comment(remark.comment.pk).body
+        return prose_of(split_segments(body[: STANCE.body_characters]))
+
+    found = [relation(*pair) for pair in pairs]
+    reranker = context.reranker
+    # The weights suit the scores of our own cross-encoder only.
+    if reranker is None or reranker.profile.adapter is None:
+        return found
+    doubt = STANCE.in_doubt
+    doubtful = [at for at, each in enumerate(found) if doubt < each.related < 1 - doubt]
+    for at in doubtful[:most_read]:
+        one, other = pairs[at]
+        logit = reranker.score(text_of(one)[: STANCE.characters], [text_of(other)]).item()
+        found[at] = relation(one, other, logit)
+    return found
