@@ -11,9 +11,10 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from itertools import pairwise
-from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
 
 from bot.ml.weights import BIAS, Features, LinearModel
 from bot.text import word_lists
@@ -220,8 +221,8 @@ def _nearest_sentences(one: Reading, other: Reading, shared: set[str]) -> float:
 
 def _differ_by_a_swap(one: list[str], other: list[str]) -> bool:
     """Catches "indent with tabs" and "indent with spaces", and "a over b" and "b over a"."""
-    start = len(commonprefix([one, other]))
-    end = len(commonprefix([one[start:][::-1], other[start:][::-1]]))
+    start = Prefix.similarity(one, other)
+    end = Postfix.similarity(one[start:], other[start:])
     parts = [terms[start : len(terms) - end] for terms in (one, other)]
     named = [[term for term in part if term not in _FILLER] for part in parts]
     if sorted(parts[0]) == sorted(parts[1]):

@@ -54,7 +54,8 @@ class Scope:
         counted = self.human & (day <= day_number(date.today()) + 1)
         latest = np.zeros(int(project.max()) + 1, day.dtype)
         np.maximum.at(latest, project[counted], day[counted])
-        return self.visible & ((day + RECENT_DAYS >= latest[project]) | (day == UNDATED))
+        is_recent: Mask = (day + RECENT_DAYS >= latest[project]) | (day == UNDATED)
+        return self.visible & is_recent
 
     @cached_property
     def rules(self) -> Mask:
