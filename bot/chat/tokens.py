@@ -62,7 +62,8 @@ class PersonalTokens:
         return Caller(viewer, user, partial(self._count, user))
 
     def _count(self, user: str, route: str, answer: Answer, asked_at: float) -> None:
-        answering.record(self._state, user, route, answer, asked_at)
+        if answer.kind != "chat":
+            answering.record(self._state, user, route, answer, asked_at)
         milliseconds = 1000 * (time.monotonic() - asked_at)
         log.info("%s from %s: %s, %.0f ms", route, user, answer.outcome, milliseconds)
 
