@@ -65,7 +65,7 @@ def only_loopback():
     with pytest.MonkeyPatch.context() as patch:
         for name in Settings.model_fields:
             patch.delenv(name.upper(), raising=False)
-        for name in ("SLACK_API_URL", "GITHUB_API_URL", "GITLAB_URL"):
+        for name in ("SLACK_API_URL", "GITHUB_API_URL", "GITLAB_URL", "BITBUCKET_API_URL"):
             patch.setenv(name, NOWHERE)
         patch.setenv("PRECEDENT_MODEL", "none")
         patch.setenv("COLUMNS", "100")

@@ -173,6 +173,18 @@ class Api:
                 raise
             return None
 
+    def refuses_strangers(self, path: str, query: Query | None = None, start: bytes = b"{") -> bool:
+        """Tells whether a stranger is denied this, or sent to sign in. Other failures are raised.
+
+        `start` is how the API's own replies begin, which a page for signing in does not.
+        """
+        try:
+            return not self.get(path, query, anonymous=True).content.startswith(start)
+        except RequestError as error:
+            if error.is_denial or error.is_unauthorized or 300 <= error.status < 400:
+                return True
+            raise
+
     def get_json(self, path: str, shape: type[Shape], query: Query | None = None) -> Shape:
         """Returns the reply to a request, parsed into this shape."""
         return self.parse(self.get(path, query).content, shape)
@@ -340,9 +352,16 @@ def _server_message(reply: httpx2.Response) -> str:
         if reply.text.lstrip().startswith("<"):
             return ""
         return reply.text
-    if not isinstance(body, dict):
-        return ""
-    return str(body.get("message") or body.get("error_description") or body.get("error") or "")
+    return _message_in(body) if isinstance(body, dict) else ""
+
+
+def _message_in(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_message_in, value))
+    if isinstance(value, dict):
+        names = ("message", "error_description", "error", "errors")
+        return _message_in(next(filter(None, map(value.get, names)), ""))
+    return str(value)
 
 
 def _http_date(header: str) -> datetime | None:

@@ -2,11 +2,18 @@
 
 import re
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
 
 from bot.models import UtcDatetime
 
 CONTEXT_LINES = 3  # Above the commented line.
+
+
+class CamelCase(BaseModel):
+    """JSON whose names are spelled likeThis."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 class Item(BaseModel):

@@ -115,7 +115,9 @@ class Gerrit(Forge):
             reply = _get(self.api, f"/changes/{self.name}", signed_in=signed_in)
             self.name = _parse(self.api, reply, _ChangeInProject).project
             self.address = f"{self.site}/{self.name}"
-        is_private = signed_in and _refuses_strangers(self.api, self._project_path)
+        is_private = signed_in and self.api.refuses_strangers(
+            self._project_path, start=_JSON_PREFIX
+        )
         key = repository_id(self.site, self.name.casefold())
         return Repository(key, self.address, self.name, is_private)
 
@@ -331,7 +333,7 @@ class GerritPrefix(Group):
         try:
             return self._projects(signed_in=False)
         except RequestError:
-            if _refuses_strangers(self.api, "/projects/", {"n": 1}):
+            if self.api.refuses_strangers("/projects/", {"n": 1}, _JSON_PREFIX):
                 return {}
             raise
 
@@ -358,16 +360,6 @@ def _get(
     if signed_in:
         path = f"/a{path}"
     return api.get(path, query, anonymous=not signed_in, fail_fast=fail_fast)
-
-
-def _refuses_strangers(api: Api, path: str, query: Query | None = None) -> bool:
-    """Tells whether a stranger is denied this, or sent to sign in. Any other failure is raised."""
-    try:
-        return not _get(api, path, query, signed_in=False).content.startswith(_JSON_PREFIX)
-    except RequestError as error:
-        if error.is_denial or error.is_unauthorized or 300 <= error.status < 400:
-            return True
-        raise
 
 
 def _parse(api: Api, reply: httpx2.Response, shape: type[Shape]) -> Shape:
