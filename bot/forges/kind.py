@@ -76,6 +76,7 @@ class Connector:
     default_url: str | None = None
     group: str | None = None
     api_path: str = ""  # What the address has after the host, for a company's own server.
+    site_path: str = ""  # A pattern of what it takes over from a link's path, if anything.
     takes_short_names: bool = False  # OWNER/NAME alone means a repository here.
     ssh_port: str | None = None  # A port that no other forge uses.
 

@@ -2,6 +2,7 @@
 
 import getpass
 import itertools
+import re
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -53,7 +54,8 @@ def new_account(forge: str, address: str, settings: Settings) -> Account:
         each for each in itertools.chain([first], numbered) if not settings.is_in_use(each)
     )
     host = links.host_of(url)
-    site = host and f"{url.partition(':')[0]}://{host}{first.api_path}"
+    path = re.match(rf"\w+://[^/]*((?:{first.site_path})?)", url)
+    site = host and path and f"{url.partition(':')[0]}://{host}{path[1]}{first.api_path}"
     return _account(connector, settings)._replace(usual_url=site)
 
 
