@@ -198,7 +198,7 @@ def _best_rows(table: str, query: Query | None, size: int) -> str:
         if room < 0:
             break
         kept.add(number)
-    shown = [row if number in kept else "| … |" for number, row in enumerate(rows)]
+    shown = [row if number in kept else "…" for number, row in enumerate(rows)]
     return "\n".join([head, *(row for row, _ in groupby(shown))])
 
 

@@ -12,6 +12,7 @@ from bot.ml.profile import embedder_profile
 from bot.ml.runtime import OnnxSession, Tokenizer, on_each_core
 
 _BATCH_TOKENS = 384  # A larger batch no longer fits the processor's cache.
+_THE_IN_ENGLISH_BERT = [101, 1996, 102]  # A model with this vocabulary reads no other language.
 
 
 class Embedder:
@@ -25,6 +26,7 @@ class Embedder:
             weights = find_file(name, ONNX_FILES, profile.revision)
             vocabulary = find_file(name, ["tokenizer.json"], profile.revision)
             self._tokenizer = Tokenizer(vocabulary, profile.max_tokens)
+            self.is_english = self._tokenizer.encode(["the"]) == [_THE_IN_ENGLISH_BERT]
             self._session = OnnxSession(weights)
             with weights.open("rb") as file:
                 self.fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -181,7 +181,7 @@ class _TagScan:
                 self.opened.append((name, len(self.texts)))
             done = found.end()
         if not done or line[done:].strip():
-            self._add(line[done:].lstrip() if done else line, start + done)
+            self._add(line[done:].lstrip() if done else line, start + done, is_literal)
 
     def finish(self) -> list[Element]:
         """Returns the elements, each after those within it."""
@@ -205,8 +205,8 @@ class _TagScan:
             closed, first = self.opened.pop()
             self._elements.append(Element(closed, range(first, len(self.texts))))
 
-    def _add(self, text: str, start: int) -> None:
-        if text != "\n" or self.texts[-2:] != ["\n", "\n"]:
+    def _add(self, text: str, start: int, is_literal: bool = False) -> None:
+        if is_literal or text.strip() or "".join(self.texts[-1:]).strip():
             self.texts.append(text)
             self.starts.append(start)
 

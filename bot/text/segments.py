@@ -43,7 +43,7 @@ _ENDS = re.compile(
     | \b(?i:e\.g|i\.e|etc|vs|cf)\. | ^\d\.                      # An abbreviation, a list's number.
     | (?<!\S)\?(?:\?|(?=[ ]+[a-z\d]))                           # The operators ? and ??.
     | (?P<sure> [.?!][)"'*]*\s++(?=[^a-z]) | \n(?=[ \t]*(?:[-*+]|\d+\.)[ ])
-              | [{FULL_STOPS}]+(?![{FULL_STOPS}」』）])\s* )
+              | [{FULL_STOPS}]++\s*+(?=[^」』）]) )
     | (?P<likely> [.?!…]\s+ )
     )
     """,
@@ -58,7 +58,7 @@ class Segment(NamedTuple):
     start: int  # In the body.
     end: int
     text: str
-    gap: str = ""  # The white space before it.
+    gap: str = ""  # The white space before it, with "…" in place of any tags.
 
 
 def split_segments(body: str) -> list[Segment]:
@@ -77,7 +77,7 @@ def split_segments(body: str) -> list[Segment]:
     _label_logs(lines)
     if lines.elements:
         _label_details(lines)
-    if "://" in body:
+    if lines.elements or "://" in body:
         _label_frames(lines)
     return _segments(body, lines)
 
@@ -146,6 +146,8 @@ def _segments(body: str, lines: Lines) -> list[Segment]:
         if text:
             start = lines.starts[first]
             written = body[start : lines.starts[end]].rstrip()
+            if found and "<" in body[found[-1].end : start]:
+                gap += f"…{gap}"
             found.append(Segment(kind, start, start + len(written), text, gap))
             gap = ""
         gap += whole[len(text) :]
@@ -215,9 +217,13 @@ def _is_sentence(markdown: str) -> bool:
 def _label_frames(lines: Lines) -> None:
     """Labels as pasted the lines that a tool has set around a person's words."""
     prose = [number for number, kind in enumerate(lines.kinds) if kind == "prose"]
-    frames = [number for number in prose if tool_marks.is_frame(lines.texts[number])]
-    for number in frames if len(frames) < len(prose) else ():
-        lines.kinds[number] = "pasted"
+    has_frame = any(tool_marks.is_frame(lines.texts[number]) for number in prose)
+    is_tagged = any(element.tag == "comment" for element in lines.elements)
+    if not (is_tagged or (has_frame and len(prose) > 1)):
+        return
+    for number in prose:
+        if tool_marks.is_frame(lines.texts[number], in_tools_comment=True):
+            lines.kinds[number] = "pasted"
 
 
 def split_sentences(text: str, *, only_if_sure: bool = False) -> list[str]:

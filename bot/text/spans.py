@@ -212,9 +212,9 @@ def _is_code_not_emphasis(tokens: list[Token], opening: int) -> bool:
     closing = next((n for n in range(opening, len(tokens)) if tokens[n].type == closer), opening)
     before = tokens[opening - 1].content[-1:] if opening else ""
     after = tokens[closing + 1].content[:1] if closing + 1 < len(tokens) else ""
-    return any(
-        each == "/" or (each.isalnum() and not is_unspaced(each)) for each in (before, after)
-    )
+    if is_unspaced(before) or is_unspaced(after):
+        return False
+    return before.isalnum() or after.isalnum() or before == "/" or after == "/"
 
 
 def _shown_html(tag: str, paragraph: str) -> str:

@@ -15,20 +15,31 @@ _ROBOT = ("🤖", ":robot:")
 _LONGEST_LINE = 1000
 _MOST_WORDS_IN_A_FRAME, _MOST_WORDS_IN_A_LABEL = 12, 4
 _LABEL = re.compile(r"\W{0,4}?(?:\[([^\]\n]+)\](?!\()|\*\*([^*\n]+)\*\*|#+ (.+))")
+_STATUS = re.compile(r"\w+ \d+ of \d+ |[*_]\[[^\]]{1,40}\]\([^)]+\)[*_] \w+:")
 _PROGRAM = word_set("agent ai assistant automated automatic automatically bot llm")
 _WRITING = word_set("comment feedback message review reviewed reviewer suggestion")
 # People who type into a comment box seldom write these.
-_LAYOUT = re.compile(r"<(?:a |img |h\d>|su[bp]>|details|table|!--)|\[!\[|^#+ |^\|", re.MULTILINE)
+_LAYOUT = re.compile(
+    r"<(?:a |img |h\d>|su[bp]>|details|table|!--)|\[!\[|^#+ |^\|"
+    r"|\A(?:[\u2300-\u27bf\U0001f300-\U0001faff]|:\w+:)",
+    re.MULTILINE,
+)
 
 
-def is_frame(line: str) -> bool:
-    """Tells a line of small print around a link, such as "*Sent from [a tool](…)*"."""
-    if not line.startswith(_OPENINGS) or "://" not in line:
+def is_frame(line: str, *, in_tools_comment: bool = False) -> bool:
+    """Tells a line of small print around a link, such as "*Sent from [a tool](…)*".
+
+    In a comment that a tool is known to have set, so is any small print, and a tally.
+    """
+    if in_tools_comment and _STATUS.match(line):
+        text: str | None = re.sub(r"\S+://\S+", "", line)
+    elif line.startswith(_OPENINGS) and (in_tools_comment or "://" in line):
+        text = _small_print(line)
+    else:
         return False
-    outside_links = _small_print(line)
-    if outside_links is None or is_request(terms(outside_links).split()):
+    if text is None or is_request(terms(text).split()):
         return False
-    return len(words_of(outside_links)) <= _MOST_WORDS_IN_A_FRAME
+    return len(words_of(text)) <= _MOST_WORDS_IN_A_FRAME * (1 + in_tools_comment)
 
 
 def is_signed_by_program(body: str) -> bool:
@@ -48,7 +59,7 @@ def is_signed_by_program(body: str) -> bool:
 
 
 def is_laid_out(body: str) -> bool:
-    """Tells whether a comment has the headings, badges or HTML in which tools write notices."""
+    """Tells whether a comment has the headings, icons or HTML in which tools write notices."""
     return bool(_LAYOUT.search(body))
 
 

@@ -11,6 +11,7 @@ from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.kinds.changes import changes_on_subject
 from bot.answers.kinds.experts import answer_experts
 from bot.answers.query.cleaning import clean_message
+from bot.answers.query.language import other_language
 from bot.answers.query.subject import split_questions
 from bot.answers.query.terms import Query, build_query, heading_of
 from bot.answers.ranking.abstain import has_whole_subject
@@ -47,6 +48,8 @@ def answer_search(request: Request, context: Context) -> None:
         found = _show_picks(request, answer.picked, rankings, context)
     if not found:
         say_nothing_found(request, context, query, partial(_without_filters, question, context))
+    if not found or (query.is_foreign and query.unknown_terms):
+        _explain_language(request, query, context)
     if question.intent != "who" and not request.offset:
         answer.changes = changes_on_subject(query, question, context, is_alone=not found)
         answer.projects = sorted({*answer.projects, *(c.project for c in answer.changes)})
@@ -72,6 +75,16 @@ def _name_subject(request: Request, rankings: list[Ranking]) -> None:
     request.answer.highlights = sorted({each for q in queries for each in q.highlights()})
     for query in queries:
         request.notify_corrections(query.corrections)
+
+
+def _explain_language(request: Request, query: Query, context: Context) -> None:
+    """Says so, if the remarks are in another language than the question."""
+    language = other_language(query.languages, request.selection.allowed, context.index)
+    if language:
+        request.notify(
+            "The question seems to be in another language than the remarks, "
+            f"which are mostly in {language}. I do not translate."
+        )
 
 
 def _picks(request: Request, rankings: list[Ranking], context: Context) -> list[int] | None:

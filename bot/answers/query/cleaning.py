@@ -32,6 +32,7 @@ _APOLOGY = re.compile(
 
 def clean_message(text: str) -> str:
     """Returns a message without its pleasantries and formatting. Code and line breaks stay."""
+    text = unicodedata.normalize("NFC", text)
     text = "".join(map(_printable, text.replace("\r\n", "\n").translate(_TYPOGRAPHY)))
     code = CODE.findall(text)
     prose = CODE.sub(_PLACEHOLDER, text)

@@ -1,9 +1,12 @@
 """Finds the ways in which remarks write a word of a question, and corrects a typo."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice, takewhile
 
 from bot.knowledge.read.comments import IndexReader
 from bot.ml.arrays import Keys
+from bot.text.scripts import folded
 from bot.text.terms import AT_SIGN, LEADING_DOT, bare_terms, identifier_parts, stem
 from bot.text.word_lists import STOP_TERMS, is_common_word, is_word
 
@@ -16,6 +19,8 @@ Variant = tuple[str, ...]
 _SHORTEST_PREFIX = 3
 _MOST_EXPANSIONS = 40
 _USES_OF_A_POINTER_TYPE = 3
+_SHORTEST_STEM, _LONGEST_ENDING, _MOST_INFLECTIONS = 4, 3, 12
+_SPELT_OUT_UMLAUT = re.compile("(?<=[aou])e")
 
 
 def correct_spelling(word: str, index: IndexReader, *, is_code: bool) -> str | None:
@@ -47,7 +52,7 @@ def _respellings(word: str, index: IndexReader) -> Iterator[tuple[int, str]]:
         if len(part) < _SHORTEST_PART or not part.isalpha() or is_word(part):
             continue
         edits = 1 if len(part) < _TWO_EDITS_FROM else 2
-        for known, distance in index.words_near(part.casefold(), edits):
+        for known, distance in index.words_near(folded(part), edits):
             yield distance, word.replace(part, known if is_plain else _in_case_of(part, known))
 
 
@@ -76,7 +81,22 @@ def variants_of(word: str, index: IndexReader) -> list[Variant]:
         variants.append(tuple(bare_terms(unqualified)))
     if word.isalpha() and word.isascii() and 5 <= len(word) <= 30 and len(typed) == 1:
         variants += _halves(word, index)
+    with_umlauts = _SPELT_OUT_UMLAUT.sub("", word)  # "Groesse" is "Größe".
+    if with_umlauts != word and not (is_word(word) or is_word(with_umlauts)):
+        variants.append(tuple(bare_terms(with_umlauts)))
     return [variant for variant in dict.fromkeys(variants) if variant]
+
+
+def inflections_of(word: str, index: IndexReader) -> list[Variant]:
+    """Returns the remarks' words that differ from a word of another language in the ending."""
+    word = folded(word)
+    if len(word) < _SHORTEST_STEM:
+        return []
+    ending = min(_LONGEST_ENDING, len(word) // 3, len(word) - _SHORTEST_STEM)
+    known = index.words_starting(word[: len(word) - ending])
+    alike = takewhile(lambda each: len(each) <= len(word) + _LONGEST_ENDING, known)
+    variants = {tuple(bare_terms(each)) for each in islice(alike, _MOST_INFLECTIONS)}
+    return sorted(variants - {tuple(bare_terms(word))})
 
 
 def _expansions(prefix: str, typed: Variant, index: IndexReader) -> list[Variant]:

@@ -8,13 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from bot.answers.context import Context
-from bot.answers.query.spelling import Variant, correct_spelling, variants_of
+from bot.answers.query.language import other_language, question_languages
+from bot.answers.query.spelling import Variant, correct_spelling, inflections_of, variants_of
 from bot.answers.query.subject import Sentence, strip_question_words
-from bot.answers.query.words import Word, most_distinctive, split_words
+from bot.answers.query.unspaced import split_unspaced
+from bot.answers.query.words import TICKET, Word, most_distinctive, split_words
 from bot.knowledge.read.comments import IndexReader
 from bot.ml.arrays import Floats, Keys
 from bot.ml.embedder import Embedder, unit
 from bot.ml.runtime import on_each_core
+from bot.text.languages import LATIN_LANGUAGES, grammar_terms, is_foreign
+from bot.text.scripts import is_unspaced
 from bot.text.terms import Terms, bare_terms, stem
 
 _LONGEST_HEADING = 90
@@ -67,6 +71,12 @@ class Query:
     phrases: list[str] = field(default_factory=list)  # These must occur as typed.
     corrections: dict[str, str] = field(default_factory=dict)
     sentences: list[Sentence] = field(default_factory=list)
+    languages: frozenset[str] = frozenset()  # Those that it may be in.
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is in another language than English."""
+        return is_foreign(self.languages)
 
     @property
     def unknown_terms(self) -> list[QueryTerm]:
@@ -97,18 +107,24 @@ class Query:
 def build_query(sentences: list[Sentence], phrases: list[str], context: Context) -> Query:
     """Builds the query for one question. Its terms have no weights yet."""
     words = split_words(sentences)
+    languages = question_languages(" ".join(each.typed for each in sentences), words)
+    if is_foreign(languages):
+        sentences = [replace(each, subject=each.typed.rstrip("?？")) for each in sentences]
+    query = Query(_joined(sentences), [], phrases=phrases, sentences=sentences, languages=languages)
+    words = _without_other_grammar(words, query, context.index)
     content = [word for word in words if word.is_content] or words
-    query = Query(_joined(sentences), [], phrases=phrases, sentences=sentences)
-    compounds = _compounds(words)
-    for word in most_distinctive(content, _WORDS_LOOKED_UP):
-        query.terms.append(_look_up(word, compounds.get(word, []), query, context.index))
+    looked_up = most_distinctive(content, _WORDS_LOOKED_UP)
+    compounds, inflections = _compounds(words), _inflections(looked_up, query, context)
+    for word in looked_up:
+        others = compounds.get(word, []) + inflections.get(word, [])
+        query.terms.append(_look_up(word, others, query, context.index))
     if len(query.terms) > _MOST_TERMS:
         # In a long paste, what no remark has is mostly the asker's own names.
         known = [term for term in query.terms if len(term.postings)] or query.terms
         rarest = sorted(known, key=lambda term: len(term.postings))[:_MOST_TERMS]
         query.terms = [term for term in known if term in rarest]
     _link_neighbours(query, words)
-    if context.embedder and query.terms:
+    if context.embedder and _has_meaning(query, context.embedder):
         _embed(query, context.embedder)
     return query
 
@@ -124,12 +140,47 @@ def _joined(sentences: list[Sentence]) -> str:
     return ". ".join(sentence.subject for sentence in sentences if sentence.subject)
 
 
-def _look_up(word: Word, compounds: list[Variant], query: Query, index: IndexReader) -> QueryTerm:
+def _without_other_grammar(words: list[Word], query: Query, index: IndexReader) -> list[Word]:
+    """Cuts unspaced text into its words, and marks the grammar words of the query's language."""
+
+    def is_known(text: str) -> bool:
+        return bool(len(index.matching([bare_terms(text)])))
+
+    grammar = set().union(*map(grammar_terms, query.languages)) if query.is_foreign else set()
+    if query.languages == LATIN_LANGUAGES:
+        grammar.clear()  # Only its accents show that it is not English.
+    found = []
+    for word in words:
+        if is_unspaced(word.text) and not word.is_in_backticks:
+            found += [replace(word, text=text) for text in split_unspaced(word.text, is_known)]
+        else:
+            found.append(replace(word, is_grammar=grammar.issuperset(bare_terms(word.text))))
+    return found or words
+
+
+def _inflections(words: list[Word], query: Query, context: Context) -> dict[Word, list[Variant]]:
+    """Returns the words' other forms, if the remarks share a language that has no stemmer here."""
+    index = context.index
+    if not query.is_foreign or other_language(query.languages, context.scope.remarks, index, 0):
+        return {}
+    plain = [word for word in words if not (word.is_identifier or is_unspaced(word.text))]
+    return {word: inflections_of(word.text, index) for word in plain}
+
+
+def _has_meaning(query: Query, embedder: Embedder) -> bool:
+    """Returns whether the model can read a query. To it, one ticket's key is like any other."""
+    if not query.terms or (query.is_foreign and embedder.is_english):
+        return False
+    return not (len(query.terms) == 1 and TICKET.fullmatch(query.terms[0].text))
+
+
+def _look_up(word: Word, others: list[Variant], query: Query, index: IndexReader) -> QueryTerm:
     """Returns a word's term. A typo is corrected, in the query's text too."""
-    term = _term(word.text, variants_of(word.text, index) + compounds, index)
+    term = _term(word.text, variants_of(word.text, index) + others, index)
     is_verbatim = word.is_pasted or (word.is_in_backticks and not word.is_identifier)
     is_literal = is_verbatim or any(word.text in phrase for phrase in query.phrases)
-    if not len(term.postings) and not is_literal:
+    is_english = word.is_identifier or not (query.is_foreign or is_unspaced(word.text))
+    if not len(term.postings) and is_english and not is_literal:
         corrected = correct_spelling(word.text, index, is_code=word.is_identifier)
         if corrected:
             query.corrections[word.text] = corrected

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 
 from bot.answers.query.cleaning import CODE
 from bot.answers.query.subject import ANYBODY, Sentence, is_stop_word
+from bot.text.scripts import COMMAS, FULL_STOPS, MARKS, UNSPACED, is_unspaced, without_accents
 from bot.text.terms import TOKEN, bare_terms, identifier_parts
 from bot.text.word_lists import frequency, is_common_word
 
 _PIECE = re.compile(r"[^\s`]+(?: [*&]+(?=\s|\Z))?")
 _PLAIN_WORDS = re.compile(r"[^\W\d_]+(?:'[a-z]+)?(?:[-/][^\W\d_]{2,})*")
 _NAME_IN_CODE = re.compile(r"@?[^\W\d][\w]*|-W[\w=-]+")
-_LINK = re.compile(r"https?://\S+")
+_LINK = re.compile(rf"https?://[^\s{UNSPACED}]+")
+TICKET = re.compile(r"[a-z]{2,}(?:-\d{3,})+|ghsa(?:-\w{4}){3}", re.IGNORECASE)
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_OTHER_PUNCTUATION = re.compile(f'["{FULL_STOPS}{COMMAS}¿¡«»「」『』（）【】《》・]')
+_MARK = re.compile(f"[{MARKS}]")
 _LONGEST_EXPRESSION = 6  # In terms. A longer piece of code is searched by the names in it.
 _ALTERNATIVE = frozenset(["or", "vs", "versus"])
 
@@ -25,18 +30,20 @@ class Word:
     is_in_question: bool = True  # Not in a sentence of background.
     is_in_backticks: bool = False  # By itself, and not in a longer piece of code.
     is_pasted: bool = False  # It is one of many in a piece of code.
+    is_grammar: bool = False  # In another language than English.
 
     @property
     def is_identifier(self) -> bool:
         """Whether it is written as no English word is."""
-        return not self.text.replace("'", "").isalpha() or len(identifier_parts(self.text)) > 1
+        letters = _MARK.sub("", without_accents(self.text))
+        return not letters.replace("'", "").isalpha() or len(identifier_parts(letters)) > 1
 
     @property
     def is_content(self) -> bool:
         """Whether it is worth looking up."""
         if self.is_in_backticks:
             return True
-        return not (is_stop_word(self.text) or self.text.casefold() in ANYBODY)
+        return not (self.is_grammar or is_stop_word(self.text) or self.text.casefold() in ANYBODY)
 
     @property
     def joins_alternatives(self) -> bool:
@@ -84,10 +91,12 @@ def most_distinctive(words: list[Word], count: int) -> list[Word]:
 def _prose_pieces(prose: str) -> list[tuple[str, bool]]:
     """Returns each piece, and whether it was cut out of a longer piece of code."""
     pieces = []
-    for piece in _PIECE.findall(prose.replace('"', " ")):
+    for piece in _PIECE.findall(_UNSPACED_RUN.sub(r" \g<0> ", _OTHER_PUNCTUATION.sub(" ", prose))):
         if not TOKEN.fullmatch(piece):
             piece = piece.lstrip("(['").rstrip("?!.,;:)]'")
-        if _PLAIN_WORDS.fullmatch(piece):
+        if is_unspaced(piece) or TICKET.fullmatch(piece):
+            pieces.append((piece, False))
+        elif _PLAIN_WORDS.fullmatch(piece):
             pieces += [(part, False) for part in re.split("[-/]", piece.removesuffix("'s"))]
         elif len(bare_terms(piece)) > _LONGEST_EXPRESSION:
             pieces += [(name, True) for name in _NAME_IN_CODE.findall(piece)]

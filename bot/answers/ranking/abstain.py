@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
+from bot.answers.query.language import remark_languages
 from bot.answers.query.terms import Query, QueryTerm
 from bot.answers.ranking.config import ABSTENTION
 from bot.answers.ranking.retrieve import Candidate
 from bot.ml.arrays import Mask
 from bot.ml.profile import Cosines
 from bot.ml.weights import Features
+from bot.text.languages import is_foreign
 
 _ALL = 0.999  # Of the terms' weight, allowing for rounding.
+_NEARLY_AS_MUCH = 0.6  # Of the best coverage.
 _SUMMARIZED = ("meaning", "coverage", "closeness", "cross_encoder")
 
 
@@ -19,6 +22,19 @@ def has_whole_subject(candidate: Candidate) -> bool:
     """Returns whether a remark has the very words asked for, which no model may overrule."""
     features = candidate.features
     return features["coverage"] > _ALL and features["side_by_side"] > _ALL * features["closeness"]
+
+
+def literal_matches(ranked: list[Candidate], query: Query) -> set[Candidate]:
+    """Returns the remarks whose words decide. The models know no language but English."""
+    if query.phrases:
+        return set(ranked)
+    found = set(filter(has_whole_subject, ranked))
+    coverages = {each: each.features["coverage"] for each in ranked}
+    if query.is_foreign:
+        least = max(1 - _ALL, _NEARLY_AS_MUCH * max(coverages.values()))
+        return found | {each for each in ranked if coverages[each] >= least}
+    whole = [each for each in ranked if coverages[each] > _ALL and each not in found]
+    return found | {each for each in whole if is_foreign(remark_languages(each.comment))}
 
 
 def standing_out(ranked: list[Candidate], allowed: Mask, cosines: Cosines) -> list[Candidate]:

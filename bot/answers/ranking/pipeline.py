@@ -55,7 +55,7 @@ def _rank(query: Query, allowed: Mask, context: Context) -> Ranking:
     compute_features(candidates, query, context)
     ranked = _order_and_judge(candidates, query, models)
 
-    if context.reranker and query.vector is not None:
+    if context.reranker and query.vector is not None and not query.is_foreign:
         is_ours = context.reranker.profile.adapter is not None
         models = context.weights["reranker" if is_ours else "other_reranker"]
         best = read_best(ranked, query, context.reranker, context)
@@ -83,16 +83,18 @@ def _decide(ranking: Ranking, allowed: Mask, models: FittedModels, cosines: Cosi
     """Chooses the matches among the candidates, and says whether to trust them."""
     query, ranked = ranking.query, ranking.candidates
     features = abstain.answer_features(ranked, query, allowed)
-    is_literal = bool(query.phrases) or any(map(abstain.has_whole_subject, ranked))
-    if not is_literal and models.answerable.score(features) < 0:
+    literal = abstain.literal_matches(ranked, query)
+    if not literal and models.answerable.score(features) < 0:
         ranking.matches = abstain.standing_out(ranked, allowed, cosines)
         return ranking
     for position, candidate in enumerate(ranked):
         least = ABSTENTION.on_topic
         if position >= ABSTENTION.candidates_judged:
             least = ABSTENTION.on_topic_further_down
-        if query.phrases or abstain.has_whole_subject(candidate):
+        if candidate in literal:
             candidate.on_topic = max(candidate.on_topic, ABSTENTION.on_topic_if_literal)
+        elif query.is_foreign and query.vector is None:
+            continue  # What little it shares with the question may be mere grammar.
         if candidate.on_topic >= least:
             ranking.matches.append(candidate)
     ranking.confident = models.confident.probability(features) >= ABSTENTION.confident

@@ -13,6 +13,7 @@ from bot.answers.query.terms import Query
 from bot.answers.ranking.config import MARKS, RETRIEVAL
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Keys, Mask
+from bot.text.scripts import folded
 from bot.text.segments import split_segments
 from bot.text.terms import bare_terms
 
@@ -132,4 +133,4 @@ def _with_exact_phrases(pks: list[int], phrases: list[str], context: Context) ->
 
 
 def _normalized(text: str) -> str:
-    return " ".join(text.casefold().replace("’", "'").replace("`", "").split())
+    return " ".join(folded(text).replace("’", "'").replace("`", "").split())

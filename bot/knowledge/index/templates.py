@@ -1,11 +1,13 @@
 """Finds the fixed wording of a comment that may be a form letter. Advice never is one."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from bot.identity import digest
 from bot.ml.remark_kind import KindProbabilities
 from bot.text import tool_marks, word_lists
+from bot.text.languages import ENGLISH, languages_of
 from bot.text.segments import Segment, prose_of
 from bot.text.terms import words_of
 
@@ -17,7 +19,7 @@ _THIS_REVIEW = re.compile(
 )
 _SHORTEST_WORDS, _SHORTEST_LAID_OUT, _LONG_WORDS = 6, 3, 20
 _REVIEWS_IF_LAID_OUT, _REVIEWS_IF_LIKELY, _REVIEWS_OF_ONE_AUTHOR = 3, 5, 10
-_SURE_LESSON, _LIKELY_NOTICE = 0.5, 0.6
+_SURE_LESSON, _LIKELY_NOTICE, _SURE_NOTICE = 0.5, 0.6, 0.9
 
 
 class Template(NamedTuple):
@@ -43,8 +45,10 @@ class Letter(NamedTuple):
 def template_of(letter: Letter) -> Template | None:
     """Returns the template that a comment would belong to, or None if it cannot be one."""
     if tag := _HIDDEN_TAG.match(letter.body):
-        # A tool may also put its tag above a person's words, which then differ from the start.
-        shape = words_of(tag[1]) + _fixed_words(letter)[:2]
+        # A tool may also put its tag and a heading above a person's words, which then differ.
+        fixed = _fixed_words(letter)
+        ending = fixed[-3:] if letter.kind.noise < _SURE_NOTICE else []
+        shape = words_of(tag[1]) + fixed[:2] + ending
         return _template(letter, shape, _REVIEWS_IF_LAID_OUT)
     if letter.is_inline or len(letter.words) < _SHORTEST_LAID_OUT:
         return None
@@ -65,16 +69,17 @@ def template_of(letter: Letter) -> Template | None:
 
 def _may_be_advice(letter: Letter, is_laid_out: bool, is_long: bool, is_on_review: bool) -> bool:
     """People repeat a request or a rule word for word. A notice tells of the review itself."""
-    terms = letter.terms.split()
+    # "Added to the queue" has the stem of a request.
+    terms = letter.terms.split()[letter.words[0].endswith("ed") :]
     if not is_laid_out:
-        is_english = letter.terms.isascii() and not word_lists.STOP_TERMS.isdisjoint(terms)
+        is_english = ENGLISH in languages_of(terms)
         if not is_english or (not is_long and word_lists.is_request(terms)):
             return True
+        if letter.kind.lesson >= _SURE_LESSON:
+            return True
     if is_on_review:
-        return not is_laid_out and letter.kind.lesson >= _SURE_LESSON
-    if letter.kind.lesson >= _SURE_LESSON:
-        return True
-    opening = letter.terms.partition(" . ")[0].split()
+        return False
+    opening = list(takewhile(".".__ne__, terms))
     return word_lists.is_request(opening) or not word_lists.RULE.isdisjoint(terms)
 
 
