@@ -14,6 +14,13 @@ DERIVED_ID_PREFIX = "m-"
 
 _DERIVED_ID = re.compile(DERIVED_ID_PREFIX + r"[0-9a-f]{16}")
 _QUOTED_LINE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
+_REVISION_LINK = re.compile(r"/D\d+/?\Z")
+# What Phabricator's mail writes otherwise than its API: links, the names of objects and of
+# attached files, the numbers in a list, and the language of a block of code.
+_REWRITTEN = re.compile(
+    r"\bF\d+: [^<\n]{1,255}<|https?://[^\s<>)]+|\b[DFMPT]\d+(?:#\d+)?\b|^ *\d+\. |^ *```.*",
+    re.MULTILINE,
+)
 
 
 def digest(*parts: object) -> str:
@@ -52,6 +59,20 @@ def own_words(body: str) -> str:
     """Returns a comment's words without its quotations, parted by single spaces."""
     own = _QUOTED_LINE.sub("", body).strip() or body
     return " ".join(re.findall(r"\w+|[^\w\s>]", fold(own)))
+
+
+def is_phabricators(review_url: str | None) -> bool:
+    """Tells whether a review is a revision, whose comments are marked up otherwise in mail."""
+    return bool(_REVISION_LINK.search(review_url or ""))
+
+
+def shared_words(body: str, review_url: str | None) -> str:
+    """Returns those of a comment's words on which its forge's mail and API agree."""
+    if not is_phabricators(review_url):
+        return normalized_body(body)
+    return " ".join(
+        re.findall(r"[^\W_]+", normalized_body(_REWRITTEN.sub(" ", body)))
+    ) or normalized_body(body)
 
 
 def derive_id(review_key: str, author: str, body: str, path: str | None, place: int | str) -> str:

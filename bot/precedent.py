@@ -235,7 +235,7 @@ class Precedent:
 
             files, url, own = fetch_change(change.strip(), viewer, self._knowledge, self.settings)
             project = project or own
-            llm = llm and self._knowledge.may_see_review(url, self._language_model)
+            llm = llm and self._knowledge.may_see_review(url, self._language_model, own)
         else:
             files = parse_diff(change)
         with self._knowledge.snapshot(viewer) as snapshot:

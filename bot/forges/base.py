@@ -57,6 +57,8 @@ class Page:
     records: list[Review] = field(default_factory=list)
     # Comments that a moderator has hidden.
     hidden: list[Comment] = field(default_factory=list)
+    # What edited comments said before, by their ids. A mail may still have those words.
+    earlier_bodies: dict[str | None, list[str]] = field(default_factory=dict)
     # Pairs of a review's link and an id prefix for which `records` should have every comment.
     complete: list[tuple[str, str]] = field(default_factory=list)
     # The link of each review that could not be read, with the reason.
@@ -241,6 +243,12 @@ class Forge(ABC):
         with self._setting_aside(page, url):
             self._read_review(page, review_number(url), stored_ids)
         return page
+
+    def locate(self) -> str:
+        """Returns the repository's address as `diff` returns a diff: for someone who waits."""
+        self.api.wait = _refuse_to_wait
+        with closing(self.api):
+            return self.describe().address
 
     def diff(self, number: int, *, may_sign_in: bool) -> str:
         """Returns a review's diff without waiting for a rate limit, and closes the client.

@@ -96,11 +96,17 @@ class KnowledgeBase:
                 meaning = self.resolve(name, viewer)
         return meaning.projects[0].name if len(meaning.projects) == 1 else None
 
-    def followed_repository(self, review_url: str, viewer: Viewer) -> tuple[str, Project] | None:
-        """Returns the address and project of a review's repository, if the viewer may see both."""
+    def followed_repository(
+        self, review_url: str, viewer: Viewer, address: str | None = None
+    ) -> tuple[str, Project] | None:
+        """Returns the address and project of a review's repository, if the viewer may see both.
+
+        `address` is the repository's, for a link that does not name it.
+        """
         with self._reading() as db:
             key = links.link_key(Addresses(db).current_link(review_url))
-            repository, projects = Repositories(db).having_had(repository_key(key)), Projects(db)
+            its_key = links.link_key(address) if address else repository_key(key)
+            repository, projects = Repositories(db).having_had(its_key), Projects(db)
             if not repository or not repository.is_followed:
                 return None
             names = [repository.project, *(each.project for each in reviews_with_key(db, key))]
@@ -108,10 +114,12 @@ class KnowledgeBase:
                 return None
             return repository.address, projects.get(repository.project)
 
-    def may_see_review(self, review_url: str, viewer: Viewer) -> bool:
+    def may_see_review(self, review_url: str, viewer: Viewer, project: str | None) -> bool:
         """Says whether a viewer would see a review's comments, whether or not any are stored."""
         with self._reading() as db:
-            review = Review(review_url=Addresses(db).current_link(review_url)).fill_location()
+            review = Review(review_url=Addresses(db).current_link(review_url)).fill_location(
+                project
+            )
             destination = Placement(db, Exclusions(db)).destination_of(review)
             return bool(destination and destination.project.is_visible_to(viewer))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bot import Precedent, Viewer
+from bot import Precedent, Viewer, links
 from bot.errors import NotFoundError, PrecedentError
 from bot.forges import CONNECTORS
 from bot.forges.addresses import forge_for
@@ -232,6 +232,17 @@ def test_a_review_that_stays_out_of_sight_is_kept_but_not_shown(forge, world, kb
     assert (list(kb.export()), is_quoted(kb, "zebrafrost")) == (before, True)
 
 
+def test_what_is_forgotten_stays_out_until_it_is_let_in_again(forge, world, kb):
+    sync(kb, forge.link(world.web))
+    link = forge.review_link(world.web.reviews[0])
+    kb.forget(review=link)
+    sync(kb, full=True)
+    assert stored(kb) == []
+    kb.undo_forget(review=link)
+    sync(kb)
+    assert stored(kb) == said_in(world.web)
+
+
 def test_a_server_that_fails_from_any_request_on_removes_nothing(forge, world, kb):
     sync(kb, forge.link(world.web))
     faults = itertools.cycle([(404, {}, {}), (200, "<html>", {}), (503, "", {})])
@@ -256,7 +267,7 @@ def test_a_review_is_checked_by_its_link_for_those_who_may_see_it(forge, world, 
     for link in (closed, forge.review_link(world.web.reviews[0])):
         with pytest.raises(NotFoundError):
             kb.check(link, viewer=Viewer())
-    assert forge.requests == []
+    assert forge.requests == [] or not links.review_in(closed).repository
     assert kb.check(forge.review_link(world.web.reviews[0])).subject == "1 file"
 
 

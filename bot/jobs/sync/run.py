@@ -170,7 +170,11 @@ class Run:
 
     def _store(self, batch: Batch, page: Page) -> set[int]:
         """Stores a page, and returns the keys of its comments."""
-        pks = set(filter(None, (batch.add(self._in_project(record)) for record in page.records)))
+        pks = set()
+        for record in page.records:
+            earlier = page.earlier_bodies.get(record.id, []) if isinstance(record, Comment) else []
+            if pk := batch.add(self._in_project(record), earlier_bodies=earlier):
+                pks.add(pk)
         self._provenance.note_supplied(pks, {record.review_key() for record in page.records})
         for comment in page.hidden:
             self._remove_moderated(batch, comment)

@@ -42,10 +42,14 @@ def undo(db: Database, target: ForgetTarget) -> None:
             link_keys = _lift_rules(db, _rules_named(db, target))
         addresses, repositories = Addresses(db), Repositories(db)
         projects = set(map(addresses.project_of, link_keys))
+        # A link that names no repository may belong to any on its server.
+        reviews = filter(None, map(links.review_with_key, link_keys))
+        hosts = {links.host_of(review.url) for review in reviews if not review.repository}
         # A dropped file may have anything, and a person may have written anywhere.
         db.execute("UPDATE dropped_files SET signature = NULL")
         for repository in repositories.followed():
-            if target.author or repository.project in projects:
+            is_on_host = links.host_of(repository.address) in hosts
+            if target.author or is_on_host or repository.project in projects:
                 repositories.update(repository, cursor=None)
 
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from bot import links
-from bot.identity import normalized_body, speaker_key
+from bot.identity import normalized_body, shared_words, speaker_key
 from bot.knowledge.file.rows import COMMENT_FIELDS
 from bot.models import Comment
 
@@ -34,14 +34,17 @@ class Copy:
     @cached_property
     def words(self) -> str:
         """Returns the normalised body, with a space at each end to match whole words."""
-        return f" {normalized_body(self.comment.body)} "
+        return self._words_in(self.comment.body)
+
+    def _words_in(self, text: str) -> str:
+        return f" {shared_words(text, self.comment.review_url)} "
 
     @cached_property
     def paragraphs(self) -> list[str]:
         """Returns the normalised pieces between empty lines and marks of omission."""
         pieces = re.split(r"\n\s*\n|\[\.\.\.\]|\[snip\]|…", self.comment.body)
         own = [piece for piece in pieces if piece.strip() and not piece.lstrip().startswith(">")]
-        return [f" {normalized_body(piece)} " for piece in own] or [self.words]
+        return [self._words_in(piece) for piece in own] or [self.words]
 
     @cached_property
     def speakers(self) -> set[str]:
@@ -90,7 +93,13 @@ class Copy:
             return self.own_link == other.own_link
         if _places_differ(self, other):
             return False
-        return self.words == other.words or self.quotes(other) or other.quotes(self)
+        if self.quotes(other) or other.quotes(self):
+            return True
+        # Two mails are marked up alike, so every sign in them counts.
+        is_mail_and_api = one.has_source_id or two.has_source_id
+        return self.words == other.words and (
+            is_mail_and_api or normalized_body(one.body) == normalized_body(two.body)
+        )
 
 
 def _places_differ(copy: Copy, other: Copy) -> bool:

@@ -9,9 +9,11 @@ from bot.identity import (
     DERIVED_ID_PREFIX,
     digest,
     fold,
+    is_phabricators,
     normalized_body,
     own_words,
     person_key,
+    shared_words,
     speaker_digest,
 )
 from bot.knowledge.access.projects import HIDDEN_REVIEWS
@@ -52,8 +54,8 @@ def add_tombstone(db: Database, comment: Comment, ids: Iterable[str], *, forgott
         comment.project,
         comment.url,
         speaker_digest(comment.author or comment.author_name),
-        digest(normalized_body(comment.body)),
-        comment.path or None,
+        digest(shared_words(comment.body, comment.review_url)),
+        _shared_path(comment),
         comment.line or None,
         forgotten,
     )
@@ -63,6 +65,12 @@ def add_tombstone(db: Database, comment: Comment, ids: Iterable[str], *, forgott
            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         [(comment_id, *facts) for comment_id in ids],
     )
+
+
+def _shared_path(comment: Comment) -> str | None:
+    """Returns as much of the path as every copy has. Phabricator's mail may give only the name."""
+    path = comment.path or ""
+    return (path.rpartition("/")[2] if is_phabricators(comment.review_url) else path) or None
 
 
 class Exclusions:
@@ -107,6 +115,7 @@ class Exclusions:
             return True
         arrived = unredacted or comment.body
         wordings = {normalized_body(comment.body), normalized_body(arrived), own_words(arrived)}
+        wordings.add(shared_words(comment.body, comment.review_url))
         return any(self._has_removed_words(comment, wording, is_live) for wording in wordings)
 
     def _has_removed_id(self, comment: Comment, is_live: bool) -> bool:
@@ -140,7 +149,7 @@ class Exclusions:
         if not comment.quoted:
             fitting["wording"] = [digest(wording)]
         if comment.path:
-            fitting["path"] = [comment.path, None]
+            fitting["path"] = {comment.path, _shared_path(comment), None}
         if comment.line:
             fitting["line"] = [comment.line, None]
         conditions = [f"{column} IS ?" for column in fitting]

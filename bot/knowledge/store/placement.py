@@ -69,7 +69,8 @@ class Placement:
         holders = {row.pk: self.projects.get(row.project) for row in rows}
         is_held = named in holders.values()
         owner = self.addresses.project_of(_link_key(record))
-        followed = [self.projects.get(owner)] if owner else []
+        # Phabricator's links name no repository, so only a sync tells whose a review is.
+        followed = [self.projects.get(owner)] if owner else [named] * self._is_live
         claims = self._former_projects(record, named, is_held, has_owner=bool(owner))
         claims += self._closed_projects(wanted, None if owner else record)
         if not record.review_url:

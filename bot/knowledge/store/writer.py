@@ -37,6 +37,7 @@ Outcome = Literal["new", "updated", "unchanged", "kept out", "removed"]
 _COLUMNS = ["review_pk", "hunk_pk", "has_source_id", *COMMENT_COLUMNS]
 _INSERT = f"INSERT INTO comments ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _UPDATE = f"UPDATE comments SET {', '.join(f'{name} = ?' for name in _COLUMNS)} WHERE pk = ?"
+_ADD_ALIAS = "INSERT OR IGNORE INTO aliases (id, comment_pk) VALUES (?, ?)"
 _values_of = attrgetter(*COMMENT_COLUMNS)
 
 
@@ -80,16 +81,26 @@ class Batch:
         if after and after._state_of_file == self._state_of_file:
             self._neighbours = after._neighbours
 
-    def add(self, record: Review, wanted: str | None = None) -> int | None:
+    def add(
+        self, record: Review, wanted: str | None = None, earlier_bodies: Collection[str] = ()
+    ) -> int | None:
         """Stores a comment, or what is known of a review. Returns the comment's key.
 
         If the project `wanted` is not open, the record goes where no more may read it than that.
+        A copy without an id that has one of its `earlier_bodies` is the same comment, now or later.
         """
         arriving = self.placement.addresses.with_current_links(record.redacted())
         if arriving.private == "project":
             self._note_private(arriving)
         if isinstance(arriving, Comment) and isinstance(record, Comment):
-            return self._add_comment(arriving, record.body, wanted)
+            earlier = [arriving.model_copy(update={"body": b}).redacted() for b in earlier_bodies]
+            if any(self.exclusions.bars_comment(each, is_live=self._is_live) for each in earlier):
+                self.outcomes["kept out"] += 1
+                return None
+            pk = self._add_comment(arriving, record.body, wanted)
+            for each in earlier:
+                pk = pk and self._note_earlier(pk, arriving, each)
+            return pk
         if not self.exclusions.bars_review(arriving) and self._place(arriving, wanted):
             self._reviews.note(arriving)
         return None
@@ -210,6 +221,13 @@ class Batch:
         self.outcomes["new"] += 1
         return pk
 
+    def _note_earlier(self, pk: int, comment: Comment, earlier: Comment) -> int:
+        """Takes in the copies that were made before an edit, and returns the comment's key."""
+        if copies := self._with_same_words(earlier):
+            pk = self._merge(copies | self._stored(comments_at(self._db, [pk])), comment)
+        self._db.execute(_ADD_ALIAS, earlier.derived_id(), pk)
+        return pk
+
     def _with_same_id(self, comment: Comment) -> dict[int, Comment]:
         if not comment.has_source_id:
             found = self._stored(comments_with_id(self._db, comment.id or ""))
@@ -302,8 +320,7 @@ class Batch:
     def _redirect_ids(self, pk: int, best: Comment, copies: list[Comment]) -> None:
         """Lets the ids that gave way lead to the merged comment, also from its replies."""
         for old_id in {copy.id for copy in copies} - {best.id}:
-            query = "INSERT OR IGNORE INTO aliases (id, comment_pk) VALUES (?, ?)"
-            self._db.execute(query, old_id, pk)
+            self._db.execute(_ADD_ALIAS, old_id, pk)
             self._db.execute(
                 """UPDATE comments SET reply_to = nullif(?, id) WHERE reply_to = ?
                    AND review_pk IN (SELECT pk FROM reviews WHERE key = ?)""",
