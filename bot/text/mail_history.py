@@ -250,6 +250,8 @@ def _attribution(lines: list[ReplyLine], start: int) -> Introduction | None:
         has_opener = bool(ATTRIBUTION_OPENER.match(text))
         is_signed = has_opener or bool(_BRACKETED_ADDRESS.search(text))
         is_machine_made = _has_date_and_sender(text) or _is_addressed(text)
+        if dashed and _VERB.search(text) and _count_lower_case(_WORD.findall(text)) == 1:
+            is_machine_made = True  # Some phones write no more than the name and the verb.
         is_short = has_colon and len(text.split()) <= 5
         if is_quoted_below and (is_machine_made or is_signed or is_short):
             is_dated = has_opener and bool(_DATE.search(text)) and not text.startswith("* ")

@@ -172,9 +172,10 @@ def test_a_stray_member_is_named_and_costs_only_itself(run, kb):
         (json.dumps([{"url": PULL, "body": "x", "user": "ana", "type": "note"}]), "looks like"),
         (zipped({"a": FIRST}, zipfile.ZIP_BZIP2), "not packed with Deflate"),
         (zipped({"a": FIRST})[:-30], "cut short"),
+        (FIRST.replace("<1@", "<acme/api/pull/5/c1@"), "without the footer"),
         (wrapped([gzip.compress] * 9), "packed over 8 times"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_not_understood_is_refused_and_not_stored(content, reason):
     (problem,) = results(content)
@@ -225,12 +226,18 @@ def attached(mail, kind="message/rfc822", is_encoded=False):
             attached(FIRST, is_encoded=True),
             attached(SECOND, 'application/octet-stream; name="b.EML"', is_encoded=True),
         ),
+        forward(attached(FIRST), attached(SECOND), subject="Re: [PATCH] net: dial out"),
         forward(attached(mbox(FIRST, SECOND), "application/mbox", is_encoded=True)),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_attached_mail_is_its_own_senders(mail):
     assert read(mail) == (BOTH, [])
+
+
+def test_a_transfer_encoding_with_a_space_behind_it():
+    body = base64.encodebytes(f"{PATCH}\nWhy 80?".encode()).decode()
+    assert read(message(body, Content_Transfer_Encoding="base64 ")) == (BOTH[:1], [])
 
 
 def test_an_attached_outlook_file_is_refused():

@@ -142,6 +142,13 @@ def test_a_forges_mail_is_the_same_between_any_banners(mail):
     assert bodies(stamped) == ["Why 80?"]
 
 
+def test_words_above_an_earlier_notification_are_no_banner():
+    earlier = f"{ATTRIBUTIONS[0]}\n\n@ben approved this pull request.\n\nGood."
+    assert bodies(notification(f"Why 80?\n\n{earlier}", "issuecomment")) == ["Why 80?"]
+    text = "Rebase.\n\nMerge request !3 was merged today."
+    assert bodies(gitlab_mail(text, NOTE)) == [text]
+
+
 def test_an_internal_note_stays_out_below_a_banner():
     text = f"{BANNER}\n\n[Internal note]\n\nAna Quell commented: {NOTE}\n\nSecret"
     assert bodies(gitlab_mail(text, NOTE)) == []
@@ -164,6 +171,9 @@ def test_a_banner_above_a_reply_is_known_by_its_form(banner, reply):
 
 
 def test_a_banner_is_known_by_its_box():
+    assert bodies(message(f"{'*' * 40}\n* {BANNER}\n{'*' * 40}\n\n{REPLY}")) == ["Why 80?"]
+    page = f'<div id="pfptBannerab1">{BANNER}</div><p>Why?</p>'
+    assert bodies(message(page, Content_Type="text/html")) == ["Why?"]
     page = f'<table><tr><td style="background:#ffeb9c"><b>{BANNER}</b></td></tr></table><p>Why?</p>'
     assert bodies(message(page, Content_Type="text/html")) == ["Why?"]
     parts = f"--b\n\n{BANNER}\n\n{REPLY}\n--b\nContent-Type: text/html\n\n{page}\n--b--"
@@ -185,8 +195,11 @@ def test_what_reviewers_repeat_is_kept(remark, senders):
     assert bodies(mbox(*mails)) == [remark, "Why 80?"] * 3
 
 
-def test_a_mails_only_words_are_kept_whoever_else_wrote_them():
-    mails = [message(f"{BANNER}\n\n{ATTRIBUTIONS[0]}\n{PATCH}", sender=name) for name in "AB"]
+@pytest.mark.parametrize(
+    "text", [f"{BANNER}\n\n{ATTRIBUTIONS[0]}\n{PATCH}", f"Hi Cy,\n\n{PATCH}\n{BANNER}"]
+)
+def test_a_mails_only_words_are_kept_whoever_else_wrote_them(text):
+    mails = [message(text, sender=name) for name in "AB"]
     assert bodies(mbox(*mails)) == [BANNER] * 2
 
 
@@ -219,7 +232,8 @@ def as_html(page, subject, **headers):
 
 def test_githubs_html_alone():
     page = (
-        "<p><b>@ana</b> commented on this pull request.</p><p>Close.</p><hr>"
+        '<p><img src="https://example.org/ana.png"><b>@ana</b> commented on this pull request.</p>'
+        "<p>Close.</p><hr>"
         f'<p>In <a href="{PULL}#discussion_r2">a.py</a>:</p><pre>&gt; +x = 1\n \n+  y = 2\n</pre>'
         "<ul><li>Use <code>n</code></li></ul><pre><code>if n:\n    go()\n</code></pre><hr>"
         f'<p>On <a href="{PULL}#discussion_r3">b.py</a>:</p><p>Move it.</p>'

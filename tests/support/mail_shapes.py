@@ -42,6 +42,7 @@ ATTRIBUTIONS = [
     f"---- Am Mo, 01 Apr 2024 09:00:00 +0100 {CY} schrieb ----",
     f"---- 在 星期一, 2024-04-01 09:00:00 {CY} 撰写 ----",
     "---- Cy Dorn <cy@example.org> wrote ----",
+    "---- Cy Dorn wrote ----",
 ]
 
 HEADER_BLOCKS = [
@@ -82,6 +83,7 @@ LOOKALIKES = [
     "The packet originated from outside the subnet.",
     "Sent from my thread, the signal would be lost.",
     "Sent from my handler it would block",
+    "---- what the test wrote ----\n\nThe port was taken.",
     "Tested on my iPhone",
     "This breaks on Android",
     "The nightly run of 2024-04-01 at 09:00 failed like this:\n\nThe port was taken.",

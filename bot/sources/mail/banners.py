@@ -33,8 +33,8 @@ _CODE = re.compile(r"`|\w_\w|\w\(|->|[{}]")
 _TOPICS = [
     re.compile(topic, re.IGNORECASE)
     for topic in (
-        r"mail|messag|mensa[gj]e|courriel|correo|nachricht|bericht|meddel|melding|viesti|posti?a?\b"
-        r"|wiadomo|zpráv|письм|сообщен|メール|[邮郵]件|메일",
+        r"m(?:ai|ej)l|messag|mensa[gj]e|courriel|correo|nachricht|bericht|meddel|melding|viesti"
+        r"|posti?a?\b|wiadomo|zpráv|письм|сообщен|メール|[邮郵]件|메일",
         r"e[xs]tern|extérieur|outside|außerhalb|ausserhalb|buiten|utanför|utenfor|udefra|ulko|fuera"
         r"|fora d|zewn|spoza|dışı|внешн|извне|[外社]部|社外|외부",
     )
@@ -133,7 +133,8 @@ def _has_own_words(lines: list[ReplyLine], start: int, end: int) -> bool:
         introduction = None if line.depth else introduction_at(lines, number)
         if introduction and introduction.is_history_unmarked and introduction.is_header_block:
             break
-        if not introduction and not line.depth and re.search(r"\w", line.text):
+        is_frame = introduction or line.depth or GREETING.match(line.text)
+        if not is_frame and re.search(r"\w", line.text):
             return True
         number = introduction.end if introduction else number + 1
     return False
@@ -145,14 +146,17 @@ def _is_set_apart(lines: list[ReplyLine], paragraph: range, title: str, is_first
     if len(text) > _LONGEST_BANNER or _CODE.search(re.sub(r"https?://\S+", "", text)):
         return False
     subject = set(re.findall(r"\w{5,}", title.casefold()))
-    below = next((n for n in range(paragraph.stop, len(lines)) if lines[n].raw), None)
-    if below is None or len(subject & set(re.findall(r"\w{5,}", text.casefold()))) > 1:
+    if len(subject & set(re.findall(r"\w{5,}", text.casefold()))) > 1:
         return False
     topics = [bool(topic.search(text)) for topic in _TOPICS]
-    is_ruled_off = bool(_RULER.match(lines[below].text))
-    if is_ruled_off and paragraph.start and _RULER.match(lines[paragraph.start - 1].text):
-        return any(topics)
-    is_above_reply = GREETING.match(lines[below].text) or introduction_at(lines, below)
+    above, below = lines[: paragraph.start][-1:], lines[paragraph.stop :][:_EDGE_LINES]
+    words = [number for number, line in enumerate(below) if re.search(r"\w", line.text)]
+    if not words:
+        return False
+    is_ruled_off = any(_RULER.match(line.text) for line in below[: words[0]])
+    is_above_reply = bool(GREETING.match(below[words[0]].text) or introduction_at(below, words[0]))
+    if is_ruled_off and above and _RULER.match(above[0].text):
+        return is_above_reply or any(topics)
     return all(topics) and bool(is_ruled_off or is_above_reply or (is_first and _LABEL.match(text)))
 
 

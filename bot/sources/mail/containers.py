@@ -7,7 +7,7 @@ from email.message import Message
 from itertools import chain
 
 from bot import limits
-from bot.sources.mail.message import Mail, decode, parse_saved_text, to_mail
+from bot.sources.mail.message import Mail, content_of, decode, parse_saved_text, to_mail
 from bot.sources.results import Unreadable, UnreadableError
 
 _Found = Iterator[Mail | Unreadable]
@@ -161,13 +161,14 @@ def _parse(raw: bytes, where: str) -> _Found:
 
 
 def _with_attached(message: Message, where: str) -> _Found:
-    """Yields a message and those in it. A note above forwarded mail is no remark."""
+    """Yields a message and those in it. The note on forwarded or wrapped mail is no remark."""
     mail = to_mail(message, where)
     _check_is_one(message.epilogue or "")
     attached: list[Mail | Unreadable] = []
     for number, part in enumerate(_attached_mail(message), 1):
         attached += _read_attached(part, f"{where}, attachment {number}")
-    if not (attached and mail.has_forward_prefix):
+    subjects = [each.subject for each in attached if isinstance(each, Mail)]
+    if not (attached and mail.has_forward_prefix) and mail.subject not in subjects:
         mail = mail.forwarded() or mail
         _check_is_one(mail.text)
         yield mail
@@ -193,9 +194,7 @@ def _read_attached(part: Message, where: str) -> _Found:
         # Some programs encode an attached message, though the standard forbids it.
         inner["Content-Transfer-Encoding"] = str(part["Content-Transfer-Encoding"])
         part = inner
-    content = part.get_payload(decode=True)
-    raw = content if isinstance(content, bytes) else b""
-    lines = [line + b"\n" for line in raw.splitlines()]
+    lines = [line + b"\n" for line in content_of(part).splitlines()]
     if is_mbox(lines[:_HEADER_LINES]):
         yield from read_mbox(lines, where)
     elif is_message(lines[:_HEADER_LINES]):

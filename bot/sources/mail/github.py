@@ -17,6 +17,7 @@ from bot.text import segments
 _NUMBER = re.compile(r"\s*\((?:PR )?#\d+\)\Z", re.IGNORECASE)
 _VERDICT = r"(?:approved|requested changes (?:on|to)|commented on) this pull request\."
 _HEADING = re.compile(
+    r"(?:!\[[^\]]*\]\([^()]*\) ?)?"  # The HTML part may show the author's picture.
     rf"\**@?(?P<handle>[^\s*>]+)\** (?:(?P<verdict>{_VERDICT})|left a comment \[?\(\S+(?: ?<\S+>)?)"
 )
 _COMMENT_ANCHOR = re.compile(r"#(?:issuecomment|pullrequestreview|discussion_r)")
@@ -90,6 +91,9 @@ def read_notification(mail: Mail) -> list[Review] | None:
         mail = mail.with_text(html_text.to_markdown(html_text.parse(mail.html)))
     footers = list(_FOOTER.finditer(mail.text))
     if not footers:
+        named = _MESSAGE_ID.match(mail.headers.get("message-id", ""))
+        if named and named["kind"] in _ANCHORS:
+            raise UnreadableError("is GitHub's mail without the footer that ends its comment")
         return None
     footer = footers[-1]  # A comment sent by mail may hold an earlier one.
     url = _link_of(mail, footer["url"])

@@ -9,7 +9,6 @@ from bot.models import Comment, Review
 from bot.sources.mail import banners, html_text, wrapped_links
 from bot.sources.mail.github import has_own_words
 from bot.sources.mail.message import Mail
-from bot.text import segments
 
 _FOOTER = re.compile(
     r"^(?:-{2,3}\n{1,3})?(?:(?:Reply to this email directly or v|V)iew it on GitLab: "
@@ -48,8 +47,7 @@ def read(mail: Mail) -> list[Review] | None:
     if footers:
         url = footers[-1]["url"] or ""
         mail = mail.part(0, mail.text.count("\n", 0, footers[-1].start()))
-    if is_gitlabs or not mail.has_reply_prefix or not segments.has_mail_history(mail.text):
-        mail = mail.from_line(partial(_is_first, mail)) or banners.without_banners(mail)
+    mail = mail.from_line(partial(_is_first, mail, url)) or banners.without_banners(mail)
     text = mail.text.strip()
     opening = _REVIEWED.match(text) or _HEADING.match(text)
     if not is_gitlabs and not (footers and opening):
@@ -77,11 +75,12 @@ def read(mail: Mail) -> list[Review] | None:
     return [review, *filter(None, comments)]
 
 
-def _is_first(mail: Mail, line: str) -> bool:
+def _is_first(mail: Mail, url: str, line: str) -> bool:
     """Tells whether a line is one with which GitLab begins a mail from this sender."""
     if heading := _HEADING.match(line):
         return not mail.sender or heading["name"] in mail.sender or "#note_" in line
-    return any(opening.match(line) for opening in (_MEMBERS_ONLY, _REVIEWED, _ENDED))
+    is_status = _ENDED.match(line) and not _NOTE_ANCHOR.search(url)
+    return bool(is_status or _MEMBERS_ONLY.match(line) or _REVIEWED.match(line))
 
 
 def _link_of(mail: Mail, url: str) -> str:

@@ -7,6 +7,7 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 _HIDDEN = re.compile(r"display: ?none", re.IGNORECASE)
+_PROOFPOINT_BANNER = re.compile(r"\ApfptBanner")
 _TABLE_PARTS = ["table", "thead", "tbody", "tr", "td"]
 
 
@@ -22,9 +23,10 @@ class _Converter(MarkdownConverter):
 
 
 def parse(html: str) -> BeautifulSoup:
-    """Returns the tree of what a reader sees."""
+    """Returns the tree of what the sender meant to be seen."""
     soup = BeautifulSoup(re.sub(r"(?i)(<br ?/?>)\r?\n", r"\1", html), "html.parser")
-    for tag in [*soup.find_all(["head", "style", "script"]), *soup.find_all(style=_HIDDEN)]:
+    unseen = soup.find_all(["head", "style", "script"])
+    for tag in [*unseen, *soup.find_all(style=_HIDDEN), *soup.find_all(id=_PROOFPOINT_BANNER)]:
         tag.extract()
     return soup
 

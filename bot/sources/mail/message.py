@@ -78,9 +78,12 @@ class Mail:
 
     def from_line(self, is_first: Callable[[str], object]) -> "Mail | None":
         """Returns a copy that begins at a forge's first line, below a gateway's banner if any."""
-        for number, line in enumerate(self.exact_lines[:_BANNER_LINES]):
-            if is_first(line.strip()):
+        lines = [ReplyLine.parse(line.strip()) for line in self.exact_lines[:_BANNER_LINES]]
+        for number, line in enumerate(lines):
+            if is_first(line.raw):
                 return self.part(number) if number else self
+            if (found := introduction_at(lines, number)) and found.is_certain:
+                break  # What follows is an earlier mail.
         return None
 
     def forwarded(self) -> "Mail | None":
@@ -196,6 +199,15 @@ def decode(raw: bytes, charset: str | None = None) -> str:
     return (text or "").encode(errors="replace").decode()
 
 
+def content_of(part: Message) -> bytes:
+    """Returns a part's bytes without their transfer encoding."""
+    name = "Content-Transfer-Encoding"
+    if name in part:
+        part.replace_header(name, str(part[name]).strip())  # `email` overlooks one with spaces.
+    content = part.get_payload(decode=True)
+    return content if isinstance(content, bytes) else b""
+
+
 def without_relay(name: str) -> str | None:
     """Returns a sender's name without the "via some-list" that a relay adds."""
     return re.sub(r"(?:^|\s)via .*", "", name).strip(" \"'") or None
@@ -244,8 +256,8 @@ def _text_part(message: Message, content_type: str) -> str:
                 if text.strip():
                     return text
         return ""
-    payload = message.get_payload(decode=True)
-    if not isinstance(payload, bytes) or _content_type(message, payload) != content_type:
+    payload = content_of(message)
+    if _content_type(message, payload) != content_type:
         return ""
     parameters = str(message.get("content-type", "")).lower().replace('"', "")
     charset = re.search(r"charset=([\w-]+)", parameters)

@@ -216,8 +216,8 @@ def _is_legal_notice(paragraph: str) -> bool:
 
 
 def _without_run_on_notice(paragraph: str) -> str:
-    """Cuts off a labelled notice that a gateway has added right below a remark's last line."""
-    label = re.search(r"\n[A-Z][A-Z ]{4,40}:", paragraph)
+    """Cuts off a notice, under a label or a ruler, that stands right below a remark."""
+    label = re.search(r"\n(?:[A-Z][A-Z ]{4,40}:|\S{0,2}[*=_-]{5})", paragraph)
     if label and _is_legal_notice(paragraph[label.start() :]):
         return paragraph[: label.start()]
     return paragraph
