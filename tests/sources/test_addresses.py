@@ -61,6 +61,14 @@ def test_each_server_of_a_kind_has_its_own_token():
     ]
 
 
+@pytest.mark.parametrize(
+    ("api", "version"),
+    [("https://api.github.com", "2026-03-10"), ("https://api.corp.test/api/v3", "2022-11-28")],
+)
+def test_github_is_asked_for_a_version_that_it_has(api, version):
+    assert forge_for("team/app", settings(api)).api.headers["X-GitHub-Api-Version"] == version
+
+
 def test_an_invalid_address_stops_only_its_own_forge():
     mistyped = Settings(gerrit_url="review.test")
     assert forge_for("team/app", mistyped).name == "team/app"

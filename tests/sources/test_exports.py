@@ -165,6 +165,19 @@ def test_events_with_few_fields_and_a_later_merge(kb):
     assert facts == [(key, "Count", "merged") for key in ("r1", "r3", "v2")]
 
 
+def test_events_that_give_a_pull_request_by_its_api_address_alone(kb):
+    site, _, name = PULL.partition("/pull/")[0].removeprefix("https://").partition("/")
+    lean = {"url": f"https://api.{site}/repos/{name}/pulls/2", "id": 70, "number": 2}
+    opened = event("PullRequest", action="opened", pull_request=lean) | {"actor": {"login": "cy"}}
+    fill(
+        kb,
+        opened,
+        event("PullRequestReviewComment", comment=rest(1, "Name it"), pull_request=lean),
+        event("PullRequest", action="merged", pull_request=lean) | {"created_at": WHEN},
+    )
+    assert stored(kb, "id", "review_author", "review_state") == [("r1", "cy", "merged")]
+
+
 def test_gh_without_a_link_for_the_pull_request(kb):
     comments = [
         gh_text("Why?", url=f"{PULL}#issuecomment-1"),

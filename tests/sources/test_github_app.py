@@ -35,11 +35,18 @@ def site(monkeypatch):
 
     def answer(request):
         token = request.token.removeprefix("Bearer ")
+        assert request.headers["X-GitHub-Api-Version"]
+        if request.path == "/installation/repositories":
+            number = int(request.query["page"])
+            owned = [each.description() for each in site.repositories if "cleo/" in each.name]
+            return {"total_count": len(owned), "repositories": owned[number - 1 : number]}
+        if request.path == "/orgs/cleo/repos":
+            return NOT_FOUND
         if "installation" not in request.path:
             return site(request) if token in site.tokens else (401, {"message": token}, {})
         claims = jwt.decode(token, KEY.public_key(), algorithms=["RS256"], issuer="42")
         assert claims["exp"] <= time.time() + 600
-        if request.path == "/orgs/acme/installation":
+        if request.path in ("/orgs/acme/installation", "/users/cleo/installation"):
             return {"id": 7}
         if (request.method, request.path) != ("POST", "/app/installations/7/access_tokens"):
             return NOT_FOUND
@@ -68,6 +75,13 @@ def test_the_token_is_renewed_when_it_is_old_or_refused(site, run, monkeypatch, 
     monkeypatch.setattr(jwt, "decode", lambda *_, **__: {"exp": 0})
     assert (run("sync").status, len(site.tokens)) == (0, 4)
     assert not any(b"ghs_" in path.read_bytes() for path in Path().glob("precedent.db*"))
+
+
+def test_an_app_on_a_users_account_finds_private_repositories_too(site, kb):
+    site.create("cleo/blog"), site.create("cleo/diary", private=True)
+    kb.sync("cleo/*", everyone=True)
+    assert [source.project for source in kb.sources()] == ["cleo/blog", "cleo/diary"]
+    assert "one owner at a time" in kb.sync("https://github.com/")[0].error
 
 
 def test_a_token_serves_where_the_app_is_not_installed(site, run, monkeypatch):

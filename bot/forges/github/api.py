@@ -14,6 +14,10 @@ from bot.forges.kind import Server
 from bot.forges.payloads import Item
 from bot.models import UtcDatetime
 
+ENTERPRISE_PATH = "/api/v3"
+
+# A server refuses a version that it does not know, and many Enterprise Servers have only the first.
+_LATEST_VERSION, _FIRST_VERSION = "2026-03-10", "2022-11-28"
 _RENEW_SECONDS_EARLY = 300
 # GitHub takes a signature that lasts ten minutes at most, and advises dating it back for drift.
 _SIGNED_FROM, _SIGNED_UNTIL = -60, 480
@@ -47,7 +51,7 @@ class _App:
         token, renew_at = _tokens.get(self._name, ("", 0))
         if time.time() >= renew_at:
             signer = Api(self._root, self._signature())
-            signer.wait, signer.progress = api.wait, api.progress
+            signer.wait, signer.progress, signer.headers = api.wait, api.progress, api.headers
             try:
                 token = self._renew(signer)
             except RequestError as error:
@@ -118,6 +122,9 @@ class GitHubApi(Api):
             self.account, self.has_credentials = owner, True
         else:
             super().__init__(server.url, SignIn.bearer(self._token))
+        is_hosted = self.host.startswith("api.") and not server.url.endswith(ENTERPRISE_PATH)
+        self.headers["X-GitHub-Api-Version"] = _LATEST_VERSION if is_hosted else _FIRST_VERSION
+        self.headers["Accept"] = "application/vnd.github+json"
 
     @property
     def is_app(self) -> bool:

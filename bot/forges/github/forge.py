@@ -17,7 +17,7 @@ from bot.forges.base import (
     repository_id,
     review_number,
 )
-from bot.forges.github.api import GitHubApi
+from bot.forges.github.api import ENTERPRISE_PATH, GitHubApi
 from bot.forges.github.cursor import (
     HEAD_SIZE,
     CommentCursor,
@@ -48,7 +48,6 @@ from bot.forges.paging import (
 )
 
 _PUBLIC_SITE = "https://github.com"
-ENTERPRISE_PATH = "/api/v3"
 _TOO_DEEP = 422
 _REVIEWS_PER_PAGE = 10
 _PULLS = "pulls"

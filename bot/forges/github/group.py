@@ -4,8 +4,8 @@ import itertools
 import re
 
 from bot.forges.base import Group, Repository
-from bot.forges.github.api import GitHubApi, own_login
-from bot.forges.github.forge import ENTERPRISE_PATH, GitHub, to_repository
+from bot.forges.github.api import ENTERPRISE_PATH, GitHubApi, own_login
+from bot.forges.github.forge import GitHub, to_repository
 from bot.forges.github.payloads import Installed, Organisation, Repo
 from bot.forges.http import RequestError
 from bot.forges.paging import LARGEST_PAGE, NumberedListing

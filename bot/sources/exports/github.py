@@ -17,6 +17,9 @@ _PENDING = Skipped("a review that is not yet submitted")
 _NO_COMMENTS = Skipped("a pull request without its comments")
 
 _PAGE = re.compile(r"https?://[^/]+/[^/]+/[^/]+/(?:pull|issues|commit)/\w+")
+_IN_THE_API = re.compile(
+    r"(https?://)(?:api\.)?([^/]+)(?:/api/v3)?/repos(/[^/]+/[^/]+)/pulls/(\d+)"
+)
 _OTHER_EVENT = Skipped("an event that is no comment")
 # The fields that lead to the repository's description. A fork is as private as its origin.
 _TO_THE_REPOSITORY = (
@@ -51,6 +54,20 @@ class _Event(BaseModel):
     """Describes an event. A table of GH Archive holds its payload as text."""
 
     payload: _Payload | Json[_Payload]
+    actor: object = None
+    created_at: object = None
+
+    def fill_pull_request(self) -> None:
+        """Adds what the event tells of a pull request that it gives by its API address alone."""
+        pull = self.payload.pull_request
+        found = pull and "html_url" not in pull and _IN_THE_API.fullmatch(str(pull.get("url")))
+        if not pull or not found:
+            return
+        pull["html_url"] = found.expand(r"\1\2\3/pull/\4")
+        if self.payload.action == "opened" and isinstance(self.actor, dict):
+            pull["user"] = self.actor
+        elif self.payload.action == "merged":
+            pull["merged_at"] = self.created_at
 
 
 class Reader:
@@ -65,8 +82,9 @@ class Reader:
 
     def _read(self, record: JsonObject) -> list[ReadResult] | None:
         if "payload" in record and str(record.get("type")).endswith("Event"):
-            payload = _Event.model_validate(record).payload
-            return _with_privacy(self._event(payload), dict(payload))
+            event = _Event.model_validate(record)
+            event.fill_pull_request()
+            return _with_privacy(self._event(event.payload), dict(event.payload))
         if "action" in record and "sender" in record:  # A webhook delivers the payload alone.
             return self._event(_Payload.model_validate(record))
         link = record.get("html_url")
@@ -89,7 +107,7 @@ class Reader:
             return _in_review(summary.to_comment(), review)
         item = payloads.PullComment.model_validate(record)
         if item.is_hidden:
-            return Skipped("hidden as spam, abuse or off-topic")
+            return Skipped("hidden by a moderator")
         if item.pull_request_review_id in self._pending:
             return _PENDING
         kind = payloads.DISCUSSION if "#issuecomment-" in link else payloads.INLINE
