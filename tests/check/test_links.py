@@ -1,12 +1,9 @@
-import base64
-
 import pytest
 
-from bot import Precedent
 from bot.errors import NotFoundError, PrecedentError, UsageError
 from tests.support import fill, texts
-from tests.support.diffs import HUNK, ORDER, diff, remark
-from tests.support.forges import NOT_FOUND, GitHub, paged, server
+from tests.support.diffs import HUNK, ORDER, remark
+from tests.support.forges import GitHub, paged, server
 
 PULL = "https://github.com/acme/api/pull"
 
@@ -56,28 +53,3 @@ def test_a_rate_limit_is_not_waited_for_and_other_links_are_refused(github, kb):
         kb.check(f"{PULL}/3")
     with pytest.raises(UsageError, match="not the full link"):
         kb.check("https://github.com/acme/api")
-
-
-@pytest.mark.parametrize(
-    ("setting", "link", "path", "reply"),
-    [
-        (
-            "GITLAB_URL",
-            "/acme/api/-/merge_requests/4/diffs",
-            "/api/v4/projects/acme%2Fapi/merge_requests/4/diffs",
-            [{"old_path": "pay.py", "new_path": "bill.py", "diff": HUNK}],
-        ),
-        (
-            "GERRIT_URL",
-            "/c/acme/api/+/4/2",
-            "/changes/acme%2Fapi~4/revisions/current/patch",
-            base64.b64encode(diff().encode()).decode(),
-        ),
-    ],
-)
-def test_gitlab_and_gerrit(monkeypatch, setting, link, path, reply):
-    with server(lambda request: reply if request.path == path else NOT_FOUND) as running:
-        monkeypatch.setenv(setting, running.url)
-        with Precedent(create=True) as kb:
-            fill(kb, remark())
-            assert texts(kb.check(running.url + link)) == [ORDER]

@@ -209,12 +209,15 @@ def test_the_sweep_finds_silent_edits_and_deletions_within_a_week(forge, world, 
     assert (stored(kb), is_on_disk("zebrafrost")) == (said_in(world.api), False)
 
 
-def test_a_deletion_shows_at_the_next_pass_in_which_its_review_is_active(forge, world, kb):
-    sync(kb, forge.link(world.api))
+def test_words_go_at_the_next_pass_in_which_their_review_is_active(forge, world, kb):
     review = world.api.reviews[-1]
+    edited = world.write(review, "I said zebrafrost too.", line=3)
+    sync(kb, forge.link(world.api))
     world.delete(review.comments[0])
-    world.write(review, "I took that back.")
+    world.edit(edited, "I said nothing.")
+    world.write(review, "We took that back.")
     sync(kb)
+    kb.backup("backup.db")
     assert (stored(kb), is_on_disk("zebrafrost")) == (said_in(world.api), False)
 
 

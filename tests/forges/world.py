@@ -80,6 +80,10 @@ class Repository:
         """The default branch's head, which is also each file's last commit."""
         return blob_hash(repr(self.files))
 
+    def version(self, path):
+        """The hash of a file, or of a folder."""
+        return blob_hash(self.files.get(path, self.commit))
+
     def entries(self, folder=""):
         """The path of each child of a folder, and whether it is a folder too."""
         start = f"{folder}/" if folder else ""
@@ -118,7 +122,8 @@ class World:
         self.write(self.open(self.api, "Rename the queue"), "The staging word is zebrafrost.")
         for repository in self.repositories[1:]:
             self.write(self.open(repository, "Tidy"), f"Keep {repository.name} small.")
-        self._clock = iter(now, None)
+        # What a test does happens just now, and no two things in one second.
+        self._clock = (now() + timedelta(seconds=n) for n in itertools.count(-30))
 
     @property
     def reviews(self):

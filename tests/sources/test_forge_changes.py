@@ -49,25 +49,6 @@ def active(forge):
     return {int(link.rpartition("/")[2]) for link in links}
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_review_that_is_read_again_shows_edits_and_deletions(site, forge, order):
-    edited, deleted = site.ids[::order]
-    expected = bodies(forge.read_review(site.review, [])) | {edited: "Reworded"}
-    del expected[deleted]
-    site.edit(edited, "Reworded")
-    site.delete(deleted)
-    page = forge.read_review(site.review, site.ids)
-    assert (bodies(page), page.unreadable) == (expected, {})
-
-
-def test_a_hidden_review_is_invisible_until_it_is_back(site, forge):
-    site.hide(site.number)
-    page = forge.read_review(site.review, site.ids)
-    assert (set(page.unreadable), page.invisible) == ({site.review}, {site.review})
-    site.show(site.number)
-    assert not forge.read_review(site.review, site.ids).invisible
-
-
 @pytest.mark.parametrize(
     ("reply", "is_invisible"),
     [(NOT_FOUND, True), ((403, {}, {}), True), ((502, "", {}), False), (CUT, False)],

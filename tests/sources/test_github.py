@@ -116,25 +116,23 @@ def test_an_edit_during_a_listing_loses_nothing(hub, three_pages, kb, run, is_ti
 @pytest.mark.parametrize(
     "fault",
     [
-        CUT,
-        (502, "<html>", {}),
         (403, {}, {"Retry-After": 77}),
         (429, {}, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + 3600}),
         (403, {"message": "You have exceeded a secondary rate limit"}, {}),
     ],
 )
-def test_passing_faults_are_waited_out(hub, three_pages, kb, run, waits, fault):
+def test_each_kind_of_rate_limit_is_waited_out(hub, three_pages, kb, run, waits, fault):
     on_listing(hub, 2, lambda: fault)
     result = run("sync", "acme/api")
     assert result.status == 0
     assert_mirrors(kb, hub)
-    if fault is not CUT and fault[0] != 502:
-        assert "waiting until" in result.err
-        assert max(waits) >= 60
+    assert "waiting until" in result.err
+    assert max(waits) >= 60
 
 
-def test_a_page_that_fails_is_made_smaller(hub, three_pages, kb, run):
-    hub.interfere = lambda request: int(request.query.get("per_page", 0)) > 25 and (502, "", {})
+@pytest.mark.parametrize("status", [502, 408])
+def test_a_page_that_fails_is_made_smaller(hub, kb, run, status):
+    hub.interfere = lambda request: int(request.query.get("per_page", 0)) > 25 and (status, "", {})
     assert run("sync", "acme/api").status == 0
     assert_mirrors(kb, hub)
 
@@ -211,13 +209,6 @@ def test_an_unknown_host_is_not_contacted(hub, run):
         result = run("sync", f"{other.url}/acme/api")
         assert (result.status, other.requests) == (1, [])
     assert "GITHUB_API_URL" in result.err
-
-
-def test_the_token_does_not_follow_a_redirect_elsewhere(hub, run):
-    with server(lambda request: {}) as other:
-        hub.interfere = lambda request: (301, "", {"Location": f"{other.url}/repos/a/b"})
-        assert run("sync", "acme/api").status == 1
-        assert other.requests == []
 
 
 def test_a_private_repository_waits_for_its_audience(hub, kb, run):
@@ -413,7 +404,9 @@ def test_a_long_back_off_is_announced(hub, run):
 
 
 def test_comments_hidden_as_spam_are_left_out_and_removed(hub, kb, run):
-    for number, reason in enumerate(["SPAM", "abuse", "off-topic", "resolved", "OUTDATED"], 2):
+    for number, reason in enumerate(
+        ["SPAM", "low-quality", "off-topic", "resolved", "OUTDATED"], 2
+    ):
         hub.write(f"c{number}", 1, f"Hidden as {reason}", stamp(9))
         hub.comments[f"c{number}"]["minimized"] = {"reason": reason}
     run("sync", "acme/api")
@@ -444,9 +437,3 @@ def test_a_draft_stays_out_while_the_account_cannot_be_looked_up(hub, kb, run):
     run("sync", "acme/api")
     assert set(hub.comments) - {comment["id"] for comment in exported(kb)} >= {"r1", "v1"}
     assert set_aside(kb) == ["https://github.com/acme/api/pull/2"]
-
-
-def test_an_app_is_marked_as_a_bot(hub, kb, run):
-    hub.comments["r1"]["user"] = {"login": "Helper", "type": "Bot"}
-    run("sync", "acme/api")
-    assert [comment["id"] for comment in exported(kb) if comment["is_bot"]] == ["r1"]

@@ -1,65 +1,26 @@
 """What is deleted, edited out or hidden on a forge goes, with no command."""
 
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
-from bot import Precedent, Viewer
+from bot import Precedent
 from bot.knowledge.following import provenance
 from tests.support import database, exported, fill
-from tests.support.forges import Gerrit, GitHub, GitLab, serving
+from tests.support.forges import GitHub, days_later, is_on_disk, serving
 
 pytestmark = pytest.mark.slow
 
-# A stand-in, a review in it, and ids for two new comments.
-FORGES = {
-    "GitHub": (lambda: GitHub(comments=3), 1, ["r901", "c902"]),
-    "GitLab": (GitLab, 4, ["n901", "n902"]),
-    "Gerrit": (Gerrit, 1, ["m901", "m902"]),
-}
 
-
-@pytest.fixture(params=FORGES)
-def forge(request, monkeypatch):
-    make, number, ids = FORGES[request.param]
+@pytest.fixture
+def forge(monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)
-    with serving(make(), monkeypatch) as forge, Precedent(create=True) as kb:
-        forge.kb, forge.number, forge.ids = kb, number, ids
-        forge.write(ids[0], number, "The staging password is zebrafrost")
+    with serving(GitHub(comments=3), monkeypatch) as forge, Precedent(create=True) as kb:
+        forge.kb = kb
+        forge.write("r901", 1, "The staging password is zebrafrost")
         kb.sync(forge.project)
-        assert is_quoted(kb, "zebrafrost")
+        assert is_on_disk("zebrafrost")
         yield forge
-
-
-def is_quoted(kb, word, viewer=Viewer()):  # noqa: B008
-    return any(word in excerpt.text for excerpt in kb.ask(word, viewer=viewer).excerpts)
-
-
-def is_on_disk(word):
-    return any(word.encode() in file.read_bytes() for file in Path().glob("*.db*"))
-
-
-def days_later(monkeypatch, days):
-    class Later(datetime):
-        @classmethod
-        def now(cls, tz=None):
-            return datetime.now(tz) + timedelta(days=days)
-
-    monkeypatch.setattr(provenance, "datetime", Later)
-
-
-@pytest.mark.parametrize("change", ["delete", "edit"])
-def test_words_go_at_the_next_pass_in_which_their_review_is_active(forge, change):
-    if change == "delete":
-        forge.delete(forge.ids[0])
-    else:
-        forge.edit(forge.ids[0], "The staging password is gone")
-    forge.write(forge.ids[1], forge.number, "I took my comment back")
-    forge.kb.sync()
-    forge.kb.backup("backup.db")
-    assert not is_quoted(forge.kb, "zebrafrost", Viewer.operator())
-    assert not is_on_disk("zebrafrost")
 
 
 def test_a_silent_deletion_goes_within_a_week(forge, monkeypatch):
@@ -67,7 +28,7 @@ def test_a_silent_deletion_goes_within_a_week(forge, monkeypatch):
     forge.kb.sync()
     quiet_cost = len(forge.requests)
     before, first_check = len(exported(forge.kb)), forge.kb.status().oldest_check
-    forge.delete(forge.ids[0])
+    forge.delete("r901")
     days_later(monkeypatch, 6.5)
     forge.kb.sync()
     assert (len(exported(forge.kb)), is_on_disk("zebrafrost")) == (before - 1, False)
@@ -75,29 +36,6 @@ def test_a_silent_deletion_goes_within_a_week(forge, monkeypatch):
     forge.requests.clear()
     forge.kb.sync()
     assert len(forge.requests) <= quiet_cost
-
-
-def test_a_review_that_stays_out_of_sight_is_kept_but_not_shown(forge, monkeypatch):
-    kb, before = forge.kb, exported(forge.kb)
-    forge.hide(forge.number)
-    days_later(monkeypatch, 6.5)
-    shown = []
-    for _ in range(4):
-        kb.sync()
-        shown.append(is_quoted(kb, "zebrafrost", Viewer.operator()))
-    assert (shown, len(exported(kb))) == ([True, True, False, False], len(before))
-    forge.show(forge.number)
-    kb.sync()
-    assert (exported(kb), kb.status().hidden, kb.sources()[0].set_aside) == (before, [], [])
-
-
-def test_a_server_error_hides_and_removes_nothing(forge, monkeypatch):
-    about_a_review = ("/pulls/", "/discussions", "/comments")
-    forge.interfere = lambda r: any(p in r.path for p in about_a_review) and (503, {}, {})
-    days_later(monkeypatch, 6.5)
-    for _ in range(4):
-        forge.kb.sync()
-    assert is_quoted(forge.kb, "zebrafrost")
 
 
 @pytest.fixture
@@ -158,7 +96,7 @@ def test_a_review_that_is_gone_for_good_stops_costing_requests(many, monkeypatch
 
 def test_what_was_deleted_while_it_was_not_followed_goes_too(forge):
     forge.kb.unfollow("*")
-    forge.delete(forge.ids[0])
+    forge.delete("r901")
     forge.kb.sync(forge.project)
     assert not is_on_disk("zebrafrost")
 

@@ -1,6 +1,6 @@
 """Forges on loopback, in the shapes that their documentation gives.
 
-Each can `write`, `edit` and `delete` a comment by its stored id, and `hide` and `show` a review.
+They are for each forge's own oddities. What all forges share is tested in tests/forges.
 """
 
 import base64
@@ -192,15 +192,18 @@ class GitHub:
                 "id": int(key[1:]),
                 "html_url": f"https://github.com/{self.name}/pull/{c['pull']}#{anchor}{key[1:]}",
                 "user": {"login": "ana"},
-                "created_at": stamp(1),
-                "submitted_at": stamp(1),
+                "submitted_at" if letter == "v" else "created_at": stamp(1),
                 **c,
             }
             for key, c in self.comments.items()
             if key[0] == letter and pull in (None, c["pull"]) and c["updated_at"] >= since
             if c["pull"] not in self.hidden
         ]
-        return sorted(items, key=lambda item: item["updated_at"])
+        items.sort(key=lambda item: item["updated_at"])
+        unsent = {"pull", "updated_at"} if letter == "v" else {"pull"}
+        return [
+            {k: v for k, v in item.items() if k not in unsent and v is not None} for item in items
+        ]
 
     def __call__(self, request):
         if reply := self.interfere(request):
@@ -301,27 +304,6 @@ class GitLab:
         monkeypatch.setenv("GITLAB_URL", f"{url}/lab")
         monkeypatch.setenv("GITLAB_TOKEN", self.TOKEN)
 
-    def write(self, key, number, body):
-        self.threads.append([note(int(key[1:]), body)])
-        self.request["user_notes_count"] += 1
-        self.request["updated_at"] = stamp()
-
-    def edit(self, key, body):
-        (edited,) = (each for thread in self.threads for each in thread if f"n{each['id']}" == key)
-        edited |= {"body": body, "updated_at": stamp()}
-        self.request["updated_at"] = stamp()
-
-    def delete(self, key):
-        threads = [[each for each in thread if f"n{each['id']}" != key] for thread in self.threads]
-        self.threads[:] = filter(None, threads)
-        self.request["user_notes_count"] -= 1
-
-    def hide(self, number):
-        self.hidden.add(number)
-
-    def show(self, number):
-        self.hidden.remove(number)
-
     def __call__(self, asked):
         if reply := self.interfere(asked):
             return reply
@@ -334,7 +316,7 @@ class GitLab:
         if asked.path.endswith("/7/merge_requests"):
             request = self.request | {"web_url": f"{self.project}/-/merge_requests/4"}
             is_due = request["updated_at"] >= asked.query.get("updated_after", "")
-            return paged([request] * (is_due and not self.hidden), asked.query)
+            return paged([request] * is_due, asked.query)
         if asked.path.endswith("/discussions"):
             return paged([{"id": f"t{t[0]['id']}", "notes": t} for t in self.threads], asked.query)
         ref = asked.query["ref"]
@@ -384,27 +366,6 @@ class Gerrit:
         self.url, self.project = url, f"{url}/r/tools/build"
         monkeypatch.setenv("GERRIT_URL", f"{url}/r/")
 
-    def write(self, key, number, body):
-        change = self.changes[number - 1]
-        change["messages"].append(self._message(key, body))
-        change["updated"] = stamp().replace("T", " ").replace("Z", ".000000000")
-
-    def edit(self, key, body):
-        texts = [*self.inline.values(), *(change["messages"] for change in self.changes)]
-        (edited,) = (each for listed in texts for each in listed if each["id"] == key)
-        edited["message"] = body
-
-    def delete(self, key):
-        """An administrator replaces the text, and the id stays."""
-        kind = "Change message" if key[0] in "mx" else "Comment"
-        self.edit(key, f"{kind} removed by: admin")
-
-    def hide(self, number):
-        self.hidden.add(number)
-
-    def show(self, number):
-        self.hidden.remove(number)
-
     def _message(self, key, text):
         written = {"id": key, "author": ANA, "date": self.WHEN}
         return written | {"message": text, "accounts_in_message": [ANA]}
@@ -417,7 +378,6 @@ class Gerrit:
             for change in self.changes
             if bounds.get("after", "") <= change["updated"][:19] <= bounds.get("before", "~")
             if asked.token or not change.get("is_restricted")
-            if change["_number"] not in self.hidden
             if not number or change["_number"] == int(number[1])
         ]
         due.sort(key=lambda change: change["updated"], reverse=True)

@@ -49,8 +49,12 @@ class Server(StandIn):
             return {name: {} for name in names[int(query.get("S", 0)) :][:PAGE_SIZE]}
         if path == "/changes/":
             return search(reviews, query)
-        if any(path == f"/projects/{each.full_name}" for each in repositories):
-            return {"state": "ACTIVE"}
+        for each in repositories:
+            if path == f"/projects/{each.full_name}":
+                return {"state": "ACTIVE"}
+            _, is_its, rest = path.partition(f"/{each.full_name}/")
+            if is_its and each.files:
+                return files(each, rest)
         for review in reviews:
             change = f"/changes/{review.repository.full_name}~{review.number}"
             if path == f"{change}/comments":
@@ -58,6 +62,26 @@ class Server(StandIn):
             if path == f"{change}/revisions/current/patch":
                 return base64.b64encode(DIFF.encode()).decode()
         return NOT_FOUND
+
+
+def files(repository, path):
+    """Answers for Gerrit and for its Gitiles."""
+    if path == "HEAD":
+        return ")]}'\n" + json.dumps("refs/heads/main")
+    if path.startswith("branches/"):
+        return {"revision": repository.commit}
+    if path.startswith("+log/"):
+        committer = {"time": f"{repository.files_changed_at:%a %b %d %H:%M:%S %Y %z}"}
+        return {"log": [{"commit": repository.commit, "committer": committer}]}
+    if found := re.fullmatch(r"commits/\w+/files/(.+)/content", path):
+        return base64.b64encode(repository.files[found[1]].encode()).decode()
+    folder = path.removeprefix(f"+/{repository.commit}").strip("/")
+    entries = [
+        {"name": name.rpartition("/")[2], "type": "tree" if is_folder else "blob", "mode": 0o100644}
+        | {"id": repository.version(name)}
+        for name, is_folder in repository.entries(folder).items()
+    ]
+    return {"entries": entries}
 
 
 def search(reviews, query):

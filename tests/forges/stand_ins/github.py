@@ -1,9 +1,10 @@
 """A GitHub Enterprise Server. A general comment with an even id is a review's summary."""
 
+import base64
 import re
 
 from tests.forges.stand_in import StandIn
-from tests.forges.world import BOT, HUNK, PAGE_SIZE, PATH
+from tests.forges.world import BOT, HUNK, PAGE_SIZE, PATH, blob_hash
 from tests.support.forges import NOT_FOUND, paged, stamp_of
 
 ANCHORS = {"inline": "discussion_r", "discussion": "issuecomment-", "summary": "pullrequestreview-"}
@@ -57,6 +58,8 @@ class Server(StandIn):
             order = f"{query['sort']}_at"
             newest_first = sorted(repository.reviews, key=lambda r: getattr(r, order), reverse=True)
             return self._paged(list(map(self._pull, newest_first)), query)
+        if path.startswith(("/git/", "/commits")):
+            return files(repository, path)
         lists = {"/pulls/comments": "inline", "/issues/comments": "discussion"}
         if path in lists:
             return self._paged(self._comments(repository.reviews, lists[path], query), query)
@@ -122,6 +125,20 @@ class Server(StandIn):
             text |= {"path": PATH, "original_line": comment.line}
             text["pull_request_review_id"] = PENDING if comment.is_draft else None
         return text | ({"in_reply_to_id": comment.parent.id} if comment.parent else {})
+
+
+def files(repository, path):
+    blobs = {name: blob_hash(text) for name, text in repository.files.items()}
+    if path == "/commits":
+        committer = {"date": stamp_of(repository.files_changed_at)}
+        return [{"sha": repository.commit, "commit": {"committer": committer}}]
+    for name, sha in blobs.items():
+        if path == f"/git/blobs/{sha}":
+            return {"content": base64.encodebytes(repository.files[name].encode()).decode()}
+    tree = [{"path": name, "type": "blob", "sha": sha} for name, sha in blobs.items()]
+    folders = [name for name, is_folder in repository.entries().items() if is_folder]
+    tree += [{"path": name, "type": "tree", "sha": repository.commit} for name in folders]
+    return {"sha": repository.commit, "tree": tree} if tree else (409, {}, {})
 
 
 def kind_of(comment):

@@ -1,5 +1,6 @@
 """A GitLab under /lab."""
 
+import base64
 import re
 from urllib.parse import unquote
 
@@ -50,6 +51,8 @@ class Server(StandIn):
             return self._merge_requests(repository.reviews, query)
         if path == f"/repository/files/{PATH}/raw" and query["ref"] == HEAD_COMMIT:
             return "\n".join(LINES)
+        if path.startswith("/repository/"):
+            return self._files(repository, path.removeprefix("/repository/"), query)
         for review in repository.reviews:
             if path == f"/merge_requests/{review.number}/diffs":
                 return [{"old_path": PATH, "new_path": PATH, "diff": HUNK}]
@@ -65,6 +68,23 @@ class Server(StandIn):
                 ]
                 return self._paged(threads, query)
         return NOT_FOUND
+
+    def _files(self, repository, path, query):
+        commit = {"id": repository.commit, "committed_date": stamp_of(repository.files_changed_at)}
+        if path.startswith("commits"):
+            return commit if "/" in path else [commit] * bool(repository.files)
+        if path == "tree":
+            nodes = [
+                {
+                    "path": name,
+                    "type": "tree" if is_folder else "blob",
+                    "id": repository.version(name),
+                }
+                for name, is_folder in repository.entries(query.get("path", "")).items()
+            ]
+            return self._paged(nodes, query)
+        content = base64.b64encode(repository.files[path.removeprefix("files/")].encode())
+        return {"content": content.decode(), "last_commit_id": repository.commit}
 
     def _paged(self, items, query):
         return paged(items, query | {"per_page": PAGE_SIZE}, self.elsewhere)
