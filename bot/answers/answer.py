@@ -4,6 +4,7 @@ from bot import links
 from bot.answers.advice.answer import answer_recurring
 from bot.answers.context import Context
 from bot.answers.kinds.browse import answer_browse
+from bot.answers.kinds.marked import answer_marks, asks_for_marks
 from bot.answers.kinds.search import answer_search
 from bot.answers.kinds.small_talk import answer_small_talk
 from bot.answers.kinds.story import answer_story
@@ -47,6 +48,8 @@ def _answer(text: str, question: Question, context: Context, limit: int, offset:
     has_filters = bool(describe_filters(question))
     if answer.choices:
         answer.summary = "More than one review has that number."
+    elif asks_for_marks(text, question):
+        _answer_rules(request, context)
     elif question.intent == "recurring":
         answer_recurring(request, context)
     elif selection.reviews and _names_one_review(question):
@@ -62,7 +65,27 @@ def _answer(text: str, question: Question, context: Context, limit: int, offset:
     else:
         answer.summary = 'Name a subject, a file or a review, as in "error handling".'
     answer.synced_at = context.names.synced_at(answer.projects)
+    _note_age(answer, offset)
     return answer
+
+
+def _answer_rules(request: Request, context: Context) -> None:
+    """Lists the marks. With none, what reviewers keep saying is the nearest thing to rules."""
+    if not answer_marks(request, context):
+        request.notify("No maintainer has marked a rule.")
+        request.question = request.question.model_copy(update={"topic": ""})
+        answer_recurring(request, context)
+
+
+def _note_age(answer: Answer, offset: int) -> None:
+    """Calls advice stale that nobody has given lately. A search goes by its leading remark."""
+    if answer.kind not in ("search", "recurring", "author", "path") or not answer.excerpts:
+        return
+    judged = answer.excerpts[:1] if answer.kind == "search" and not offset else answer.excerpts
+    if all(excerpt.stale for excerpt in judged):
+        said = [each for excerpt in judged for each in [excerpt, *excerpt.repeats]]
+        answer.stale = True
+        answer.last_given = max(each.created_at.date() for each in said if each.created_at)
 
 
 def _names_one_review(question: Question) -> bool:

@@ -3,10 +3,12 @@
 from bot.answers.context import Context
 from bot.answers.passages import USUAL_SIZE, select_passage
 from bot.answers.query.terms import Query
+from bot.answers.ranking.marks import marks_of
 from bot.answers.ranking.repeats import Point
 from bot.answers.threads import Threads
 from bot.knowledge.read.comments import IndexedComment
 from bot.models import Excerpt, Reply
+from bot.models.marks import Mark
 from bot.text.diffs import commented_lines
 
 _REPLY_SIZE = 120
@@ -24,6 +26,12 @@ class ExcerptBuilder:
         self, comment: IndexedComment, query: Query | None = None, size: int = USUAL_SIZE
     ) -> Excerpt:
         """Returns an excerpt of about `size` characters, without repeats or replies."""
+        mark = marks_of([comment], self._context).get(comment.pk)
+        return self._excerpt(comment, mark, query, size)
+
+    def _excerpt(
+        self, comment: IndexedComment, mark: Mark | None, query: Query | None, size: int
+    ) -> Excerpt:
         stored = self._context.index.stored_comment(comment.pk)
         shown = {
             "text": select_passage(stored.body, query, self._context.embedder, size),
@@ -31,16 +39,18 @@ class ExcerptBuilder:
             "by_review_author": comment.by_review_author,
         }
         excerpt = Excerpt.model_validate(stored.model_dump() | shown)
-        mark = self._context.scope.marks.get(comment.pk)
         if mark:
-            excerpt.standing, excerpt.marked_by, excerpt.marked_at = mark
+            excerpt.standing, excerpt.marked_by, excerpt.marked_at = mark.standing, mark.by, mark.at
         return excerpt
 
     def of_point(self, point: Point, query: Query | None = None) -> Excerpt:
         """Returns an excerpt of the point's lead, with its repeats and its replies."""
         lead = point.lead
-        excerpt = self.of_comment(lead.comment, query)
-        excerpt.newest = point.is_newest
+        scope = self._context.scope
+        mark = point.mark or marks_of([lead.comment], self._context).get(lead.comment.pk)
+        excerpt = self._excerpt(lead.comment, mark, query, USUAL_SIZE)
+        excerpt.newest, excerpt.earlier = point.is_newest, point.is_earlier
+        excerpt.stale = not (scope.recent[point.keys].any() or scope.rules[point.keys].any())
         excerpt.theme = point.theme
         if lead.features:
             signals = lead.features | {"score": lead.score}

@@ -106,6 +106,8 @@ def byline(excerpt: Excerpt) -> list[Part]:
     ]
     if excerpt.newest:
         parts += [Label(labels.SEPARATOR), Label("newest", is_bold=True)]
+    elif excerpt.earlier:
+        parts += [Label(labels.SEPARATOR), Label("earlier", is_bold=True)]
     return parts
 
 

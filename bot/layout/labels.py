@@ -145,9 +145,14 @@ def subject(answer: Answer) -> str:
     return answer.subject.replace("`", "")
 
 
+def staleness(last_given: date) -> str:
+    """Says since when nobody has given some advice."""
+    return f"Old advice: last given in {month(last_given)}. It may no longer hold."
+
+
 def notices(answer: Answer) -> list[Element]:
-    """Says whether the answer is unsure, and gives its notice."""
-    sentences = []
+    """Says whether the answer is stale or unsure, and gives its notice."""
+    sentences = [staleness(answer.last_given)] if answer.last_given else []
     if answer.excerpts and not answer.confident:
         sentences.append(UNSURE)
     if answer.notice:

@@ -5,7 +5,7 @@ from datetime import date
 from pydantic import BaseModel, Field
 
 from bot.layout.excerpt import Recurrence, recurrence_of
-from bot.layout.labels import clipped, location, outcome, person_name
+from bot.layout.labels import clipped, location, outcome, person_name, staleness
 from bot.models import Answer, Excerpt, Match, Reply
 from bot.text.formatting import review_label
 
@@ -33,6 +33,8 @@ class Remark(BaseModel):
     code: str | None = Field(description="The lines that it was made on.")
     replies: list[str] = Field(description="The main reply and the last word, in brief.")
     standing: str | None = Field(description="`rule` or `outdated`, if a maintainer marked it.")
+    stale: bool = Field(description="Whether it predates the project's last two active years.")
+    earlier: bool = Field(description="Whether a later word on the subject supersedes it.")
     theme: str | None = Field(description="A few words that name recurring advice.")
     recurrence: Recurrence | None = Field(description="How often it was said, if more than once.")
     match: Match | None = Field(description="In a check, the new lines that it bears on.")
@@ -49,7 +51,8 @@ class Result(BaseModel):
     """What one call found."""
 
     summary: str = Field(description="What was found, or where nothing was.")
-    notice: str | None = Field(description="A corrected spelling, or a filter that fits nothing.")
+    notice: str | None = Field(description="Old advice, a corrected spelling, or a void filter.")
+    stale: bool = Field(description="True when the best advice found may no longer hold.")
     confident: bool = Field(description="False when the remarks may well be beside the point.")
     more: bool = Field(description="Whether a higher limit would give more remarks.")
     remarks: list[Remark]
@@ -58,14 +61,19 @@ class Result(BaseModel):
 
 
 def result_of(answer: Answer) -> Result:
-    """Returns an answer in brief."""
+    """Returns an answer in brief. A search's old remarks follow its recent ones."""
     longest = _fair_share([len(excerpt.text) for excerpt in answer.excerpts])
+    notices = [staleness(answer.last_given) if answer.last_given else "", answer.notice]
+    excerpts = answer.excerpts
+    if answer.kind == "search":
+        excerpts = sorted(excerpts, key=lambda each: (each.standing == "outdated", each.stale))
     return Result(
         summary=clipped(answer.summary, _LONGEST_SUMMARY),
-        notice=clipped(answer.notice or "", _LONGEST_SUMMARY) or None,
+        notice=clipped(" ".join(filter(None, notices)), _LONGEST_SUMMARY) or None,
+        stale=answer.stale,
         confident=answer.confident,
         more=answer.more,
-        remarks=[_remark(excerpt, longest) for excerpt in answer.excerpts],
+        remarks=[_remark(excerpt, longest) for excerpt in excerpts],
         people=[Reference(name=person_name(each.author), url=each.url) for each in answer.people],
         changes=[
             Reference(name=review_label(each.review, each.title), url=each.url)
@@ -101,6 +109,8 @@ def _remark(excerpt: Excerpt, longest: int) -> Remark:
         code=(excerpt.code or "")[-_LONGEST_CODE:] or None,
         replies=[_reply(each) for each in (excerpt.reply, excerpt.last_word) if each],
         standing=excerpt.standing,
+        stale=excerpt.stale,
+        earlier=excerpt.earlier,
         theme=excerpt.theme,
         recurrence=None,
         match=None,

@@ -180,6 +180,7 @@ def pair_features(one: Reading, other: Reading, cosine: float | None) -> Feature
         of_both(one.asks_for, other.asks_for),
         of_both(one.rejects, other.rejects),
     )
+    clash = max(of_both(ours.asks_for, theirs.rejects) for ours, theirs in sides)
     changes = abs(one.tells_of_change - other.tells_of_change)
     phrases = set(pairwise(one.terms)) & set(pairwise(other.terms))
     numbers = [set(filter(str.isdigit, terms - shared)) for terms in (first, second)]
@@ -193,9 +194,9 @@ def pair_features(one: Reading, other: Reading, cosine: float | None) -> Feature
         "share of a sentence": _nearest_sentences(one, other, shared),
         "shared phrase": any(map(shared.issuperset, phrases)),
         "length": math.log1p(fewer),
-        "both ask for it": both_ask,
-        "both reject it": both_reject,
-        "one asks, one rejects": max(of_both(a.asks_for, b.rejects) for a, b in sides),
+        "both ask for it": both_ask * (1 - clash) ** 2,
+        "both reject it": both_reject * (1 - clash) ** 2,
+        "one asks, one rejects": clash,
         "only one rejects it": max(
             (abs(one.rejects[term] - other.rejects[term]) for term in shared), default=0
         ),

@@ -76,6 +76,13 @@ class Excerpt(Citation):
     text: str = Field(description="Verbatim slices of the body, joined by an ellipsis.")
     code: str | None = Field(default=None, description="The commented lines.")
     newest: bool = Field(default=False, description="Whether it is the newest good match.")
+    earlier: bool = Field(
+        default=False, description="Whether a later word on the subject is shown before it."
+    )
+    stale: bool = Field(
+        default=False,
+        description="Whether it and its repeats are older than the project's last two years.",
+    )
     repeats: list[Citation] = Field(
         default=[], description="Other comments that make the same remark."
     )
@@ -130,7 +137,7 @@ class Answer(BaseModel):
 
     question: str = Field(description="The question as it was typed.")
     kind: Literal[
-        "search", "author", "path", "review", "who", "recurring", "thread", "check", "chat"
+        "search", "author", "path", "review", "who", "recurring", "thread", "check", "chat", "marks"
     ] = Field(default="search", description="How the question was understood.")
     subject: str = Field(default="", description="What was searched for.")
     summary: str = Field(
@@ -157,6 +164,11 @@ class Answer(BaseModel):
     confident: bool = Field(
         default=True, description="False when the excerpts may well not answer the question."
     )
+    stale: bool = Field(
+        default=False,
+        description="Whether its advice was last given over two years before the latest review.",
+    )
+    last_given: date | None = Field(default=None, description="If it is stale, since when.")
     more: bool = Field(default=False, description="Whether more excerpts follow.")
     focus: str | None = Field(default=None, description="In a thread, the id that was asked for.")
     # For the views: the terms to highlight, and what it takes to give the same answer again.

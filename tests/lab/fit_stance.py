@@ -89,7 +89,7 @@ def written():
 def filled(chance):
     """Returns each wording filled with some choices, and pairs of those on one choice."""
     choices = table("made_up_choices.tsv")
-    remarks, by_choice = [], defaultdict(list)
+    remarks, pairs, by_choice = [], [], defaultdict(list)
     for number, (kind, wording) in enumerate(table("made_up_wordings.tsv")):
         fold = number % FOLDS
         for old, new, purpose in chance.sample(choices[fold::FOLDS], FILLS):
@@ -100,7 +100,10 @@ def filled(chance):
             names = {slots[slot].strip("[]{}") for slot in re.findall(r"{(\w+)}", wording)}
             remarks.append(remark)
             by_choice[old].append((remark, is_new, names, purpose))
-    pairs = []
+        if "{yes}" in wording and len(names) > 1:
+            swapped = wording.format(**slots | {"yes": f"{{{no}}}", "no": f"[{yes}]"})
+            rival = made_up(swapped, fold, kind == "change")
+            pairs.append(Pair(remark, rival, "opposed", "filled", FILLED_WEIGHT))
     for on_choice in by_choice.values():
         found = []
         for (one, side, names, purpose), (other, other_side, others, _) in combinations(

@@ -13,11 +13,11 @@ import numpy as np
 from bot.answers.advice.config import RECURRING
 from bot.answers.advice.pool import Pool, subject_terms
 from bot.answers.advice.rules import Rule
-from bot.answers.ranking.repeats import are_opposed
 from bot.knowledge.index.columns import Columns
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Mask
 from bot.ml.profile import Cosines
+from bot.ml.stance import default_model
 from bot.text import word_lists
 from bot.text.terms import terms
 
@@ -152,7 +152,8 @@ class Clustering:
                 cluster.members[row] = False
 
     def _opposes(self, row: int, rule: Rule) -> bool:
-        return are_opposed(rule.terms, self._pool.nearest_sentence(row, rule.terms))
+        sentence = self._pool.nearest_sentence(row, rule.terms)
+        return default_model().relation(rule.terms, sentence).opposed > 0.4
 
     def _as_advice(self, cluster: _Cluster) -> Advice:
         pool, rule = self._pool, cluster.rule

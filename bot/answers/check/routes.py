@@ -18,9 +18,9 @@ from bot.answers.check.candidate import CheckCandidate, DiffPlace, EarlierRemark
 from bot.answers.check.config import CHECK
 from bot.answers.context import Context
 from bot.answers.passages import USUAL_SIZE
-from bot.answers.ranking.repeats import are_opposed, content_terms
 from bot.ml.arrays import Floats
 from bot.ml.remark_kind import classify_text
+from bot.ml.stance import content_terms, default_model
 from bot.text.diffs import ADDED, REMOVED, UNCHANGED
 from bot.text.segments import split_segments, split_sentences
 
@@ -150,7 +150,7 @@ def _agree(
     else:
         words, other_words = content_terms(first.terms), content_terms(second.terms)
         are_alike = len(words & other_words) > CHECK.same_words * len(words | other_words)
-    return are_alike and not are_opposed(first.terms, second.terms)
+    return are_alike and not default_model().relation(first.terms, second.terms).is_opposed
 
 
 def _shape(line: str) -> Shape:

@@ -7,7 +7,7 @@ from bot.answers.context import Context
 from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.kinds.experts import RECENT_DAYS, answer_experts, rank_experts
 from bot.answers.query.filters import select
-from bot.answers.ranking.diversify import apply_marks
+from bot.answers.ranking.marks import apply_marks, marks_of
 from bot.answers.ranking.repeats import Point, fold_repeats
 from bot.answers.ranking.retrieve import Candidate, top_k
 from bot.answers.request import Request, say_nothing_found
@@ -81,7 +81,8 @@ def _near_lines_first(
 def _folded(comments: list[IndexedComment], request: Request, context: Context) -> list[Point]:
     vectors = context.index.vectors(comment.pk for comment in comments)
     candidates = [Candidate(each, vectors.get(each.pk), on_topic=1) for each in comments]
-    return fold_repeats(apply_marks(candidates, context), request.wanted, context.cosines)
+    marks = marks_of(comments, context)
+    return fold_repeats(apply_marks(candidates, marks), request.wanted, marks)
 
 
 def _show(request: Request, context: Context, points: list[Point]) -> None:

@@ -81,8 +81,6 @@ class LaterWord:
 class Repeats:
     """How points are ordered."""
 
-    shared_words_if_related: float = 0.5
-    shared_words_without_vectors: float = 0.8
     same_review_cost: float = 0.05
     nearly_as_good: float = 0.35  # How far the newest match's score may fall short.
     newest_within: int = 3
@@ -96,6 +94,8 @@ class Marks:
     step: float = 100  # More than any two scores differ by.
     rule_on_topic: float = 0.5
     rules_retrieved: int = 3
+    remarks_compared: int = 1000  # To count what a mark covers.
+    terms_searched: int = 30
 
 
 @dataclass(frozen=True)

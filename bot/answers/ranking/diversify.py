@@ -1,11 +1,12 @@
-"""The last stage: orders the points by maintainers' marks, and lets no thread fill the answer."""
+"""The last stage: orders the points by marks and by date, and lets no thread fill the answer."""
 
 from collections import Counter
-from dataclasses import replace
 
 from bot.answers.context import Context
-from bot.answers.ranking.config import MARKS, REPEATS
-from bot.answers.ranking.repeats import Point, fold_repeats, make_same_point
+from bot.answers.ranking.config import REPEATS
+from bot.answers.ranking.later_word import later_word_first
+from bot.answers.ranking.marks import apply_marks, marks_of
+from bot.answers.ranking.repeats import Point, fold_repeats
 from bot.answers.ranking.retrieve import Candidate
 from bot.answers.threads import Threads
 
@@ -14,11 +15,13 @@ def diversify(
     matches: list[Candidate], count: int, threads: Threads, context: Context
 ) -> list[Point]:
     """Folds the repeats among the matches, and returns the first `count` points to show."""
-    matches = apply_marks(matches, context)
-    folded = fold_repeats(matches, count + REPEATS.spare_points, context.cosines)
+    marks = marks_of([match.comment for match in matches], context)
+    matches = apply_marks(matches, marks)
+    folded = fold_repeats(matches, count + REPEATS.spare_points, marks)
     points = _spread(folded, count, threads)
     if len(matches) > 1:
-        _promote_newest(points, matches, threads)
+        _promote_newest(points, [each for each in matches if each.comment.pk not in marks], threads)
+        later_word_first(points, matches, context)
     return points[:count]
 
 
@@ -46,9 +49,9 @@ def _promote_newest(points: list[Point], matches: list[Candidate], threads: Thre
     last_place = min(REPEATS.newest_within, len(points)) - 1
     least = points[last_place].lead.score - REPEATS.nearly_as_good
     leads = [point.lead for point in points[: last_place + 1]]
-    good = leads + [match for match in matches if match.score >= least]
-    newest = max(good, key=lambda match: match.comment.created_at or "")
-    if not newest.comment.created_at:
+    good = [match for match in matches if match.score >= least or match in leads]
+    newest = max(good, key=lambda match: match.comment.created_at or "", default=None)
+    if not newest or not newest.comment.created_at:
         return
     point = next((p for p in points if newest is p.lead or newest.comment in p.repeats), None)
     if point is None:
@@ -56,31 +59,10 @@ def _promote_newest(points: list[Point], matches: list[Candidate], threads: Thre
             return
         point = Point(newest)
         points.append(point)
-    if newest.score < point.lead.score - REPEATS.nearly_as_good:
+    if point.mark or newest.score < point.lead.score - REPEATS.nearly_as_good:
         return
     point.is_newest = True
     point.lead_with(newest)
     if points.index(point) > last_place:
         points.remove(point)
         points.insert(last_place, point)
-
-
-def apply_marks(matches: list[Candidate], context: Context) -> list[Candidate]:
-    """Returns the matches with the rules first, and outdated remarks and their repeats last.
-
-    Their scores move too, so that later stages keep this order.
-    """
-    scope = context.scope
-    if not scope.marks:
-        return matches
-    matches = [replace(match) for match in matches]
-    outdated = [match for match in matches if scope.outdated[match.comment.pk]]
-    for match in matches:
-        if scope.rules[match.comment.pk]:
-            # A rule that only touches on the subject keeps its place.
-            match.score += MARKS.step * (match.on_topic >= MARKS.rule_on_topic)
-        elif match in outdated:
-            match.score -= MARKS.step
-        elif any(make_same_point(match, other, context.cosines) for other in outdated):
-            match.score -= 2 * MARKS.step  # Below the marked one, which then leads their point.
-    return sorted(matches, key=lambda match: -match.score)

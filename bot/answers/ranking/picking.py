@@ -7,9 +7,10 @@ from bot.answers.context import Context
 from bot.answers.passages import select_passage
 from bot.answers.query.terms import Query
 from bot.answers.ranking.config import FUSION
-from bot.answers.ranking.diversify import apply_marks
+from bot.answers.ranking.later_word import later_word_first
+from bot.answers.ranking.marks import apply_marks, marks_of, outdated_keys
 from bot.answers.ranking.pipeline import Ranking, fuse, rank_wordings
-from bot.answers.ranking.repeats import Point, fold_repeats, make_same_point
+from bot.answers.ranking.repeats import Point, fold_repeats
 from bot.answers.ranking.retrieve import Candidate
 from bot.ml.arrays import Mask
 from bot.ml.llm import MOST_CANDIDATES, ChatModel
@@ -32,7 +33,7 @@ def pick(
     best = fuse([ranking.candidates[: FUSION.reranked] for ranking in rankings])
     distinct = {each.comment.pk: each for each in best + fused}
     offered = [each for pk, each in distinct.items() if sendable[pk]][: FUSION.folded]
-    leads = [point.lead for point in fold_repeats(offered, MOST_CANDIDATES, context.cosines)]
+    leads = [point.lead for point in fold_repeats(offered, MOST_CANDIDATES, {})]
     picks = []
     if leads:
         texts = [_text_of(lead, rankings[0].query, context) for lead in leads]
@@ -48,12 +49,16 @@ def picked_points(
     vectors = context.index.vectors(pks)
     leads = {c.pk: Candidate(c, vectors.get(c.pk)) for c in context.index.comments(pks)}
     others = {match.comment.pk: match for ranking in rankings for match in ranking.matches}
-    points = [Point(others.pop(pk, leads[pk])) for pk in dict.fromkeys(pks)]
+    marks = marks_of([each.comment for each in (leads | others).values()], context)
+    outdated = outdated_keys(marks)
+    points = [Point(others.pop(pk, leads[pk]), mark=marks.get(pk)) for pk in dict.fromkeys(pks)]
+    points.sort(key=lambda point: point.lead.comment.pk in outdated)
     for other in others.values():
         for point in points:
-            if make_same_point(point.lead, other, context.cosines):
+            if point.takes(other, marks.get(other.comment.pk)):
                 point.repeats.append(other.comment)
                 break
+    later_word_first(points, [], context)
     return points
 
 
@@ -69,11 +74,11 @@ def _with_local_results(picks: list[int], rankings: list[Ranking], context: Cont
     scope = context.scope
     rules, withheld = [], []
     for ranking in rankings:
-        first = apply_marks(ranking.matches, context)[: FUSION.local_results]
+        first = apply_marks(ranking.matches, scope.marks)[: FUSION.local_results]
         for pk in [match.comment.pk for match in first] if ranking.confident else []:
             if scope.rules[pk]:
                 rules.append(pk)
             elif not context.sendable[pk]:
                 withheld.append(pk)
     merged = dict.fromkeys([*rules, *picks[:1], *withheld, *picks[1:]])
-    return sorted(merged, key=lambda pk: (not scope.rules[pk], bool(scope.outdated[pk])))
+    return sorted(merged, key=lambda pk: not scope.rules[pk])

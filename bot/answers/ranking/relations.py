@@ -33,10 +33,9 @@ def relation(one: Candidate, other: Candidate, logit: float | None = None) -> Re
 def close_relations(
     pairs: Sequence[tuple[Candidate, Candidate]],
     context: Context,
-    most_read: int = STANCE.pairs_read,
     texts: Mapping[Candidate, str] | None = None,
 ) -> list[Relation]:
-    """Compares each pair. The cross-encoder reads the first `most_read` that are in doubt.
+    """Compares each pair. The cross-encoder reads the first few that are in doubt.
 
     `texts` has what it reads of a remark, where that is not the whole.
     """
@@ -54,7 +53,7 @@ def close_relations(
         return found
     doubt = STANCE.in_doubt
     doubtful = [at for at, each in enumerate(found) if doubt < each.related < 1 - doubt]
-    for at in doubtful[:most_read]:
+    for at in doubtful[: STANCE.pairs_read]:
         one, other = pairs[at]
         logit = reranker.score(text_of(one)[: STANCE.characters], [text_of(other)]).item()
         found[at] = relation(one, other, logit)

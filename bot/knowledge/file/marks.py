@@ -1,29 +1,24 @@
 """Stores maintainers' marks: that a remark is the rule, or that it is outdated."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from datetime import UTC, date, datetime
 
 from bot.identity import normalized_body, person_key
 from bot.knowledge.file.database import Database
 from bot.knowledge.file.rows import to_column
 from bot.models import Comment
+from bot.models.marks import Mark
 
 _VERSION = "marks_version"
 
 
-class Mark(NamedTuple):
-    """A maintainer's word on one remark. `by` is None once that person is forgotten."""
-
-    standing: Literal["rule", "outdated"]
-    by: str | None
-    at: datetime
-
-
 def load_marks(db: Database) -> dict[int, Mark]:
     """Returns every mark, by its comment's key."""
-    rows = db.execute("SELECT comment_pk, standing, marked_by, marked_at FROM marks")
-    return {pk: Mark(standing, by, datetime.fromisoformat(at)) for pk, standing, by, at in rows}
+    rows = db.execute("SELECT comment_pk, standing, marked_by, marked_at, covers_before FROM marks")
+    return {
+        pk: Mark(pk, standing, by, datetime.fromisoformat(at), end and date.fromisoformat(end))
+        for pk, standing, by, at, end in rows
+    }
 
 
 def version(db: Database) -> int:
@@ -31,14 +26,15 @@ def version(db: Database) -> int:
     return int(db.meta(_VERSION) or 0)
 
 
-def set_mark(db: Database, pk: int, standing: str | None, by: str) -> None:
+def set_mark(
+    db: Database, pk: int, standing: str | None, by: str, covers_before: date | None = None
+) -> None:
     """Replaces a comment's mark. None clears it."""
     db.table("marks").delete_where("comment_pk = ?", [pk])
     if standing:
         at = to_column(datetime.now(UTC))
-        db.table("marks").insert(
-            {"comment_pk": pk, "standing": standing, "marked_by": by, "marked_at": at}
-        )
+        row = {"comment_pk": pk, "standing": standing, "marked_by": by, "marked_at": at}
+        db.table("marks").insert(row | {"covers_before": covers_before and str(covers_before)})
     _note_change(db)
 
 
@@ -50,6 +46,24 @@ def move_mark(db: Database, from_pk: int, to_pk: int) -> None:
         from_pk,
         to_pk,
     )
+
+
+def carry_marks(present: Database, restored: Database) -> None:
+    """Gives each comment of an older copy the mark that it has now, or none if that was cleared."""
+    names = "SELECT id, url FROM comments WHERE pk = ?"
+    key = "SELECT pk FROM comments WHERE id = ? AND url = ?"
+    for pk in load_marks(restored):
+        if present.value(key, *restored.execute(names, pk).fetchone()):
+            restored.execute("DELETE FROM marks WHERE comment_pk = ?", pk)
+    columns = "standing, marked_by, marked_at, covers_before"
+    query = f"SELECT id, url, {columns} FROM marks JOIN comments ON pk = comment_pk"
+    for row in present.execute(query):
+        restored.execute(
+            f"""REPLACE INTO marks (comment_pk, {columns})
+                SELECT pk, ?3, ?4, ?5, ?6 FROM comments WHERE id = ?1 AND url = ?2""",
+            *row,
+        )
+    _note_change(restored)
 
 
 def clear_rule_if_edited(db: Database, pk: int, before: Comment, after: Comment) -> None:

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bot.knowledge.file.marks import Mark
 from bot.knowledge.index.analyze import Category
 from bot.knowledge.index.columns import UNDATED, Columns, day_number, is_any_of
 from bot.ml.arrays import Keys, Mask
+from bot.models.marks import Mark
 
 RECENT_DAYS = 730
 

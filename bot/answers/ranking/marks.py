@@ -1,0 +1,96 @@
+"""Applies maintainers' marks. One that says "outdated" also covers the same point in other words.
+
+What it covers is worked out when it is needed, so it holds for remarks that are stored later too.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bot.answers.context import Context
+from bot.answers.ranking.config import MARKS
+from bot.answers.ranking.relations import close_relations, with_vectors
+from bot.answers.ranking.retrieve import Candidate, top_k
+from bot.knowledge.index.columns import day_number
+from bot.knowledge.read.comments import IndexedComment
+from bot.ml.stance import content_terms
+from bot.models.marks import Mark
+
+
+def marks_of(remarks: Sequence[IndexedComment], context: Context) -> dict[int, Mark]:
+    """Returns the mark that each remark has, or is covered by. Pass the weightiest ones first."""
+    marks = context.scope.marks
+    outdated = [mark for mark in marks.values() if mark.standing == "outdated"]
+    found = {remark.pk: marks[remark.pk] for remark in remarks if remark.pk in marks}
+    in_reach = [
+        (mark.pk, remark.pk)
+        for remark in remarks
+        for mark in outdated
+        if remark.pk not in marks and is_in_reach(remark.pk, mark, context)
+    ]
+    if in_reach:
+        compared = [*remarks, *context.index.comments({marked for marked, _ in in_reach})]
+        ready = {each.comment.pk: each for each in with_vectors(compared, context)}
+        pairs = [(ready[marked], ready[pk]) for marked, pk in in_reach if marked in ready]
+        for (marked, remark), relation in zip(pairs, close_relations(pairs, context), strict=True):
+            if relation.is_same:
+                found[remark.comment.pk] = marks[marked.comment.pk]
+    return found
+
+
+def without_outdated(remarks: Sequence[IndexedComment], context: Context) -> list[IndexedComment]:
+    """Returns the remarks that are neither marked as outdated nor covered by such a mark."""
+    outdated = outdated_keys(marks_of(remarks, context))
+    return [remark for remark in remarks if remark.pk not in outdated]
+
+
+def outdated_keys(marks: Mapping[int, Mark]) -> set[int]:
+    """Returns the keys whose mark says "outdated"."""
+    return {pk for pk, mark in marks.items() if mark.standing == "outdated"}
+
+
+def is_in_reach(pk: int, mark: Mark, context: Context) -> bool:
+    """Returns whether a remark is of a mark's project, and not too late to be covered."""
+    columns = context.scope.columns
+    end = day_number(mark.covers_before) or (int(columns.day[mark.pk]) or day_number(mark.at)) + 1
+    return bool(columns.project[pk] == columns.project[mark.pk] and columns.day[pk] < end)
+
+
+def same_point_as(marked: int, context: Context) -> list[IndexedComment]:
+    """Returns the unmarked remarks of its project that make a remark's point, of any date."""
+    scope, index = context.scope, context.index
+    if not scope.human[marked]:
+        return []
+    (remark,) = with_vectors(index.comments([marked]), context)
+    nearness = np.zeros(scope.columns.size, np.float32)
+    terms = sorted(content_terms(remark.comment.terms))[: MARKS.terms_searched]
+    for term in terms:
+        nearness[index.matching([[term]])] += 1 / len(terms)
+    if remark.vector is not None:
+        nearness += index.approximate_cosines(remark.vector)
+    allowed = scope.filter(scope.remarks, projects=[int(scope.columns.project[marked])])
+    pks = np.flatnonzero(allowed & ~scope.outdated & ~scope.rules)
+    near = index.comments(top_k(pks, nearness[pks], MARKS.remarks_compared))
+    near.sort(key=lambda each: -nearness[each.pk])
+    found = close_relations([(remark, other) for other in with_vectors(near, context)], context)
+    return [other for other, relation in zip(near, found, strict=True) if relation.is_same]
+
+
+def apply_marks(matches: list[Candidate], marks: Mapping[int, Mark]) -> list[Candidate]:
+    """Returns the matches with the rules first, and the outdated last.
+
+    Their scores move too, so that later stages keep this order.
+    """
+    if not marks:
+        return matches
+    matches = [replace(match) for match in matches]
+    for match in matches:
+        mark = marks.get(match.comment.pk)
+        if mark and mark.standing == "rule":
+            # A rule that only touches on the subject keeps its place.
+            match.score += MARKS.step * (match.on_topic >= MARKS.rule_on_topic)
+        elif mark:
+            # What is only covered goes below the marked remark, which then leads their point.
+            match.score -= MARKS.step * (1 if mark.pk == match.comment.pk else 2)
+    return sorted(matches, key=lambda match: -match.score)
