@@ -79,6 +79,7 @@ def split_segments(body: str) -> list[Segment]:
         _label_details(lines)
     if lines.elements or "://" in body:
         _label_frames(lines)
+    _label_credit(lines)
     return _segments(body, lines)
 
 
@@ -138,7 +139,8 @@ def _is_one_line_of_prose(body: str) -> bool:
 
 
 def _segments(body: str, lines: Lines) -> list[Segment]:
-    found, gap, first = [], "", 0
+    found: list[Segment] = []
+    gap, first = "", 0
     for kind, run in groupby(lines.kinds):
         end = first + len(list(run))
         whole = "".join(lines.texts[first:end])
@@ -224,6 +226,20 @@ def _label_frames(lines: Lines) -> None:
     for number in prose:
         if tool_marks.is_frame(lines.texts[number], in_tools_comment=True):
             lines.kinds[number] = "pasted"
+
+
+def _label_credit(lines: Lines) -> None:
+    """Labels as pasted a last line that credits a tool, and any rule above it."""
+    last = len(lines.texts) - 1
+    while last > 0 and lines.kinds[last] == "blank":
+        last -= 1
+    if last < 2 or lines.kinds[last] != "prose":
+        return
+    above = last - 1 - (lines.kinds[last - 1] == "blank")
+    is_ruled_off = set(lines.texts[above].strip()) in ({"-"}, {"_"}, {"*"})
+    first = above if is_ruled_off else last
+    if "prose" in lines.kinds[:first] and tool_marks.is_credit(lines.texts[last], is_ruled_off):
+        lines.kinds[first : last + 1] = ["pasted"] * (last + 1 - first)
 
 
 def split_sentences(text: str, *, only_if_sure: bool = False) -> list[str]:

@@ -16,6 +16,10 @@ _LONGEST_LINE = 1000
 _MOST_WORDS_IN_A_FRAME, _MOST_WORDS_IN_A_LABEL = 12, 4
 _LABEL = re.compile(r"\W{0,4}?(?:\[([^\]\n]+)\](?!\()|\*\*([^*\n]+)\*\*|#+ (.+))")
 _STATUS = re.compile(r"\w+ \d+ of \d+ |[*_]\[[^\]]{1,40}\]\([^)]+\)[*_] \w+:")
+_CREDIT = re.compile(
+    r"(?:<\w+>|[\W_]){0,4}(?:Sent|Made|Written|(?:Post|Review|Generat|Power|Creat|Publish|Submitt)ed)"
+    r" (?:by|from|in|on behalf of|through|using|via|with) [A-Z@\[<*]"
+)
 _PROGRAM = word_set("agent ai assistant automated automatic automatically bot llm")
 _WRITING = word_set("comment feedback message review reviewed reviewer suggestion")
 # People who type into a comment box seldom write these.
@@ -40,6 +44,11 @@ def is_frame(line: str, *, in_tools_comment: bool = False) -> bool:
     if text is None or is_request(terms(text).split()):
         return False
     return len(words_of(text)) <= _MOST_WORDS_IN_A_FRAME * (1 + in_tools_comment)
+
+
+def is_credit(line: str, is_ruled_off: bool) -> bool:
+    """Tells a line such as "Written with Lantern", if it is in small print or below a rule."""
+    return bool(_CREDIT.match(line)) and (is_ruled_off or _small_print(line) is not None)
 
 
 def is_signed_by_program(body: str) -> bool:

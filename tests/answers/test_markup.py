@@ -31,6 +31,8 @@ LINK = "https://tool.example/r/7"
         f"<!-- {QUOTED} -->{OWN}",
         f"*[`a.py` line 4]({LINK}) ([whole file]({LINK})):*\n\n{OWN}",
         f'{OWN}\n\n<sub>Sent with <a href="{LINK}">Lantern</a></sub>',
+        f"{OWN}\n\n--\nWritten with Lantern, the editor for cursors",
+        f"{OWN}\n\n_Posted on behalf of @bo. Lantern can be wrong._\n",
         f"Viewed 2 of 3 files.\n\n_2 open threads_\n\n{OWN}\n\n<!-- lantern -->",
     ],
 )
@@ -103,6 +105,7 @@ NOTICES = [
     "🚦 Added to the stack by @{word} at position {n}. It goes in once the checks pass.",
     "This pull request is number {n} in the stack of `{word}`, and lands after the others.",
     "<!-- rung -->\n### Stack report\n\nAll of {word} is up to date, thanks!",
+    "### Activity\n\n* @{word} merged the stack at this pull request with [Rung](https://s.example)",
     "[Stack Review Agent] The stack of {word} may overflow, so consider a loop.",
     "The stack of {word} may overflow.\n\n_This comment was written by an AI._",
 ]
@@ -112,6 +115,7 @@ ADVICE = [
     "> [!WARNING]\n> Please keep the stack out of the reply. See [the guide](https://g.example).",
     "Reminder that a stack trace tells an attacker which libraries are in use, and so it always "
     "goes to the log and is left out of whatever the client gets back.",
+    "Unwind the stack first, a lock may still be held.\n\nFeel free to disagree!",
     "Der stack gehört ins Protokoll und nie in die Antwort an den Client.",
 ]
 PEOPLE = ["ana", "bo", "cy", "dee", "eli", "flo"]

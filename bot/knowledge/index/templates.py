@@ -17,7 +17,10 @@ _SLOT = re.compile(r"^[ \t]*(?:[-*+|]|\d+\.) .*(?:[#!]\d|://).*|@[\w.-]+|`[^`\s]
 _THIS_REVIEW = re.compile(
     r" (?:this|your) (?:pull request|merge request|pr|mr|cl|change|stack|branch|contribut)\b"
 )
+# A notice has a number, a link or a name in it, or opens by telling what has happened.
+_REPORT = re.compile(r"\d|://|@|\A[^.!?]*\b(?:\w+ed|was|were|been|ran|built|sent|found)\b")
 _SHORTEST_WORDS, _SHORTEST_LAID_OUT, _LONG_WORDS = 6, 3, 20
+_LAST_WORDS = 4
 _REVIEWS_IF_LAID_OUT, _REVIEWS_IF_LIKELY, _REVIEWS_OF_ONE_AUTHOR = 3, 5, 10
 _SURE_LESSON, _LIKELY_NOTICE, _SURE_NOTICE = 0.5, 0.6, 0.9
 
@@ -75,7 +78,8 @@ def _may_be_advice(letter: Letter, is_laid_out: bool, is_long: bool, is_on_revie
         is_english = ENGLISH in languages_of(terms)
         if not is_english or (not is_long and word_lists.is_request(terms)):
             return True
-        if letter.kind.lesson >= _SURE_LESSON:
+        is_report = is_on_review or letter.kind.noise >= _SURE_NOTICE or _REPORT.search(letter.body)
+        if letter.kind.lesson >= _SURE_LESSON or not is_report:
             return True
     if is_on_review:
         return False
@@ -88,6 +92,8 @@ def _fixed_words(letter: Letter) -> list[str]:
     if _SLOT.search(letter.body):
         unfilled = [each._replace(text=_SLOT.sub("", each.text)) for each in letter.segments]
         words = words_of(prose_of(unfilled))
+        if len(words) < _SHORTEST_LAID_OUT:  # A heading and a list, whose end then has to agree.
+            words += letter.words[-_LAST_WORDS:]
     return list(filter(str.isalpha, words))
 
 
