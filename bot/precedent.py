@@ -24,6 +24,7 @@ from bot.models import (
     Answer,
     Comment,
     ForgetTarget,
+    Guide,
     ProjectStatus,
     Question,
     Removal,
@@ -273,14 +274,19 @@ class Precedent:
         *paths: str | os.PathLike[str],
         project: str | None = None,
         channels: str | Sequence[str] = (),
+        url: str | None = None,
     ) -> Report:
         """Stores files and folders. On return they can be found by words and by meaning.
 
         `project` is for comments whose link names no repository, and if it is restricted for all.
         With `channels`, every project that the files name is restricted to them before any of its
-        comments can be read.
+        comments can be read. With `url`, the one file is a written guide, and that is its link.
         """
         with self._knowledge.session() as session:
+            if url is not None:
+                from bot.jobs.guides import ingest_guide
+
+                return ingest_guide(session, paths, url, project, _channel_ids(channels))
             files = map(Path, paths)
             report = ingest(session, files, project, self.progress, _channel_ids(channels))
         self.embed()
@@ -349,6 +355,16 @@ class Precedent:
         if embed and not all_failed:
             self.embed()
         return job.reports
+
+    def guides(self, viewer: Viewer = _OPERATOR) -> list[Guide]:
+        """Returns the written guides that the viewer may see."""
+        with self._knowledge.snapshot(viewer) as snapshot:
+            return snapshot.guides.all()
+
+    def remove_guide(self, url: str) -> None:
+        """Removes the guide that was ingested with this link, and erases its text."""
+        with self._knowledge.session() as session, session.transaction():
+            session.guides.remove_ingested(url)
 
     def unfollow(self, source: str) -> list[str]:
         """Stops following a repository, a group or all that a pattern matches.

@@ -41,7 +41,8 @@ _OTHER_HANDLES = "This person's other handles are not known here: forget each by
 
 def ingest(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH", help="Mail, JSON exports, or folders.")
+        list[Path],
+        typer.Argument(metavar="PATH", help="Mail, JSON exports, folders or a guide."),
     ],
     project: Annotated[
         str | None,
@@ -51,18 +52,53 @@ def ingest(
         ),
     ] = None,
     channels: Channels = None,
+    url: Annotated[
+        str | None,
+        typer.Option(metavar="LINK", help="The file is a written guide, and this is its link."),
+    ] = None,
     db: Db = None,
 ) -> None:
-    """Read review mail, forges' exports and JSON Lines.
+    """Read review mail, forges' exports, JSON Lines or a written guide.
 
     A bad file or line is named, the rest is stored, and the exit status is 1.
     """
     channels = _channel_ids(channels, False, db)
     with _resumable(), opened(db, create=True) as precedent:
-        report = precedent.ingest(*paths, project=project, channels=channels)
+        report = precedent.ingest(*paths, project=project, channels=channels, url=url)
         _warn_of_channels(precedent, channels)
+    is_markdown = all(path.suffix.lower() == ".md" and path.is_file() for path in paths)
+    if is_markdown and report.passed and not report.outcomes:
+        raise PrecedentError(
+            "Nothing was stored. For a written guide, add --project NAME --url LINK."
+        )
     say(report.summary())
+    if url:
+        say(f"It belongs to the project {report.source}, and has its audience.")
     raise typer.Exit(1 if report.unreadable else 0)
+
+
+def guides(
+    remove: Annotated[
+        str | None, typer.Option(metavar="LINK", help="Remove the guide ingested with this link.")
+    ] = None,
+    as_json: AsJson = False,
+    db: Db = None,
+) -> None:
+    """List the written guides that answers may quote."""
+    with opened(db) as precedent:
+        if remove is not None:
+            precedent.remove_guide(remove)
+            say("Removed.")
+            return
+        stored = precedent.guides()
+    if not stored and not as_json:
+        say("There is no written guide. Add one: precedent ingest FILE --project NAME --url LINK")
+    for guide in stored:
+        if as_json:
+            write_json(guide)
+        else:
+            changed = f", {guide.updated_at:%Y-%m-%d}" if guide.updated_at else ""
+            say(f"{guide.project}: {guide.title}{changed}\n  {guide.url}")
 
 
 def sync(
@@ -297,6 +333,7 @@ COMMANDS: list[Callable[..., None]] = [
     sync,
     unfollow,
     ingest,
+    guides,
     status,
     export,
     forget,

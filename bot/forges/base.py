@@ -70,20 +70,13 @@ class Page:
     active: set[str] = field(default_factory=set)
 
 
-class SeenGuide(BaseModel):
-    """The version of a guide that was last read, and the link that it is stored under."""
-
-    version: str
-    url: str
-
-
 class GuidesCursor(BaseModel):
     """Records what was found when a repository's guides were last looked for."""
 
     checked_at: UtcDatetime | None = None
     active_at: UtcDatetime | None = None  # What the forge then said of the repository.
     revision: str | None = None
-    seen: dict[str, SeenGuide] = Field(default_factory=dict)  # By path.
+    versions: dict[str, str | None] = Field(default_factory=dict)  # By path.
     problem: str | None = None  # Why they could not be read.
 
 

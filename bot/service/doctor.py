@@ -307,7 +307,24 @@ def _check_sources(precedent: Precedent) -> Iterator[Check]:
         asked = _to_ask(sources, status.groups)
         each = [_check_source(source, forges, source.address in asked) for source in sources]
     findings += _summed_up(each) if len(each) > _MOST_LISTED else each
-    yield from sorted(findings, key=lambda check: check.is_well)
+    yield from sorted(findings + _check_guides(sources), key=lambda check: check.is_well)
+
+
+def _check_guides(sources: list[SourceStatus]) -> list[Check]:
+    """Says what reading the repositories' files would add, where that failed. It is no fault."""
+    projects_by_problem = defaultdict(list)
+    for source in sources:
+        if source.guides_problem:
+            projects_by_problem[source.guides_problem].append(source.project or source.address)
+    return [
+        Check(
+            "Written guides",
+            True,
+            f"not read in {some_in_words(projects, _MOST_NAMED)}. {problem} Answers could then "
+            "quote contributing and style guides too.",
+        )
+        for problem, projects in list(projects_by_problem.items())[:_MOST_PROBLEMS]
+    ]
 
 
 def _to_ask(sources: list[SourceStatus], groups: list[GroupStatus]) -> set[str]:

@@ -22,7 +22,8 @@ from bot.forges.base import (
     Repository,
     repository_id,
 )
-from bot.forges.gerrit.payloads import Change, InlineComment
+from bot.forges.gerrit.files import GerritFiles
+from bot.forges.gerrit.payloads import JSON_PREFIX, Change, InlineComment
 from bot.forges.http import Api, Query, RequestError, Shape, SignIn
 from bot.forges.kind import Server
 from bot.forges.paging import EmptyPageError
@@ -32,7 +33,6 @@ from bot.text.diffs import decode_diff
 
 _CHANGES_PER_PAGE = 100
 _CHANGE_DETAILS = ["MESSAGES", "DETAILED_ACCOUNTS", "CURRENT_REVISION", "CURRENT_COMMIT"]
-_JSON_PREFIX = b")]}'"
 _PROJECT = re.compile(
     r"(?:#/)?(?:c/|(?:a/)?plugins/gitiles/|a/|admin/(?:repos|projects)/|q/project:)?"
     r"\"?([^,+?#\" ]+)"
@@ -115,15 +115,18 @@ class Gerrit(Forge):
             reply = _get(self.api, f"/changes/{self.name}", signed_in=signed_in)
             self.name = _parse(self.api, reply, _ChangeInProject).project
             self.address = f"{self.site}/{self.name}"
-        is_private = signed_in and self.api.refuses_strangers(
-            self._project_path, start=_JSON_PREFIX
-        )
+        is_private = signed_in and self.api.refuses_strangers(self._project_path, start=JSON_PREFIX)
         key = repository_id(self.site, self.name.casefold())
         return Repository(key, self.address, self.name, is_private)
 
     def has_caught_up(self) -> bool:
         """Adds that signing in for the first time brings older changes into view."""
         return super().has_caught_up() and not (self._signs_in and self.cursor.was_anonymous)
+
+    def files(self) -> GerritFiles:
+        """Reads files as it reads changes, since the default branch may be restricted too."""
+        get = partial(_get, self.api, signed_in=self._signs_in, fail_fast=True)
+        return GerritFiles(self.api, self.name, get)
 
     def pages(self, knows_review: Callable[[str], bool]) -> Iterator[Page]:
         """Yields a page for each changed change."""
@@ -333,7 +336,7 @@ class GerritPrefix(Group):
         try:
             return self._projects(signed_in=False)
         except RequestError:
-            if self.api.refuses_strangers("/projects/", {"n": 1}, _JSON_PREFIX):
+            if self.api.refuses_strangers("/projects/", {"n": 1}, JSON_PREFIX):
                 return {}
             raise
 
@@ -364,7 +367,7 @@ def _get(
 
 def _parse(api: Api, reply: httpx2.Response, shape: type[Shape]) -> Shape:
     """Reads the JSON of a reply, which Gerrit puts behind a prefix."""
-    return api.parse(reply.content.removeprefix(_JSON_PREFIX), shape)
+    return api.parse(reply.content.removeprefix(JSON_PREFIX), shape)
 
 
 def _time(at: datetime) -> str:

@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 from bot.forges.payloads import CONTEXT_LINES, as_hunk
 from bot.models import Comment, Review, UtcDatetime
 
+JSON_PREFIX = b")]}'"  # Stands before all JSON.
+
 # Returns the lines of the file with this path, patch set and side, or none if it cannot be had.
 FileReader = Callable[[str, int, str], list[str]]
 

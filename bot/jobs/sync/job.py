@@ -243,6 +243,7 @@ class SyncJob:
             report = run.fetch()
         if group_report:
             group_report.outcomes += report.outcomes
+            group_report.guides += report.guides
         else:
             self.reports.append(report)
         repository = self._repositories.at(report.source)

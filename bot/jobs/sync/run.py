@@ -8,6 +8,7 @@ from bot.errors import PrecedentError
 from bot.forges.base import Forge, Page
 from bot.jobs.ingest import Report
 from bot.jobs.sync.groups import Member
+from bot.jobs.sync.guides import fetch_guides, is_trusted
 from bot.knowledge.following.provenance import MISSES_UNTIL_HIDDEN, MISSES_UNTIL_LEFT_TO_SWEEP
 from bot.knowledge.following.repositories import StoredRepository
 from bot.knowledge.session import Session
@@ -46,11 +47,14 @@ class Run:
 
         Of a group's member, the first sync reads only the last months.
         """
+        has_news = False
         if self._may_have_changed():
             self._forge.cursor.has_caught_up = False
             for page in self._forge.pages(self._provenance.knows_review):
                 self._store_listed(page)
+                has_news = has_news or bool(page.records)
         self._check_doubtful_reviews()
+        self._update_guides(has_news)
         cursor = self._forge.cursor
         was_full, cursor.is_full = cursor.is_full, False
         cursor.has_caught_up = True
@@ -91,6 +95,17 @@ class Run:
         if self._is_archived:
             return not self._forge.cursor.was_archived
         return not self._member.is_unchanged
+
+    def _update_guides(self, has_news: bool) -> None:
+        """Checks the written guides. A group's member is spared that while it shows no change."""
+        active_at = self._member.repository.active_at if self._member else None
+        if self._member and not has_news and is_trusted(self._forge, active_at):
+            return
+        project = self._session.repositories.project_of(self._repository)
+        update = fetch_guides(self._forge, self._session.guides.synced_paths(project), active_at)
+        self._forge.cursor.guides = update.cursor
+        with self._transaction():
+            self._report.guides += update.store(self._session, self._repository)
 
     def _store_listed(self, page: Page) -> None:
         with self._transaction() as batch:
