@@ -80,7 +80,7 @@ def test_gerrit_comments_and_messages_arrive_without_the_noise(gerrit, kb, run, 
     assert first["a"]["url"] == f"{gerrit.url}/r/c/tools/build/+/1/comment/a/"
     gerrit.requests.clear()
     run("sync")
-    assert len(gerrit.requests) == 2
+    assert len(gerrit.requests) == 3
 
 
 def sign_in(monkeypatch):
@@ -149,11 +149,11 @@ def test_gerrit_keeps_a_comment_whose_code_cannot_be_read(small_gerrit, kb, run)
     assert (ids(kb), set_aside(kb)) == (ALL_IDS["small_gerrit"], [])
 
 
-def test_a_quiet_gitlab_project_costs_two_requests(gitlab, run):
+def test_a_quiet_gitlab_project_costs_three_requests(gitlab, run):
     run("sync", gitlab.project)
     gitlab.requests.clear()
     run("sync")
-    assert len(gitlab.requests) == 2
+    assert len(gitlab.requests) == 3
 
 
 def test_gitlabs_own_bots_are_marked(gitlab, kb, run):

@@ -58,9 +58,9 @@ def fetch_guides(forge: Forge, stored_paths: set[str], active_at: datetime | Non
         return GuideUpdate(earlier)
     except RequestError as error:
         cursor.revision, cursor.problem = None, forge.api.redact(str(error))
-        if not error.is_denial:
+        if error.is_server_error:
             cursor.checked_at = None
-        elif files and files.permission:
+        elif error.is_denial and files and files.permission:
             cursor.problem = f"The token needs {files.permission}."
         return GuideUpdate(cursor)
 
