@@ -5,14 +5,7 @@ import pytest
 from bot import limits
 from bot.errors import NotFoundError, UsageError
 from tests.support import fill, record, texts
-from tests.support.diffs import CHARGE, HUNK, ORDER, adding, diff, remark
-
-PRINTING = "Please use the logger, never print, in library code."
-DOCSTRING = "New public functions should always have a docstring."
-
-
-def matches(answer):
-    return [(each.match.path, each.match.line, each.match.reason) for each in answer.excerpts]
+from tests.support.diffs import CHARGE, HUNK, ORDER, adding, diff, matches, remark
 
 
 def test_a_remark_follows_its_line_when_that_has_moved_and_is_indented_anew(kb):
@@ -79,32 +72,10 @@ def test_mere_likeness_shows_nothing(kb, change):
     assert answer.summary.startswith("Nothing from earlier reviews. Searched 2 reviews")
 
 
-def test_a_lesson_that_alike_lines_drew_in_several_reviews_is_shown_once(kb):
-    fill(kb, *(remark(PRINTING, f"print(total_{n})", f"job{n}.py") for n in range(3)))
-    answer = kb.check(adding("new.py", "x = 1", "print(x)", "print(y)"))
-    assert matches(answer) == [("new.py", 2, "asked for in 3 reviews")]
-    assert answer.excerpts[0].other_reviews == 2
-    for elsewhere in (adding("new.py", "# print(x)", 'x = "print(x)"'), adding("a.go", "print(x)")):
-        assert not kb.check(elsewhere).excerpts
-
-
-def test_repeats_within_one_review_are_no_habit(kb):
-    fill(kb, *(remark(PRINTING, f"print(total_{n})", f"job{n}.py", review=4) for n in range(3)))
-    assert not kb.check(adding("new.py", "print(x)")).excerpts
-
-
-def test_a_request_for_documentation_is_left_out_where_it_is_met(kb):
-    fill(kb, *(remark(DOCSTRING, f"def step_{n}(order):", f"job{n}.py") for n in range(4)))
-    assert texts(kb.check(adding("new.py", "def refund(card):", "    pass"))) == [DOCSTRING]
-    assert not kb.check(adding("new.py", "def refund(card):", '    """Pays back."""')).excerpts
-
-
-def test_a_lesson_that_names_a_call_is_shown_where_the_change_makes_that_call(kb):
-    lesson = "Never use `tempfile.mktemp()`, it is racy. Always prefer `mkstemp`."
-    fill(kb, remark(lesson, "name = tempfile.mktemp()", "a.py"))
-    answer = kb.check(adding("new.py", "target = tempfile.mktemp()"))
-    assert (texts(answer), matches(answer)[0][2]) == ([lesson], "said of mktemp before")
-    assert not kb.check(adding("new.py", "target = tempfile.mkstemp()")).excerpts
+@pytest.mark.parametrize("elsewhere", ["pay.py", "billing.py"])
+def test_a_line_that_is_only_moved_or_indented_is_not_altered(kb, elsewhere):
+    fill(kb, remark())
+    assert not kb.check(diff() + adding(elsewhere, f"        {CHARGE}")).excerpts
 
 
 def test_the_reviewers_of_the_files_are_named_and_no_author_among_them(kb):

@@ -18,3 +18,7 @@ def adding(path, *lines):
 
 def remark(body=ORDER, on=CHARGE, path="pay.py", **fields):
     return record(body, path=path, line=7, code=f"@@ -6,0 +7 @@\n+{on}", **fields)
+
+
+def matches(answer):
+    return [(each.match.path, each.match.line, each.match.reason) for each in answer.excerpts]

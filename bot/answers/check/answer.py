@@ -1,13 +1,11 @@
 """Answers a check: scores the candidates, and shows the best or a language model's picks."""
 
-import math
-from datetime import date
-
 import numpy as np
 
-from bot.answers.check.candidate import CheckCandidate, Route
-from bot.answers.check.config import CHECK, CHECK_FLOORS
-from bot.answers.check.retrieve import StoredPaths, find_candidates
+from bot.answers.check.candidate import CheckCandidate
+from bot.answers.check.config import CHECK
+from bot.answers.check.retrieve import Retriever, StoredPaths
+from bot.answers.check.standing import is_retired, is_reversed, support_for
 from bot.answers.context import Context
 from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.kinds.experts import rank_experts
@@ -33,7 +31,8 @@ def answer_check(
     """Answers with the remarks that bear on these files' changes. `url` is the review's own."""
     scope = context.scope
     searched = _searched(context, project)
-    allowed = searched & scope.remarks & ~scope.outdated & ~_of_review(context, url)
+    current = searched & (scope.recent | scope.rules)
+    allowed = current & scope.remarks & ~_of_review(context, url)
     answer = Answer(
         question=f"check {url or ''}".strip(),
         kind="check",
@@ -41,9 +40,8 @@ def answer_check(
         projects=scope.project_names(searched),
         as_of=scope.as_of,
     )
-    _, latest = scope.date_range(searched)
     paths = StoredPaths(context)
-    candidates = _ranked(find_candidates(files, allowed, paths, context), latest)
+    candidates = _distinct(Retriever(allowed, paths, context).candidates(files), allowed, context)
     path_keys = [key for file in files for key in paths.of_file(file)]
     on_files = scope.filter(scope.visible, paths=path_keys)
     # The new lines are sent too, so the change itself must not be a restricted project's.
@@ -55,7 +53,7 @@ def answer_check(
     builder = ExcerptBuilder(context)
     answer.excerpts = [_excerpt(candidate, builder) for candidate in shown]
     answer.people = _reviewers(allowed & on_files, context)
-    answer.summary = _summary(shown, files, searched, context)
+    answer.summary = _summary(shown, files, current, context)
     answer.notice = " ".join(filter(None, [answer.notice, _left_out(files)])) or None
     answer.synced_at = context.names.synced_at(answer.projects)
     return answer
@@ -142,59 +140,37 @@ def _summary(
     return f"Nothing from earlier reviews. Searched {', '.join(filter(None, where))}."
 
 
-def _ranked(candidates: list[CheckCandidate], latest: date | None) -> list[CheckCandidate]:
-    """Returns the candidates best first. Ages count back from the history's `latest` day."""
-    for candidate in candidates:
-        candidate.features["recency"] = _recency(candidate, latest)
-        candidate.score = _score(candidate)
-    return _without_repeats(sorted(candidates, key=lambda each: each.score, reverse=True))
-
-
 def _above_bar(candidates: list[CheckCandidate]) -> list[CheckCandidate]:
     """Returns those of the ranked candidates that are worth an author's time."""
     return [candidate for candidate in candidates if candidate.score >= CHECK.bar]
 
 
-def _recency(candidate: CheckCandidate, latest: date | None) -> float:
-    comments = [candidate.remark.comment, *candidate.repeats]
-    last_said = max(comment.created_at or "" for comment in comments)
-    if not (last_said and latest):
-        return 1
-    days = (latest - date.fromisoformat(last_said[:10])).days
-    return float(0.5 ** (max(0, days) / CHECK.half_life_days))
-
-
-def _score(candidate: CheckCandidate) -> float:
-    """Multiplies the features, so that any one of them can sink a candidate, down to its floor."""
-    floors = CHECK_FLOORS[candidate.route.value]
-    score = math.prod(
-        floors[name] + (1 - floors[name]) * value for name, value in candidate.features.items()
-    )
-    if _is_on_altered_line(candidate):
-        return max(score, CHECK.bar)
-    return score
-
-
-def _is_on_altered_line(candidate: CheckCandidate) -> bool:
-    """Says whether more than a word or two was said of exactly a line that the change alters."""
-    features = candidate.features
-    if candidate.route != Route.SAME_LINES or features["touch"] < 1 or features["likeness"] < 1:
-        return False
-    return min(features["certainty"], features["substance"]) >= CHECK.enough_on_altered_line
-
-
-def _without_repeats(candidates: list[CheckCandidate]) -> list[CheckCandidate]:
-    """Keeps each remark only at its best place, and one lesson for each construct."""
-    kept = []
-    seen: set[int | str] = set()
-    for candidate in candidates:
-        if candidate.remark.comment.pk in seen or candidate.construct in seen:
-            continue
-        kept.append(candidate)
-        seen.update(each.pk for each in [candidate.remark.comment, *candidate.repeats])
-        if candidate.construct:
-            seen.add(candidate.construct)
+def _distinct(
+    ranked: list[CheckCandidate], allowed: Mask, context: Context
+) -> list[CheckCandidate]:
+    """Keeps each point that still stands, only at its best place."""
+    most_below_bar = MOST_CANDIDATES if context.picker or context.picked is not None else 0
+    kept: list[CheckCandidate] = []
+    seen: set[object] = set()
+    for candidate in ranked:
+        if candidate.score < CHECK.bar and len(kept) >= most_below_bar:
+            break
+        if seen.isdisjoint(_signs_of(candidate)):
+            if is_retired(candidate, context):
+                continue  # The point may have been made again since.
+            candidate.repeats = support_for(candidate, context)
+            if not is_reversed(candidate, allowed, context):
+                kept.append(candidate)
+        seen |= _signs_of(candidate)
     return kept
+
+
+def _signs_of(candidate: CheckCandidate) -> set[object]:
+    """Returns what shows two candidates to make one point, if they share any of it."""
+    signs: set[object] = {each.pk for each in [candidate.remark.comment, *candidate.repeats]}
+    if rule := candidate.rule:
+        signs.add("documentation" if rule.asks_for_documentation else rule.trigger)
+    return signs
 
 
 def _pick(

@@ -1,20 +1,136 @@
-"""Splits a line of code into tokens, in a way that serves for any language."""
+"""Splits a line of code into constructs, in a way that serves for any language."""
 
 import re
+from collections.abc import Container, KeysView
+from itertools import pairwise
 
-_TOKEN = re.compile(r"\w+|[^\w\s]")
-_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
-_COMMENT = re.compile(r"(?://|/\*|(?:^|\s)#\s|^\s*\*\s|\"\"\"|<!--).*")
+# A token, or two neighbouring tokens. The tokens `open`, `open(`, `.open(` and `open=` all differ.
+Construct = tuple[str, ...]
+
+STRING = "<string>"
+_START, _END, _COMMENT = "<start>", "<end>", "<comment>"
+
+_COMMENT_SIGN = r"""//|/\*|(?<!\S)\#(?!\S)|^\*(?!\S)|^\*/|\"\"\"|<!--"""
+_TOKEN = re.compile(
+    rf"""
+      (?P<comment>(?:{_COMMENT_SIGN}).*)
+    | (?P<string>(?P<quote>[a-z]?["'])(?:(?<=")(?:[^"\\]|\\.)*"|(?<=')(?:[^'\\]|\\.)*'))
+    | [@.#]?\w+(?:\(|=(?!=))? | [-+*/%&|^<>=!:]+ | \S
+    """,
+    re.VERBOSE,
+)
+_OPENS_COMMENT = re.compile(_COMMENT_SIGN)
 _TAG = re.compile(r"(?<![\w{])@\w+")
-_CONSTRUCT = re.compile(r"[@.]?[^\W\d]\w+\(?")
+_PLACEHOLDER = re.compile(r"%[#+]?[a-zA-Z]\b")
 _NAME = re.compile(r"[^\W\d]\w+")
-_VARIABLE = re.compile(r"\b\w+(?=\s*(?:[,)\]]|:?=))")
+_VARIABLE = re.compile(r"\b[a-z_]\w*(?=[:,.;)\]]| :?=|$)")
+_SPELLINGS = {
+    "<__name>": "__",
+    "<_name>": "_",
+    "<NAME>": r"[A-Z\d_]+$",
+    "<Name>": "[A-Z]",
+    "<name>": "",
+}
+_OPERATORS = {*"+-/%|^"}
+_ANYWHERE = {*"()[]{},;:.=*&<>", "::", "->", ":=", "</", STRING, _START, _END, *_SPELLINGS}
+_TEST = re.compile(r"(?<![a-zA-Z])(?i:(?:tests?|testdata|specs?)(?![a-z]))|Test(?:s|(?![a-z]))")
 _WIDTH, _COMPARED = 200, 120
 
 
-def tokens_of(line: str) -> list[str]:
-    """Returns a line's words and signs, in order."""
-    return _TOKEN.findall(line)
+def constructs_in(line: str, number: int | None, following: str = "") -> KeysView[Construct]:
+    """Returns a line's tokens, then their pairs. Of strings and comments only the form counts."""
+    tokens, forms = [], []
+    for match in _TOKEN.finditer(line.strip()[:_WIDTH]):
+        if match["comment"]:
+            tokens += [_COMMENT, *_TAG.findall(match[0])]
+            if match[0][-1].isalnum() and not is_comment(following):
+                forms.append("<comment ending in a word>")
+        elif match["string"]:
+            tokens.append(STRING)
+            forms += [match["quote"], *_PLACEHOLDER.findall(match[0])]
+        else:
+            tokens.append(match[0])
+    if number == 1:
+        forms.append("<first line>")
+    spelt = [(left, kind) for left, right in pairwise(tokens) if (kind := _spelling(right))]
+    pairs = pairwise([_START, *tokens, _END])
+    return dict.fromkeys([*zip(tokens), *zip(forms), *pairs, *spelt]).keys()
+
+
+def _spelling(token: str) -> str | None:
+    """Tells `def Name(` from `def __name__(`. Many languages' rules go by that."""
+    name = name_of(token)
+    if token in _OPERATORS:
+        return "<operator>"
+    if not _NAME.fullmatch(name):
+        return None
+    return next(kind for kind, start in _SPELLINGS.items() if re.match(start, name))
+
+
+def is_placeholder(token: str) -> bool:
+    """Says whether a token stands for a kind of thing, as <string> does."""
+    return token.startswith("<") and token.endswith(">") and len(token) > 2
+
+
+def spellings_after(word: str, constructs: Container[Construct]) -> set[str]:
+    """Returns how the names are spelt that follow a word."""
+    return {kind for kind in _SPELLINGS if (word, kind) in constructs}
+
+
+def is_call_or_tag(token: str) -> bool:
+    """Says whether a token is a call, a call's keyword or a tag."""
+    return bool(names_in(token)) and (token.endswith(("(", "=")) or token.startswith("@"))
+
+
+def can_draw_a_remark(construct: Construct, words: set[str]) -> bool:
+    """Says whether a construct is more than punctuation and variables, for a remark of these words.
+
+    A word that opens its line is taken for a keyword.
+    """
+    return any(
+        token in words or construct[0] == _START if is_bare_word(token) else token not in _ANYWHERE
+        for token in construct
+    )
+
+
+def is_punctuation(construct: Construct) -> bool:
+    """Says whether a construct is a lone sign of those that any line may have."""
+    return len(construct) == 1 and construct[0] in _ANYWHERE
+
+
+def is_phrase(construct: Construct) -> bool:
+    """Says whether a first token changes what the second means, as in `os.Stat(` and `"" %`."""
+    first, last = construct[0], construct[-1]
+    is_plain_call = last.endswith("(") and not last.startswith(".")
+    return len(construct) == 2 and not is_plain_call and (first == STRING or first.isidentifier())
+
+
+def is_telling(construct: Construct) -> bool:
+    """Says whether a construct is a call, an attribute, a type or a tag."""
+    token, *others = construct
+    return not (others or is_placeholder(token) or is_bare_word(token)) and bool(names_in(token))
+
+
+def name_of(token: str) -> str:
+    """Returns a token as a remark would write it."""
+    return token.strip("@.#(=") if _NAME.search(token) else token
+
+
+def is_bare_word(token: str) -> bool:
+    """Says whether a token is a keyword or a variable, and no call, attribute, type or tag."""
+    return token.isidentifier() and token.lstrip("_")[:1].islower()
+
+
+def names_in(text: str) -> set[str]:
+    """Returns the words that could be identifiers."""
+    return set(_NAME.findall(text))
+
+
+def without_variables(text: str) -> str:
+    """Leaves of some lines their comments, keywords, calls and the calls' keywords."""
+    return "\n".join(
+        line if is_comment(line) else _VARIABLE.sub("", line) for line in text.split("\n")
+    )
 
 
 def squeezed(line: str) -> str:
@@ -24,45 +140,17 @@ def squeezed(line: str) -> str:
 
 def is_comment(line: str) -> bool:
     """Says whether a line is a comment or a docstring, or ends one."""
-    return bool(_COMMENT.match(line.lstrip())) or line.rstrip().endswith("*/")
+    return bool(_OPENS_COMMENT.match(line.lstrip())) or line.rstrip().endswith("*/")
 
 
-def names_in(text: str) -> set[str]:
-    """Returns the words that could be identifiers."""
-    return set(_NAME.findall(text))
+def is_comment_or_tag(line: str) -> bool:
+    """Says whether a line belongs to the code below it."""
+    return is_comment(line) or line.lstrip()[:1] in ("@", "")
 
 
-def variables_in(line: str) -> set[str]:
-    """Returns the names that a line passes as arguments or assigns to."""
-    return set(_VARIABLE.findall(line))
-
-
-def has_name(line: str) -> bool:
-    """Says whether a line is more than brackets and signs."""
-    return bool(_NAME.search(line))
-
-
-def bare_code(line: str) -> str:
-    """Empties a line's strings, and keeps of its comment only the tags, such as @since."""
-    line = line[:_WIDTH]
-    if '"""' not in line:
-        line = _STRING.sub('""', line)
-    return _COMMENT.sub(lambda comment: " " + " ".join(_TAG.findall(comment[0])), line)
-
-
-def constructs_in(line: str) -> set[str]:
-    """Returns the identifiers that a line uses. `open(`, `.open(` and `@open` all differ."""
-    return set(_CONSTRUCT.findall(bare_code(line)))
-
-
-def name_of(construct: str) -> str:
-    """Returns a construct's identifier."""
-    return construct.strip("@.(")
-
-
-def is_call_or_tag(construct: str) -> bool:
-    """Says whether a construct means the same in other files, as a variable's name does not."""
-    return construct.startswith("@") or construct.endswith("(")
+def is_test(path: str | None) -> bool:
+    """Says whether a path is that of a test."""
+    return bool(_TEST.search(path or ""))
 
 
 def language_of(path: str | None) -> str:

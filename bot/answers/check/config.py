@@ -1,4 +1,4 @@
-"""The numbers that steer a check."""
+"""The numbers that steer a check. The fitted ones are in `ml/data/check.json`."""
 
 from dataclasses import dataclass
 
@@ -7,51 +7,32 @@ from dataclasses import dataclass
 class CheckNumbers:
     """Which earlier remarks bear on a new change."""
 
-    bar: float = 0.195
+    bar: float = 0.45  # The chance of being worth showing that a remark needs.
     remarks_read: int = 2000  # For each file and each language; the likeliest lessons first.
-    least_lesson: float = 0.15
-    always_read: int = 100  # So many are read however little they look like lessons.
-    same_line: float = 0.8  # The share of their characters that two spellings of a line have.
+
+    # A remark on the very same line.
     enough_characters: int = 40
     shortest_line: int = 16
     enough_terms: int = 8
-    added_line: float = 0.6
-    line_above: float = 0.45
-    enough_on_altered_line: float = 0.35
-    half_life_days: int = 1800
-    enough_share: float = 0.85
-    unchanged_line: float = 0.25
-    rare_uses: int = 4
-    focused_names: int = 3
-    same_words: float = 0.4
+    on_altered_line: float = 0.35  # The certainty and the substance that it needs there.
+    on_added_line: float = 0.9
+    same_line_gain: float = 0.2  # How far above the bar it can score.
+
+    # What a lesson is about.
+    least_lesson: float = 0.1
+    same_words: float = 0.45  # The cosine by words of two remarks that agree.
+    rejected: float = 0.3
+    most_agreeing: int = 60
+    small_history: int = 50  # Imagined remarks, which steady the statistics of a few real ones.
     fewest_reviews: int = 2
-    enough_reviews: int = 3
-    common_share: float = 0.55
-    lessons_compared: int = 60
+    common_share: float = 0.8
+    by_chance: float = 0.05
+    shortest_replaced: int = 4
+    files_of_a_keyword: int = 4
+
+    # Whether a rule has been reversed.
+    later_remarks_read: int = 200
+    reversing_lesson: float = 0.3
 
 
 CHECK = CheckNumbers()
-# For each route, what is left of a score when a feature is 0.
-CHECK_FLOORS = {
-    "same lines": {
-        "touch": 0,
-        "likeness": 0.1,
-        "certainty": 0,
-        "lesson": 0.5,
-        "substance": 0.2,
-        "subject": 0.6,
-        "recency": 0.7,
-    },
-    "recurring": {"lesson": 0.15, "reviews": 0, "share": 0.1, "evident": 0.5, "recency": 0.3},
-    "named": {
-        "lesson": 0.2,
-        "sentence": 0.6,
-        "rarity": 0.1,
-        "focus": 0.3,
-        "likeness": 0.6,
-        "call": 0.4,
-        "subject": 0,
-        "unheeded": 0.4,
-        "recency": 0.5,
-    },
-}
