@@ -1,5 +1,7 @@
 """Sizes past which input is refused. docs/limits.md states them for users."""
 
+from bot.errors import UsageError
+
 MEGABYTE = 1024 * 1024
 
 MESSAGE_BYTES = 32 * MEGABYTE
@@ -21,3 +23,9 @@ GUIDE_BYTES = 256 * 1024
 GUIDES_OF_A_REPOSITORY = 12
 DIFF_BYTES = 5 * MEGABYTE
 REQUESTS_A_MINUTE = 120  # With one person's tokens.
+
+
+def check_question(text: str) -> None:
+    """Raises UsageError if a text is too long for a question."""
+    if len(text) > QUESTION_CHARACTERS:
+        raise UsageError(f"A question can have at most {QUESTION_CHARACTERS:,} characters.")

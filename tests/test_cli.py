@@ -51,6 +51,8 @@ def test_questions_on_standard_input_are_answered_as_they_come(kb):
         for question in ("changelog", "x since:never", "jitter"):
             print(question, file=child.stdin, flush=True)
             assert json.loads(child.stdout.readline())["question"] == question
+        print("word " * 13_000, end="", file=child.stdin, flush=True)  # The line has no end yet.
+        assert "4,000" in json.loads(child.stdout.readline())["notice"]
     assert child.returncode == 0
 
 

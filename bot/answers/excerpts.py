@@ -34,7 +34,7 @@ class ExcerptBuilder:
     ) -> Excerpt:
         stored = self._context.index.stored_comment(comment.pk)
         shown = {
-            "text": select_passage(stored.body, query, self._context.embedder, size),
+            "text": select_passage(stored.body, query, self._context.embedder, size, comment.terms),
             "code": commented_lines(stored.code, stored.line),
             "by_review_author": comment.by_review_author,
         }
@@ -92,7 +92,7 @@ class ExcerptBuilder:
         if comment is None:
             return None
         body = self._context.index.stored_comment(comment.pk).body
-        text = select_passage(body, size=_REPLY_SIZE)
+        text = select_passage(body, size=_REPLY_SIZE, own=comment.terms)
         if not text:
             return None
         cited = comment.citation().model_dump()

@@ -1,25 +1,27 @@
 """Selects the part of a comment to show. The result is always slices of the author's Markdown."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 import numpy as np
 
-from bot.answers.query.terms import Query
+from bot.answers.query.terms import Query, QueryTerm
 from bot.ml.embedder import Embedder
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.text import word_lists
 from bot.text.markup import LineKind
 from bot.text.scripts import is_unspaced
-from bot.text.segments import Segment, plain, split_segments, split_sentences
-from bot.text.terms import TOKEN, terms
+from bot.text.segments import Segment, plain, prose_of, split_segments, split_sentences
+from bot.text.terms import TOKEN, Terms, terms
 
 USUAL_SIZE, LONGEST = 360, 600
 _MOST_PIECES_READ, _MOST_PIECES_COMPARED = 400, 200
 _EMBEDDED_CHARACTERS = 300
 _JOINT_SIZE = 3
 _LONGEST_RUN = 60
+_WINDOW, _MOST_WINDOWS = 20_000, 5
 _BIGRAM_WEIGHT = 0.5
 _CODE_WEIGHT = 0.4
 _ADVICE_BONUS = 0.05
@@ -44,10 +46,17 @@ class _Piece:
 
 
 def select_passage(
-    body: str, query: Query | None = None, embedder: Embedder | None = None, size: int = USUAL_SIZE
+    body: str,
+    query: Query | None = None,
+    embedder: Embedder | None = None,
+    size: int = USUAL_SIZE,
+    own: Terms | None = None,
 ) -> str:
-    """Returns about `size` characters of a body; more only for sentences on the subject."""
-    segments = split_segments(body)
+    """Returns about `size` characters of a body; more only for sentences on the subject.
+
+    `own` is the terms of its prose, with which only a part of a huge body has to be read.
+    """
+    segments = _segments_to_read(body, query, own)
     pieces = list(filter(_has_words, _near_subject(_split(segments), query)))
     if query:
         pieces = _without_opening_thanks(pieces, query)
@@ -68,6 +77,43 @@ def select_passage(
         _add_neighbours(chosen, pieces, outwards, size, longest)
     whole = "".join(segment.gap + segment.text for segment in segments)
     return _join(whole, [pieces[number] for number in sorted(chosen)])
+
+
+def _segments_to_read(body: str, query: Query | None, own: Terms | None) -> list[Segment]:
+    """Returns a comment's segments: of a huge one, those around the query's heaviest term."""
+    if len(body) > _WINDOW and own is not None:
+        present = [term for term in query.terms if term.count_in(own)] if query else []
+        term = max(present, key=lambda term: term.weight, default=None)
+        for start in islice(_window_starts(body, term), _MOST_WINDOWS):
+            segments = split_segments(body[start : start + _WINDOW])
+            said = terms(prose_of(segments))
+            # A window may open within a quotation or code. The index knows whose words these are.
+            is_own = own.occurrences(" ".join(said.split()[1:-2]))
+            if is_own and (term is None or term.count_in(said)):
+                return segments
+    return split_segments(body)
+
+
+def _window_starts(body: str, term: QueryTerm | None) -> Iterator[int]:
+    """Yields where a line or a sentence starts a little before each place that has the term."""
+    if term is None:
+        yield 0
+        return
+    read_to = 0
+    for found in _sieve(term).finditer(body):
+        at = found.start()
+        if at >= read_to and term.count_in(terms(body[at : at + _LONGEST_RUN])):
+            earliest = max(0, at - _WINDOW // 4)
+            breaks = [body.find(each, earliest, at) for each in ("\n\n", ". ", " ")]
+            start = next((each + 1 for each in breaks if each >= 0), at) if earliest else 0
+            read_to = start + _WINDOW
+            yield start
+
+
+def _sieve(term: QueryTerm) -> re.Pattern[str]:
+    """Finds quickly where a term may be. A stem's last letter may not be the word's: "retri"."""
+    stems = [each[0][:-1] or each[0] for each in term.variants]
+    return re.compile("|".join(map(re.escape, stems)), re.IGNORECASE)
 
 
 def _split(segments: list[Segment]) -> list[_Piece]:
@@ -95,8 +141,7 @@ def _near_subject(pieces: list[_Piece], query: Query | None) -> list[_Piece]:
     """Returns, of a huge comment, the part where the query's heaviest term first stands."""
     if query and len(pieces) > _MOST_PIECES_READ:
         for term in sorted(query.terms, key=lambda term: -term.weight):
-            # A quick sieve. A stem's last letter may not be the word's: "retri" is "retry".
-            sieve = re.compile("|".join(re.escape(each[0][:-1]) for each in term.variants), re.I)
+            sieve = _sieve(term)
             for number, piece in enumerate(pieces):
                 if sieve.search(piece.text) and term.count_in(terms(piece.text)):
                     return pieces[max(0, number - _MOST_PIECES_READ // 4) :][:_MOST_PIECES_READ]

@@ -105,6 +105,7 @@ def ask(
     with _answering(db, waits=is_batch) as answer:
         for text in filter(None, _input_lines()) if is_batch else [" ".join(question)]:
             try:
+                limits.check_question(text)  # Before any model is loaded.
                 outcome = answer(Ask(question=text, limit=limit, llm=not no_llm))
             except UsageError as error:
                 if not is_batch:
@@ -118,10 +119,9 @@ def ask(
 def _input_lines() -> Iterator[str]:
     """Yields each line of standard input. Of one far too long for a question, only the start."""
     while line := sys.stdin.buffer.readline(_LONGEST_LINE):
-        rest = line
-        while len(rest) == _LONGEST_LINE and not rest.endswith(b"\n"):
-            rest = sys.stdin.buffer.readline(_LONGEST_LINE)
         yield line.decode("utf-8-sig", "replace").strip()
+        while len(line) == _LONGEST_LINE and not line.endswith(b"\n"):
+            line = sys.stdin.buffer.readline(_LONGEST_LINE)
 
 
 def thread(

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.answers import passages
 from bot.answers.passages import select_passage
 from bot.layout.markdown import markdown_quotation
 from bot.text.segments import prose_of, split_segments
@@ -181,3 +182,18 @@ def test_segments_follow_each_other_within_the_body(body):
     assert places == sorted(places)
     assert all(0 <= place <= len(body) for place in places)
     blocks_of(select_passage(body))
+
+
+@pytest.mark.parametrize("wrapper", ["```\n{}\n```", ">>>\n{}\n>>>", "{}"])
+def test_a_huge_comment_is_read_in_part_and_never_misquoted(kb, monkeypatch, wrapper):
+    filler = "The value looks wrong to me.\n\n" * 1000
+    other = wrapper.format(f"{filler}Leave the cursor open.\n\n{filler}")
+    fill(kb, record(f"{other}\n\n{OWN}"))
+    read = []
+    monkeypatch.setattr(
+        passages, "split_segments", lambda text: read.append(len(text)) or split_segments(text)
+    )
+    [text] = texts(kb.ask("pool"))
+    assert OWN in text and "Leave" not in text
+    assert wrapper != "{}" or max(read) <= 20_000
+    assert wrapper == "{}" or "Leave" not in texts(kb.ask("cursor"))[0]

@@ -64,8 +64,7 @@ _RECURRING = (
 
 def parse_question(text: str, snapshot: Snapshot, today: date) -> Question:
     """Returns a message's intent and filters, and as its topic all that is left of it."""
-    if len(text) > limits.QUESTION_CHARACTERS:
-        raise UsageError(f"A question can have at most {limits.QUESTION_CHARACTERS:,} characters.")
+    limits.check_question(text)
     draft = Draft(clean_message(text))
     paste = range(*paste_span(draft.text))
     draft.cut(_FILTER, lambda found: _read_typed_filter(found, draft, paste))

@@ -64,7 +64,7 @@ def picked_points(
 
 def _text_of(candidate: Candidate, query: Query, context: Context) -> str:
     comment = context.index.stored_comment(candidate.comment.pk)
-    text = select_passage(comment.body, query, context.embedder)
+    text = select_passage(comment.body, query, context.embedder, own=candidate.comment.terms)
     code = comment.last_code_line()[:_CODE_CHARACTERS]
     return f"{text}\n(on: {code})" if code else text
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bot.answers.context import Context
 from bot.answers.query.terms import Query
-from bot.answers.ranking.config import MARKS, RETRIEVAL
+from bot.answers.ranking.config import MARKS, RERANKING, RETRIEVAL
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats, Keys, Mask
 from bot.text.scripts import folded
@@ -126,8 +126,12 @@ def _have_phrase_terms(phrases: list[str], context: Context) -> Mask:
 
 def _with_exact_phrases(pks: list[int], phrases: list[str], context: Context) -> Iterator[int]:
     for pk in pks:
-        segments = split_segments(context.index.stored_comment(pk).body)
-        own = _normalized(" ".join(s.text for s in segments if s.kind not in ("quote", "pasted")))
+        body = context.index.stored_comment(pk).body
+        # The index has found the phrases' terms in its own words, which must do for a huge body.
+        if len(body) <= RERANKING.body_characters:
+            segments = split_segments(body)
+            body = " ".join(s.text for s in segments if s.kind not in ("quote", "pasted"))
+        own = _normalized(body)
         if all(_normalized(phrase) in own for phrase in phrases):
             yield pk
 
