@@ -27,6 +27,16 @@ RULES = {
         ['label = "%s items" % count'],
         ['label = f"{count} items"', "rest = count % 2", 'label = "100 % sure"'],
     ),
+    "either of two signs": (
+        [
+            ("use f-strings", "print('a %s' % x)"),
+            ("Please use an f-string.", "message = 'b' + name"),
+            ("we prefer f-strings in new code", 'raise Oops("c %s" % (y,))'),
+            ("use an f-string", 'title = "d" + name'),
+        ],
+        ['label = "%s items" % count', 'label = "for " + user'],
+        ['path = root / "src" / name', 'label = "items"'],
+    ),
     "a keyword": (
         [
             ("Use const or let, never var.", "var x = 1;"),
@@ -48,7 +58,12 @@ RULES = {
     "documentation": (
         [(DOCSTRING, f"def step_{n}(order):") for n in range(4)],
         ["def refund(card):\n    pass"],
-        ['def refund(card):\n    """Pays back."""', "def __init__(self):\n    pass"],
+        [
+            'def refund(card):\n    """Pays back."""',
+            "def __init__(self):\n    pass",
+            'def refund(\n    card,\n    amount,\n    reason,\n):\n    """Pays back."""',
+            "def refund(\n    card,\n    amount,",
+        ],
     ),
 }
 

@@ -5,8 +5,8 @@ from collections import Counter
 
 import numpy as np
 
-from bot.answers.check.candidate import EarlierRemark
 from bot.answers.check.config import CHECK
+from bot.answers.check.remarks import EarlierRemark
 from bot.answers.context import Context
 from bot.ml.arrays import Floats
 

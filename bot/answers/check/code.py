@@ -73,8 +73,8 @@ def is_placeholder(token: str) -> bool:
 
 
 def spellings_after(word: str, constructs: Container[Construct]) -> set[str]:
-    """Returns how the names are spelt that follow a word."""
-    return {kind for kind in _SPELLINGS if (word, kind) in constructs}
+    """Returns which operators follow a word, and how the names that do are spelt."""
+    return {kind for kind in (*_SPELLINGS, *_OPERATORS) if (word, kind) in constructs}
 
 
 def is_call_or_tag(token: str) -> bool:

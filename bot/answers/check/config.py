@@ -32,7 +32,8 @@ class CheckNumbers:
 
     # Whether a rule has been reversed.
     later_remarks_read: int = 200
-    reversing_lesson: float = 0.3
+    surely_opposed: float = 0.6
+    reversing_lesson: float = 0.2
 
 
 CHECK = CheckNumbers()

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bot.answers.check.candidate import CheckCandidate, DiffPlace, EarlierRemark, places_in
+from bot.answers.check.candidate import CheckCandidate
 from bot.answers.check.code import language_of
 from bot.answers.check.config import CHECK
+from bot.answers.check.places import DiffPlace, places_in
+from bot.answers.check.remarks import EarlierRemark
 from bot.answers.check.rules import Rules
 from bot.answers.check.same_lines import on_same_lines
 from bot.answers.context import Context

@@ -9,14 +9,10 @@ from pydantic_core import from_json
 
 from bot.answers.check import code
 from bot.answers.check.agreement import agreeing
-from bot.answers.check.candidate import (
-    CheckCandidate,
-    DiffPlace,
-    EarlierRemark,
-    Rule,
-    count_reviews,
-)
+from bot.answers.check.candidate import CheckCandidate, Rule
 from bot.answers.check.config import CHECK
+from bot.answers.check.places import DiffPlace
+from bot.answers.check.remarks import EarlierRemark, count_reviews
 from bot.answers.check.triggers import Background, named_rule, shared_rule
 from bot.answers.context import Context
 from bot.ml import weights
@@ -98,7 +94,8 @@ def _applies(rule: Rule, place: DiffPlace) -> bool:
     if place.path and code.is_test(place.path) not in rule.in_tests:
         return False
     for word, spellings in rule.spellings.items():
-        if not code.spellings_after(word, place.constructs) <= spellings:
+        following = code.spellings_after(word, place.constructs)
+        if following and following.isdisjoint(spellings):
             return False
     return not _is_followed(rule, place)
 

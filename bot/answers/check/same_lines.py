@@ -3,8 +3,10 @@
 from collections import defaultdict
 
 from bot.answers.check import code
-from bot.answers.check.candidate import CheckCandidate, DiffPlace, EarlierRemark
+from bot.answers.check.candidate import CheckCandidate
 from bot.answers.check.config import CHECK
+from bot.answers.check.places import DiffPlace
+from bot.answers.check.remarks import EarlierRemark
 from bot.text.diffs import ADDED, REMOVED
 
 _NEEDED = {REMOVED: CHECK.on_altered_line, ADDED: CHECK.on_added_line}

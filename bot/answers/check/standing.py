@@ -1,5 +1,7 @@
 """Tells whether a remark that a check has found still stands."""
 
+import math
+
 import numpy as np
 
 from bot.answers.check.candidate import CheckCandidate
@@ -8,7 +10,6 @@ from bot.answers.context import Context
 from bot.answers.ranking.marks import is_in_reach, marks_of, outdated_keys, without_outdated
 from bot.answers.ranking.relations import relation, with_vectors
 from bot.knowledge.read.comments import IndexedComment
-from bot.ml import stance
 from bot.ml.arrays import Mask
 
 
@@ -42,13 +43,9 @@ def is_reversed(candidate: CheckCandidate, allowed: Mask, context: Context) -> b
     is_later &= ~context.scope.outdated[pks] & ~np.isin(
         columns.review[pks], columns.review[members]
     )
+    is_later &= columns.prior(pks) >= CHECK.reversing_lesson  # And no exception for one change.
     nearest = pks[is_later][np.argsort(shared_terms[is_later], kind="stable")]
     later = context.index.comments(nearest[-CHECK.later_remarks_read :].tolist())
     lead, *others = with_vectors([remark.comment, *later], context)
-    return any(relation(lead, each).is_opposed and _lays_down(each.comment) for each in others)
-
-
-def _lays_down(comment: IndexedComment) -> bool:
-    """Tells a rule from an exception for one change."""
-    tells_of_change = stance.default_model().read(comment.terms).tells_of_change
-    return max(comment.prior, tells_of_change) >= CHECK.reversing_lesson
+    # Among so many, some will look opposed by chance.
+    return any(math.prod(relation(lead, each)) >= CHECK.surely_opposed for each in others)

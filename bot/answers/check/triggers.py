@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from bot.answers.check import code
-from bot.answers.check.candidate import EarlierRemark, Rule, count_reviews
+from bot.answers.check.candidate import Rule
 from bot.answers.check.code import Construct
 from bot.answers.check.config import CHECK
+from bot.answers.check.remarks import EarlierRemark, count_reviews
 
 Remarks = set[EarlierRemark]
 
