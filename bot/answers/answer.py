@@ -4,7 +4,9 @@ from bot import links
 from bot.answers.advice.answer import answer_recurring
 from bot.answers.context import Context
 from bot.answers.kinds.browse import answer_browse
+from bot.answers.kinds.guides import add_guide
 from bot.answers.kinds.marked import answer_marks, asks_for_marks
+from bot.answers.kinds.reordered import answer_reordered
 from bot.answers.kinds.search import answer_search
 from bot.answers.kinds.small_talk import answer_small_talk
 from bot.answers.kinds.story import answer_story
@@ -57,7 +59,9 @@ def _answer(text: str, question: Question, context: Context, limit: int, offset:
     elif question.topic and len(question.paths) > 1:
         answer = _answer_in_files(request, context)
     elif question.topic:
-        answer_search(request, context)
+        is_reordered = question.order != "best" and question.intent == "search"
+        (answer_reordered if is_reordered else answer_search)(request, context)
+        add_guide(request, context)
     elif question.projects and not has_filters and question.intent == "search":
         answer_recurring(request, context)
     elif has_filters or question.intent == "who":

@@ -1,7 +1,7 @@
 """Asks the knowledge base, makes a page of the answer with its buttons, and shares that page."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -10,12 +10,13 @@ from bot.answers.query.parse import to_query_string
 from bot.chat import buttons
 from bot.chat.buttons import PAGE_SIZE, PageRef
 from bot.chat.conversation import Conversation, Turn
-from bot.chat.messages import ChatPage, plain_page
+from bot.chat.messages import ChatPage, page_to_copy, plain_page
 from bot.errors import PrecedentError, UsageError
 from bot.knowledge.state.store import State
 from bot.layout.answer import answer_layout
 from bot.layout.elements import Role, text_line
-from bot.models import Answer, Excerpt, Question
+from bot.layout.markdown import markdown_quotations
+from bot.models import Answer, Excerpt, GuideSection, Question
 from bot.text.formatting import counted, projects_in_words
 
 NO_MORE = "That is all I found."
@@ -38,7 +39,7 @@ def first_page(conversation: Conversation, page: PageRef) -> tuple[PageRef, Answ
                 _say_defaults_failed(wider, page)
                 page, answer = everywhere, wider
     if not may_wait and answer.excerpts and not page.is_check:
-        _add_notice(answer, _LLM_BUSY)
+        add_notice(answer, _LLM_BUSY)
     return page.answered(answer), answer
 
 
@@ -72,9 +73,9 @@ def ask(conversation: Conversation, page: PageRef, *, llm: bool = False) -> Answ
         llm=llm,
         picked=page.picked,
     )
-    if page.within and answer.excerpts:
+    if page.within and _quoted_in(answer):
         names = projects_in_words(sorted(precedent.visible(viewer)))
-        _add_notice(answer, f"Searched {names} first, as this channel's default.")
+        add_notice(answer, f"Searched {names} first, as this channel's default.")
     return answer
 
 
@@ -120,8 +121,10 @@ def page_of(
     leads_to = {}
     if answer.more and not page.is_check:
         leads_to[buttons.MORE] = page.following()
-    if answer.excerpts and conversation.message.can_share and not is_open:
+    if _quoted_in(answer) and conversation.message.can_share and not is_open:
         leads_to[buttons.SHARE] = page
+    if _quoted_in(answer) and not page.is_check:
+        leads_to[buttons.COPY_ANSWER] = page
     if page.within:
         leads_to[buttons.EVERYWHERE] = PageRef(page.question, page.parsed, is_open=page.is_open)
     state = conversation.knowledge.state
@@ -145,37 +148,45 @@ def share(conversation: Conversation, page: PageRef) -> ChatPage:
     """Posts the excerpts that the asker saw, in an answer made for the whole channel."""
     seen = ask(conversation, page)
     if page.answered(seen).fingerprint != page.fingerprint:
-        if not (seen.excerpts and seen.confident):
+        if not _quoted_in(seen) or seen.outcome != "answered":
             raise UsageError(f"{_CHANGED} Ask again, then share.")
         return _offer(conversation, page, seen, _CHANGED, "offered the new version")
-    check_shareable(conversation, seen.excerpts)
+    check_shareable(conversation, [*seen.excerpts, *seen.documents])
     # The asker's heading, counts, notices and order may tell what the channel is not to see,
     # and so may a word that was read as a name.
     if not (page.is_open or page.is_check):
         page = replace(page, parsed=conversation.parse(page.question, is_open=True))
     page = replace(page, is_open=True)
     shared = ask(conversation, page)
-    if not shared.excerpts:
+    if not _quoted_in(shared):
         raise UsageError(_RESTRICTED)
-    if _comments_of(shared) != _comments_of(seen):
+    if _quoted_in(shared) != _quoted_in(seen):
         return _offer(conversation, page, shared, _CHANNEL_VERSION, "offered the channel's version")
     posted = bare_page(shared, "shared", is_open=True)
     # The question was typed in private, so it is not for others to pass on.
     return replace(posted, buttons=buttons.vote_buttons(""), shared_by=conversation.message.user)
 
 
-def check_shareable(conversation: Conversation, excerpts: list[Excerpt]) -> None:
-    """Raises UsageError unless these excerpts may be posted to the whole channel."""
+def copy(conversation: Conversation, page: PageRef) -> ChatPage:
+    """Gives what the asker saw as Markdown quotations."""
+    answer = ask(conversation, page)
+    if page.answered(answer).fingerprint != page.fingerprint:
+        raise UsageError(f"{_CHANGED} Ask again, then copy.")
+    return page_to_copy(markdown_quotations(answer))
+
+
+def check_shareable(conversation: Conversation, quoted: Sequence[Excerpt | GuideSection]) -> None:
+    """Raises UsageError unless these quotations may be posted to the whole channel."""
     if not conversation.message.is_open:
         raise UsageError("I don't share here.")
-    if not {excerpt.project for excerpt in excerpts} <= set(conversation.visible(is_open=True)):
+    if not {each.project for each in quoted} <= set(conversation.visible(is_open=True)):
         raise UsageError(_RESTRICTED)
 
 
 def _offer(
     conversation: Conversation, page: PageRef, answer: Answer, reason: str, outcome: str
 ) -> ChatPage:
-    _add_notice(answer, f"Not shared yet. {reason}")
+    add_notice(answer, f"Not shared yet. {reason}")
     offered = page_of(conversation, page.answered(answer), answer, is_open=False)
     return replace(offered, outcome=outcome)
 
@@ -208,15 +219,18 @@ def _waiting_for_llm(conversation: Conversation) -> Iterator[bool]:
             conversation.llm_places.release()
 
 
-def _add_notice(answer: Answer, sentence: str) -> None:
+def add_notice(answer: Answer, sentence: str) -> None:
+    """Puts a sentence before an answer's notice."""
     answer.notice = f"{sentence} {answer.notice or ''}".strip()
 
 
 def _say_defaults_failed(answer: Answer, page: PageRef) -> None:
-    if answer.excerpts:
+    if _quoted_in(answer):
         names = projects_in_words(list(page.within))
-        _add_notice(answer, f"This channel's default, {names}, had no answer: searched everywhere.")
+        add_notice(answer, f"This channel's default, {names}, had no answer: searched everywhere.")
 
 
-def _comments_of(answer: Answer) -> set[tuple[str, str]]:
-    return {(excerpt.project, excerpt.id) for excerpt in answer.excerpts}
+def _quoted_in(answer: Answer) -> set[tuple[str, str]]:
+    """Returns the project and the id or link of each remark and each section of a guide."""
+    sections = {(section.project, section.url) for section in answer.documents}
+    return sections | {(excerpt.project, excerpt.id) for excerpt in answer.excerpts}

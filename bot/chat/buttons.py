@@ -26,6 +26,7 @@ EVERYWHERE = "everywhere"
 CHOICE = "choice"
 SHARE_REMARK = "share_remark"
 COPY = "copy"
+COPY_ANSWER = "copy_answer"
 MARK_RULE = "mark_rule"
 MARK_OUTDATED = "mark_outdated"
 CLEAR_MARK = "clear_mark"
@@ -40,6 +41,7 @@ LABELS = {
     EVERYWHERE: "Search everywhere",
     SHARE_REMARK: "Share",
     COPY: "Copy as Markdown",
+    COPY_ANSWER: "Copy as Markdown",
     MARK_RULE: "Mark as the rule",
     MARK_OUTDATED: "Mark as outdated",
     CLEAR_MARK: "Clear the mark",
@@ -75,7 +77,8 @@ class PageRef:
     def answered(self, answer: Answer) -> Self:
         """Returns this reference, fixed to the answer that it got."""
         picked = self.picked if answer.picked is None else tuple(answer.picked)
-        shown = digest(*((each.project, each.id, each.text) for each in answer.excerpts))
+        remarks = [(each.project, each.id, each.text) for each in answer.excerpts]
+        shown = digest(*remarks, *((each.project, each.text) for each in answer.documents))
         return replace(self, as_of=answer.as_of, fingerprint=shown, picked=picked)
 
     @property

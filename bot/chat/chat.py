@@ -18,7 +18,6 @@ from bot.precedent import Precedent
 MOST_WAITING_FOR_LLM = 24
 
 _CHECK_LINK = re.compile(r"(?:please )?check:?\s+(?:this:?\s+)?(\S+?)[\s.?]*", re.IGNORECASE)
-_BARE_THANKS = re.compile(r"(?:thanks|thank you|thx|ty|cheers)\W*(?::[\w+-]+:)?", re.IGNORECASE)
 _WHICH_MESSAGE = "I read only what is sent to me, so I can't see which message you mean."
 _COUNTED = "Thank you. I have counted that."
 _MAY_I_PASS_ON = (
@@ -104,7 +103,11 @@ class Chat:
         if done:
             return done
         text = preferences.with_handles(conversation)
-        followed = follow_up.follow_up(conversation, text)
+        move = conversation.move_of(text)
+        if move == "mine":
+            page = preferences.own_feedback(conversation, text)
+            return self._answer(conversation, preferences.with_defaults(conversation, page))
+        followed = follow_up.follow_up(conversation, text, move)
         if followed:
             return followed
         if follow_up.has_only_pronouns(text):
@@ -133,6 +136,8 @@ class Chat:
                 return answering.next_turn(conversation, page, answer)
             case buttons.SHARE:
                 return answering.share(conversation, _page_in(conversation, value))
+            case buttons.COPY_ANSWER:
+                return answering.copy(conversation, _page_in(conversation, value))
             case buttons.THREAD:
                 return remarks.thread(conversation, *buttons.comment_from(value))
             case buttons.SHARE_REMARK:
@@ -160,7 +165,7 @@ class Chat:
         if answer.kind == "chat":
             # A bare "thanks" needs no reply, but a command without any would look broken.
             needs_reply = message.command or message.is_forwarded
-            if _BARE_THANKS.fullmatch(page.question) and not needs_reply:
+            if follow_up.BARE_THANKS.fullmatch(page.question) and not needs_reply:
                 return None
             return answering.bare_page(answer, "small talk", is_open=message.is_open)
         answering.count(conversation, answer)

@@ -14,6 +14,7 @@ from bot.chat.messages import ChatMessage
 from bot.identity import digest
 from bot.knowledge.base import KnowledgeBase
 from bot.layout.elements import citation_of
+from bot.ml.moves import Move, move_of
 from bot.models import Answer, Question, Viewer
 from bot.precedent import Precedent
 
@@ -71,6 +72,11 @@ class Conversation:
     def parse(self, text: str, is_open: bool) -> Question:
         """Parses a text, knowing only the names that a private or an open page may show."""
         return self.precedent.understand(text, viewer=self.viewer(is_open))
+
+    def move_of(self, text: str) -> Move:
+        """Returns the move that a text makes, if it has no subject of its own."""
+        models = self.precedent._models
+        return move_of(text, models.embedder(self.precedent.model_wait_seconds).embedder)
 
     def name_of(self, user: str) -> str:
         """Returns the name that the chat shows for a person. As text, it notifies nobody."""

@@ -3,57 +3,36 @@
 import re
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Literal
 
+from bot.answers.kinds.small_talk import reply_to_thanks
 from bot.answers.query.cleaning import clean_message
 from bot.answers.query.subject import ANYBODY, ASKING_WORDS
 from bot.chat import answering, remarks
 from bot.chat.buttons import PageRef
 from bot.chat.conversation import Conversation, Turn
 from bot.chat.messages import ChatPage, plain_page
+from bot.chat.narrowing import Changes, filters_in, narrowing
 from bot.chat.preferences import with_defaults
 from bot.errors import UsageError
+from bot.ml.moves import Move, is_talk
 from bot.models import Question
 from bot.text.formatting import counted
 from bot.text.word_lists import STOP_WORDS, word_set
 
-# A "refinement" makes no sense without the last question. A "filter" is also a question by itself.
-Kind = Literal["more", "why", "position", "newer", "older", "objection", "refinement", "filter"]
+BARE_THANKS = re.compile(r"(?:thanks|thank you|thx|ty|cheers)\W*(?::[\w+-]+:)?", re.IGNORECASE)
 
 _OPENING = re.compile(r"\A(?:(?:and|but|ok|okay|now|so|no|hm+|actually|well)\b[\s,.]*)+", re.I)
 _CLOSING = re.compile(r"(?:,? please)?[\s?!.]*\Z", re.I)
-_IT = r"(?:this|that|it|these|those|them)(?: one| topic| subject)?"
-_SHOW = r"(?:(?:show|give|tell|open|expand)(?: me)? )?"
-_ANY = rf"{_SHOW}(?:(?:is|are) there |do you have |got )?(?:any|anything|something|what'?s) "
-_RESULTS = r"(?: results| remarks| excerpts| ones?| comments)?"
-_ABOUT_IT = rf"(?: (?:about|on|than|like) {_IT})?"
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "last"]
 _POSITION = (
-    rf"{_SHOW}(?:(?:more (?:about|on)|what about|why|i meant?) )?(?:the )?"
+    r"(?:(?:show|give|tell|open|expand)(?: me)? )?"
+    r"(?:(?:more (?:about|on)|what about|why|i meant?) )?(?:the )?"
     rf"(?:(?P<word>{'|'.join(_ORDINALS)})|(?:number )?(?P<digit>[1-9])(?:st|nd|rd|th)?)"
     r"(?: one| remark| result| comment)?"
 )
-_WHOLE_MESSAGES: dict[Kind, str] = {
-    "more": rf"{_SHOW}(?:any |some )?(?:more|next|go on|anything else|what else){_RESULTS}"
-    + _ABOUT_IT,
-    "why": rf"why(?: not| so| though| (?:is|was) {_IT}|'s that)?|how come"
-    r"|what(?:'s| is| was) the (?:reason|rationale)",
-    "position": _POSITION,
-    "newer": rf"(?:{_ANY}|{_SHOW})(?:newer|more recent(?:ly)?){_RESULTS}{_ABOUT_IT}"
-    rf"|{_ANY}(?:new|recent|later|since(?: then)?)",
-    "older": rf"(?:{_ANY}|{_SHOW})(?:older|earlier){_RESULTS}{_ABOUT_IT}",
-    "objection": rf"{_IT}(?:'s| is| are) (?:wrong|outdated|out of date|not (?:right|true|it))",
-}
-_REFINING = re.compile(r"(?:only|just|(?:what|how) about|i meant?)\b", re.I)
 _FILTERING = re.compile(
-    r"(?:from|by|in|under|since|before|after|until|between|during|last|this|path|project|review)\b",
-    re.I,
-)
-_ENDS_WITH_IT = re.compile(rf"(?: (?:about|on|for|with))? {_IT}\Z", re.I)
-_WHO_ALONE = re.compile(r"whom?(?: (?:should|can|could|do) (?:i|we) ask| to ask| knows)", re.I)
-_CIRCUMSTANCE = re.compile(
-    r"(?:(?:only|just|(?:what|how) about|i meant?) )?"
-    r"(?P<phrase>(?:(?P<place>in|inside|within|under)|for|with|when) (?:the |our )?(?P<words>.+))",
+    r"(?:from|by|in|under|since|before|after|until|between|during|last|this|path|project|review)\b"
+    r"|to:",
     re.I,
 )
 _POINTERS = word_set("above that these this those")
@@ -63,7 +42,8 @@ _VAGUE = word_set("""
     past precedent precedents previous prior review said say see seen similar something think thread
     thoughts ok okay
 """)
-_NEED_AN_ANSWER = ("more", "why", "newer", "older")
+_NEED_AN_ANSWER = ("more", "why", "newer", "current", "older", "example", "summary")
+_NO_SUMMARY = "I quote, and do not sum up. This is the remark that I would read first."
 _NO_SUBJECT = "I have no earlier answer here to go on from. Ask me a question first."
 _OBJECTION = (
     "Sorry. Not helpful, under the answer, lets you pass the question on. "
@@ -71,30 +51,36 @@ _OBJECTION = (
 )
 
 
-def follow_up(conversation: Conversation, text: str) -> ChatPage | None:
+def follow_up(conversation: Conversation, text: str, move: Move) -> ChatPage | None:
     """Answers a message that builds on the last answer. A new question gives None."""
-    turn, kind = conversation.last_turn(), _kind_of(text)
+    turn = conversation.last_turn()
     if not turn:
-        if kind in _NEED_AN_ANSWER:
+        if move in _NEED_AN_ANSWER and _has_no_subject(text, move):
             raise UsageError(_NO_SUBJECT)
         return None
-    if kind == "objection":
+    choice = _choice_in(text, turn.choices)
+    if not turn.choices and (move == "why" or re.fullmatch(_POSITION, _bare(text), re.I)):
+        return _thread(conversation, turn, text)
+    if move == "thanks" and not choice and not BARE_THANKS.fullmatch(text):
+        return plain_page(reply_to_thanks(text), "small talk", is_open=conversation.message.is_open)
+    if move == "objection" and not choice:
         raise UsageError(_OBJECTION)
-    if kind == "more" and turn.page.is_check:
-        return plain_page(answering.NO_MORE, "no more", is_open=conversation.message.is_open)
-    if kind == "more":
+    if move == "more" and not turn.choices:
+        if turn.page.is_check:
+            return plain_page(answering.NO_MORE, "no more", is_open=conversation.message.is_open)
         return answering.further_page(conversation, turn.page.following())
-    if kind in ("why", "position") and not turn.choices:
-        return _thread(conversation, turn, text, kind)
-    page = _question_after(conversation, turn, text, kind)
-    if not page:
+    if turn.page.is_check:
         return None
-    page, answer = answering.first_page(conversation, page)
-    answering.count(conversation, answer)
-    # A dead end is no turn: the next message goes on from the last answer that had remarks.
-    if answer.excerpts or answer.choices:
-        conversation.keep(Turn.of(page, answer))
-    return answering.page_of(conversation, page, answer, is_open=conversation.message.is_open)
+    earlier = answering.parsed(conversation, turn.page)
+    if choice:
+        page = answering.narrowed(earlier, turn.page.is_open, reviews=[choice])
+    elif (changes := _changes(conversation, turn, earlier, text, move)) is not None:
+        page = answering.narrowed(earlier, conversation.message.is_open, **changes)
+        # The channel's default holds, unless the conversation has gone beyond it.
+        page = with_defaults(conversation, page) if turn.page.within else page
+    else:
+        return None
+    return _answer(conversation, page, move)
 
 
 def has_only_pronouns(text: str) -> bool:
@@ -107,11 +93,30 @@ def has_only_pronouns(text: str) -> bool:
     return bool(words & _POINTERS) and not subject
 
 
-def _thread(conversation: Conversation, turn: Turn, text: str, kind: Kind | None) -> ChatPage:
+def _has_no_subject(text: str, move: Move) -> bool:
+    """Tells whether there is nothing to search for. A lone word such as "context" may be meant."""
+    words = _bare(text).lower().split()
+    if has_only_pronouns(text) or not all(map(is_talk, words)):
+        return False
+    return len(words) > 1 or words in ([move], ["next"], ["tldr"])
+
+
+def _answer(conversation: Conversation, page: PageRef, move: Move) -> ChatPage:
+    page, answer = answering.first_page(conversation, page)
+    answering.count(conversation, answer)
+    if move == "summary" and answer.excerpts:
+        answering.add_notice(answer, _NO_SUMMARY)
+    # A dead end is no turn: the next message goes on from the last answer that had remarks.
+    if answer.excerpts or answer.choices:
+        conversation.keep(Turn.of(page, answer))
+    return answering.page_of(conversation, page, answer, is_open=conversation.message.is_open)
+
+
+def _thread(conversation: Conversation, turn: Turn, text: str) -> ChatPage:
     """Shows a remark's thread, which is where its reasons are."""
     if not turn.remarks:
         raise UsageError("My last answer here had no remark. Try other words.")
-    if kind == "position":
+    if re.fullmatch(_POSITION, _bare(text), re.I):
         position = _position_in(text, len(turn.remarks))
         if position is None:
             raise UsageError(f"My last answer had {counted(len(turn.remarks), 'remark')}.")
@@ -122,94 +127,41 @@ def _thread(conversation: Conversation, turn: Turn, text: str, kind: Kind | None
     return remarks.thread(conversation, *turn.remarks[turn.focus])
 
 
-def _question_after(
-    conversation: Conversation, turn: Turn, text: str, kind: Kind | None
-) -> PageRef | None:
-    """Returns the question that a message makes of the last one, or None if it is new."""
-    message = conversation.message
-    choice = _choice_in(text, turn.choices)
-    # A command has no visible thread of talk, so "since 2024" there is a whole question.
-    is_new = kind is None or (kind == "filter" and message.command)
-    if turn.page.is_check or (is_new and not choice):
-        return None
-    earlier = answering.parsed(conversation, turn.page)
-    if choice:
-        return answering.narrowed(earlier, turn.page.is_open, reviews=[choice])
-    changes = _changes(conversation, turn, earlier, text, kind)
-    if changes is None:
-        return None
-    page = answering.narrowed(earlier, message.is_open, **changes)
-    # The channel's default holds, unless the conversation has gone beyond it.
-    return with_defaults(conversation, page) if turn.page.within else page
-
-
 def _changes(
-    conversation: Conversation, turn: Turn, earlier: Question, text: str, kind: Kind | None
-) -> dict[str, object] | None:
+    conversation: Conversation, turn: Turn, earlier: Question, text: str, move: Move
+) -> Changes | None:
     """Returns the fields of the earlier question that a message sets, or None if it is new."""
-    if kind in ("why", "position"):
-        return {}  # No choice was named, so they are offered again.
-    if kind in ("newer", "older") and not turn.days:
-        raise UsageError("My last answer here had no dated remark to go on from.")
-    if kind == "newer":
-        return {"since": max(turn.days) + timedelta(days=1), "before": None}
-    if kind == "older":
-        return {"since": None, "before": min(turn.days)}
-    own_words = _ENDS_WITH_IT.sub("", re.sub(r"\Ai meant? ", "", _bare(text), flags=re.I))
-    filters = _filters_of(conversation.parse(own_words, conversation.message.is_open))
-    if filters or kind != "refinement":
-        return filters
-    return _circumstance(conversation, earlier, _bare(text))
-
-
-def _filters_of(later: Question) -> dict[str, object] | None:
-    """Returns what a follow-up sets, or None if it has a subject of its own."""
-    changes = later.model_dump(exclude_defaults=True)
-    if not changes or later.topic:
-        return None
-    if later.intent != "search":
-        if len(changes) > 1:
-            return None
-        changes["authors"] = []  # Whom to ask is not limited to whoever was quoted.
-    if later.since or later.before:
-        changes |= {"since": later.since, "before": later.before}
-    return changes
-
-
-def _circumstance(
-    conversation: Conversation, earlier: Question, message: str
-) -> dict[str, object] | None:
-    """Reads "in tests" as the files so named if they have an answer, else as more subject."""
-    found = _CIRCUMSTANCE.fullmatch(message)
-    # "In tests, may I sleep?" is a whole question.
-    if not found or "," in message or len(found["words"].split()) > 3:
-        return None
-    topic = f"{earlier.topic.rstrip('?')} {found['phrase']}".strip()
-    if not found["place"]:
-        return {"topic": topic}
-    if found["words"].isalpha() and len(found["words"]) > 3:
-        paths = [found["words"].removesuffix("s")]  # The singular finds tests/ and test_pay.py.
-        in_files = answering.narrowed(earlier, conversation.message.is_open, paths=paths)
-        answer = answering.ask(conversation, in_files)
-        if answer.excerpts and answer.confident:
-            return {"paths": paths}
-    return {"topic": topic, "paths": []}
-
-
-def _kind_of(text: str) -> Kind | None:
-    """Says how a message may build on the last answer, or None if it is a new question."""
-    message = _bare(text)
-    for kind, pattern in _WHOLE_MESSAGES.items():
-        if re.fullmatch(pattern, message, re.I):
-            return kind
-    if _REFINING.match(message) or _ENDS_WITH_IT.search(message) or _WHO_ALONE.fullmatch(message):
-        return "refinement"
-    is_filter = bool(_FILTERING.match(message))
-    if _OPENING.match(text.strip()) and (is_filter or _CIRCUMSTANCE.fullmatch(message)):
-        return "refinement"
-    if is_filter:
-        return "filter"
-    return None
+    # An example or a summary was one remark, which is no wish for the next answer.
+    afresh: Changes = {"order": "best", "limit": None if earlier.limit == 1 else earlier.limit}
+    remarks_again = afresh | {"intent": "search"}
+    if move in ("new", "narrower") and _FILTERING.match(_bare(text)):
+        # A command has no visible thread of talk, so "since 2024" there is a whole question.
+        is_whole = conversation.message.command and not _OPENING.match(text)
+        later = conversation.parse(_bare(text), conversation.message.is_open)
+        if filters_in(later) and not later.topic and later.intent == "search":
+            return None if is_whole else afresh | filters_in(later)
+    match move:
+        case "narrower":
+            return afresh | narrowing(conversation, earlier, _bare(text))
+        case "who":
+            # Whom to ask is not limited to whoever was quoted.
+            return afresh | {"intent": "who", "authors": []}
+        case "example":
+            return remarks_again | {"order": "examples", "limit": 1}
+        case "summary":
+            return remarks_again | {"limit": 1}
+        case "current" if earlier.topic:
+            anybody_ever: Changes = {"authors": [], "reviews": [], "since": None, "before": None}
+            return remarks_again | anybody_ever | {"order": "latest"}
+        case "newer" | "current" | "older" if not turn.days:
+            raise UsageError("My last answer here had no dated remark to go on from.")
+        case "newer" | "current":
+            return afresh | {"since": max(turn.days) + timedelta(days=1), "before": None}
+        case "older":
+            return afresh | {"since": None, "before": min(turn.days)}
+        case "why" | "more":
+            return {}  # No choice was named, so they are offered again.
+    return {} if re.fullmatch(_POSITION, _bare(text), re.I) else None
 
 
 def _position_in(text: str, count: int) -> int | None:

@@ -21,7 +21,8 @@ _ADVICE_SHOWN = 5
 _PROJECTS_SHOWN = 20
 _CACHED_VIEWERS = 50
 _FOLLOW_UP_HINT = (
-    'Go on with "more", "why?", "the second one" or "anything newer?". Paste a diff to check it. '
+    'Go on in your own words: "more", "why?", "still true?", "an example?". Paste a diff to check '
+    "it. "
     '"default PROJECT" makes a channel search that first, and "i am HANDLE" says who you are.'
 )
 

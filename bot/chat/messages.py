@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
-from bot.layout.elements import Layout, text_line
+from bot.layout.elements import Layout, Role, text_line
 from bot.layout.markdown import code_block, markdown_page
 
 
@@ -56,6 +56,12 @@ class ChatPage:
         """Returns the page without its buttons, as Markdown in which people's words stay text."""
         written = markdown_page(self.layout)
         return f"{written}\n\n{code_block(self.to_copy)}" if self.to_copy else written
+
+
+def page_to_copy(markdown: str) -> ChatPage:
+    """Returns a page that offers quotations for a review."""
+    layout = Layout("A quotation to copy", [text_line("Copy this into a review:", Role.CAPTION)])
+    return ChatPage(layout, "quotation", to_copy=markdown)
 
 
 def plain_page(words: str, outcome: str, *, is_open: bool = False) -> ChatPage:

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from bot.answers.query.cleaning import clean_message
+from bot.chat.answering import narrowed
 from bot.chat.buttons import PageRef
 from bot.chat.conversation import Conversation
 from bot.chat.messages import ChatPage, plain_page
@@ -31,6 +32,7 @@ _THE_ASKER = {
         "remarks from {name}"
     ),
 }
+_SUBJECT_OF_FEEDBACK = re.compile(r"\b(?:about|regarding|on) (?!(?:my|me|mine)\b)(.+)", re.I)
 _WHO_ARE_YOU = (
     'I don\'t know who you are in the reviews. Tell me with "i am HANDLE", then ask again.'
 )
@@ -44,7 +46,7 @@ def set_handle(conversation: Conversation, text: str) -> ChatPage | None:
     if not found:
         return None
     user, state = conversation.message.user, conversation.knowledge.state
-    handles = _handles_named(conversation, found[1], is_open=False)
+    handles = handles_named(conversation, found[1], is_open=False)
     if len(handles) == 1:
         state.set_handle(user, handles[0])
         reply = f'Noted: you are {handles[0]} in the reviews. To undo that, say "i am nobody".'
@@ -71,6 +73,20 @@ def with_handles(conversation: Conversation) -> str:
 def replace_mention(text: str, user: str, stand_in: str) -> str:
     """Returns the text with `stand_in` in the place of each mention of this user."""
     return re.sub(rf"@{re.escape(user)}(?!\w)", lambda _: stand_in, text)
+
+
+def own_feedback(conversation: Conversation, text: str) -> PageRef:
+    """Returns the question that "what feedback have I had about X?" stands for."""
+    handle, is_open = (
+        _handle_of(conversation, conversation.message.user),
+        conversation.message.is_open,
+    )
+    if not handle:
+        raise UsageError(_WHO_ARE_YOU)
+    question = conversation.parse(text, is_open)
+    subject = _SUBJECT_OF_FEEDBACK.search(question.topic)
+    topic = subject[1].rstrip("?!. ") if subject else ""
+    return narrowed(question, is_open, topic=topic, recipients=[handle], intent="search")
 
 
 def _colleague(conversation: Conversation, text: str, user: str) -> str:
@@ -104,20 +120,23 @@ def _handle_of(conversation: Conversation, user: str) -> str | None:
     given = conversation.knowledge.state.handle_of(user)
     if given:
         # A handle from a hidden project must not be named.
-        return given if _handles_named(conversation, given, is_open) else None
+        return given if handles_named(conversation, given, is_open) else None
     handles = set()
     for name in conversation.names_of(user):
-        handles.update(_handles_named(conversation, name, is_open))
+        handles.update(handles_named(conversation, name, is_open))
     return handles.pop() if len(handles) == 1 else None
 
 
-def _handles_named(conversation: Conversation, name: str, is_open: bool) -> list[str]:
+def handles_named(conversation: Conversation, name: str, is_open: bool) -> list[str]:
     """Returns the handle that is exactly this name, else those of people so named in full."""
     wanted = fold(name.strip("@ "))
     if not wanted:
         return []
     with conversation.knowledge.snapshot(conversation.viewer(is_open)) as snapshot:
         handles = {fold(person.handle): person.handle for person in snapshot.names.people(name)}
+        # A newcomer may have written changes, and no comment yet.
+        authors = [] if handles else snapshot.changes.by_authors([wanted]).values()
+        handles |= {fold(author): author for author in authors}
     return [handles[wanted]] if wanted in handles else sorted(handles.values())
 
 

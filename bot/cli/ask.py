@@ -87,10 +87,15 @@ def ask(
     explain: Annotated[
         bool, typer.Option("--explain", help="Show why each excerpt ranks where it does.")
     ] = False,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Write quotations to paste into a review.")
+    ] = False,
     no_llm: NoLlm = False,
     db: Db = None,
 ) -> None:
     """Answer a question with what reviewers said."""
+    if markdown and as_json:
+        raise UsageError("Choose one of --markdown and --json.")
     # A question may begin with a dash, as "-Wshadow" does, so unknown options arrive here.
     for word in question:
         if word.startswith("--") and len(question) > 1:
@@ -111,9 +116,25 @@ def ask(
                 if not is_batch:
                     raise
                 outcome = Outcome(answer=bot.Answer(question=text, notice=str(error)))
-            show(outcome.answer, as_json, explain, outcome.examples)
+            if markdown:
+                _write_quotations(outcome.answer)
+            else:
+                show(outcome.answer, as_json, explain, outcome.examples)
             if is_batch and not as_json:
                 say()
+
+
+def _write_quotations(answer: "bot.Answer") -> None:
+    """Prints only what is to be pasted. Doubts go to standard error."""
+    from bot.layout.markdown import markdown_quotations
+
+    quotations = markdown_quotations(answer)
+    doubts = answer.notice if quotations else answer.notice or answer.summary
+    if doubts:
+        say(doubts, is_error=True)
+    if quotations:
+        sys.stdout.buffer.write(f"{quotations}\n".encode())
+        sys.stdout.buffer.flush()
 
 
 def _input_lines() -> Iterator[str]:

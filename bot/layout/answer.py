@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.layout import excerpt as excerpts
-from bot.layout import labels
+from bot.layout import guide, labels
 from bot.layout.elements import (
     Code,
     Element,
@@ -46,7 +46,7 @@ def answer_layout(
     if answer.kind == "check":
         return check_layout(answer)
     if not answer.excerpts:
-        return _nothing_found(answer)
+        return _without_remarks(answer)
     if answer.kind == "thread":
         return thread_layout(answer, _focus(answer))
     if not in_full:
@@ -56,6 +56,7 @@ def answer_layout(
         header=[
             text_line(labels.subject(answer), Role.HEADING),
             text_line(answer.summary, Role.CAPTION),
+            *guide.in_full(answer),
             *labels.notices(answer),
         ],
         body=[_excerpt_section(excerpt, answer, explains) for excerpt in answer.excerpts],
@@ -134,10 +135,10 @@ def _chat(answer: Answer, examples: Sequence[str]) -> Layout:
     return Layout(title="A reply from Precedent", header=header)
 
 
-def _nothing_found(answer: Answer) -> Layout:
+def _without_remarks(answer: Answer) -> Layout:
     return Layout(
-        title="I found nothing",
-        header=[text_line(answer.summary), *labels.notices(answer)],
+        title="From a written guide" if answer.documents else "I found nothing",
+        header=[text_line(answer.summary), *guide.in_full(answer), *labels.notices(answer)],
         related=_related(answer),
         footer=labels.last_sync(answer),
     )

@@ -14,8 +14,8 @@ from bot import links
 from bot.layout import labels
 from bot.layout.addresses import honest_links, titled_link
 from bot.layout.elements import Code, Element, InlineQuote, Label, Layout, Line, Links, Part, Quote
-from bot.models import Excerpt
-from bot.text.formatting import review_label
+from bot.models import Answer, Excerpt, GuideSection
+from bot.text.formatting import month, review_label
 from bot.text.spans import Block, Span, blocks_of, printable
 
 # An underscore within a word is no markup, and "!" is only before a link.
@@ -38,6 +38,19 @@ def markdown_quotation(excerpt: Excerpt) -> str:
         Span(labels.single_line(labels.trailing([labels.standing(excerpt)]))),
     ]
     return _quoted([*map(_block, blocks_of(excerpt.text)), paragraph(attribution)])
+
+
+def markdown_quotations(answer: Answer) -> str:
+    """Returns an answer's section of a guide and its remarks, each as a quotation of its own."""
+    quotations = map(markdown_quotation, answer.excerpts)
+    return "\n\n".join([*map(_guide_quotation, answer.documents), *quotations])
+
+
+def _guide_quotation(section: GuideSection) -> str:
+    attribution = [Span("— "), *titled_link(labels.single_line(section.title), section.url)]
+    if section.updated_at:
+        attribution.append(Span(f", {month(section.updated_at)}"))
+    return _quoted([*map(_block, blocks_of(section.text)), paragraph(attribution)])
 
 
 def markdown_page(layout: Layout) -> str:

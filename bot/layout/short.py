@@ -1,7 +1,7 @@
 """Lays out an answer to be read in ten seconds: one remark in full, and the others in two lines."""
 
 from bot.layout import excerpt as excerpts
-from bot.layout import labels
+from bot.layout import guide, labels
 from bot.layout.elements import (
     Element,
     Label,
@@ -32,7 +32,7 @@ _NAME_WIDTH = 40
 
 def short_layout(answer: Answer) -> Layout:
     """Lays out an answer that has excerpts. The first gets the lines that the rest leaves."""
-    header = [_heading(answer), *labels.notices(answer)]
+    header = [_heading(answer), *guide.in_two_lines(answer), *labels.notices(answer)]
     related = _related(answer)
     footer = labels.last_sync(answer)
     sections = [

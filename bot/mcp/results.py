@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from bot.layout.excerpt import Recurrence, recurrence_of
 from bot.layout.labels import clipped, location, outcome, person_name, staleness
-from bot.models import Answer, Excerpt, Match, Reply
+from bot.models import Answer, Excerpt, GuideSection, Match, Reply
 from bot.text.formatting import review_label
 
 # The remarks of one result share this many characters.
@@ -55,6 +55,7 @@ class Result(BaseModel):
     stale: bool = Field(description="True when the best advice found may no longer hold.")
     confident: bool = Field(description="False when the remarks may well be beside the point.")
     more: bool = Field(description="Whether a higher limit would give more remarks.")
+    documents: list[GuideSection] = Field(description="What a written guide says on it.")
     remarks: list[Remark]
     people: list[Reference] = Field(description="Reviewers who know the subject or the files.")
     changes: list[Reference] = Field(description="Changes that are themselves on the subject.")
@@ -73,6 +74,7 @@ def result_of(answer: Answer) -> Result:
         stale=answer.stale,
         confident=answer.confident,
         more=answer.more,
+        documents=answer.documents,
         remarks=[_remark(excerpt, longest) for excerpt in excerpts],
         people=[Reference(name=person_name(each.author), url=each.url) for each in answer.people],
         changes=[

@@ -19,12 +19,18 @@ class Question(BaseModel):
     topic: str = Field(default="", description="The subject, without question words and filters.")
     phrases: list[str] = Field(default=[], description="Phrases that must appear as typed.")
     authors: list[str] = Field(default=[], description="Only remarks by these people.")
+    recipients: list[str] = Field(
+        default=[], description="Only what others said on these people's changes."
+    )
     paths: list[str] = Field(default=[], description="Only remarks on these files or folders.")
     projects: list[str] = Field(default=[], description="Only remarks in these projects.")
     reviews: list[str] = Field(default=[], description="Only remarks in these reviews.")
     since: date | None = Field(default=None, description="Only remarks from this day on.")
     before: date | None = Field(default=None, description="Only remarks before this day.")
     limit: int | None = Field(default=None, ge=1, description='How many, as in "top 10".')
+    order: Literal["best", "latest", "examples"] = Field(
+        default="best", description="Which remarks on the subject come first."
+    )
 
 
 class Citation(BaseModel):
@@ -183,7 +189,7 @@ class Answer(BaseModel):
     @property
     def outcome(self) -> QuestionOutcome:
         """Returns how the question went, as `usage` counts it."""
-        if self.choices:
+        if self.choices or self.documents:
             return "answered"
         if not self.excerpts:
             return "unanswered"

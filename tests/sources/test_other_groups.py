@@ -49,6 +49,8 @@ def gerrit(forge, request):
     if request.path.endswith("/projects/"):
         names = [name for name in ["All-Projects", *visible] if name.startswith(query.get("p", ""))]
         return ")]}'\n" + json.dumps({name: {} for name in names[int(query["S"]) :][:2]})
+    if not request.path.endswith("/changes/"):
+        return NOT_FOUND
     terms = dict(re.findall(r'(\w+):"([^"]+)"', query["q"]))
     changes = []
     for n, (project, at) in enumerate(forge.reviews):

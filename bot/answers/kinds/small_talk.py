@@ -1,10 +1,11 @@
-"""Answers small talk: a greeting, thanks, or a question about Precedent itself."""
+"""Answers small talk: a greeting, thanks, a question about Precedent, or what is no search."""
 
 import re
 
 from bot.answers.context import Context
 from bot.answers.query.cleaning import clean_message
 from bot.answers.query.draft import words_in
+from bot.ml.moves import move_of
 from bot.ml.remark_kind import SURE_NOISE, classify_text
 from bot.models import Answer
 from bot.text.formatting import counted, in_reviews, in_words, years
@@ -23,9 +24,15 @@ _THANKS = re.compile(r"\b(?:thank|thx|ty\b|cheers)", re.IGNORECASE)
 # Only these are small talk alone, since "ACK", "ping" or "done" may be what is asked about.
 _REACTIONS = word_set("awesome bye cool excellent great lol nice nope ok okay perfect wow yep yes")
 _APPRAISALS = _REACTIONS | word_set("good got helped helpful helps mind sense useful")
-_MOST_WORDS = 8
+_ASKING = word_set("any can how should what where which who why")
+_MOST_WORDS, _OPENING_WORDS = 8, 3
 _MOST_PROJECTS_NAMED = 20
 _INTRODUCTION = "Ask me about a subject, a file or a review, and I quote what reviewers said."
+_NO_SEARCH = {
+    "request": "I only search past reviews and written guides, so I cannot do that. To search for "
+    'these words, ask "what did reviewers say about …".',
+    "mine": "I don't know who you are here. For the feedback on your changes, ask to:HANDLE.",
+}
 
 
 def answer_small_talk(text: str, context: Context) -> Answer | None:
@@ -42,16 +49,25 @@ def answer_small_talk(text: str, context: Context) -> Answer | None:
         answer.projects = context.scope.project_names(context.scope.visible)
         answer.summary = _describe_projects(answer.projects, context)
     elif is_pleasantry or ("?" not in cleaned and _is_reaction(words)):
-        answer.summary = "You're welcome." if _THANKS.search(text) else "Ask again any time."
+        answer.summary = reply_to_thanks(text)
+    elif (move := move_of(text, context.embedder)) in _NO_SEARCH:
+        answer.summary = _NO_SEARCH[move]
     else:
         return None
     return answer
+
+
+def reply_to_thanks(text: str) -> str:
+    """Returns the reply to words that close the talk."""
+    return "You're welcome." if _THANKS.search(text) else "Ask again any time."
 
 
 def _is_reaction(words: list[str]) -> bool:
     if len(words) == 1:
         return words[0] in _REACTIONS
     if len(words) > _MOST_WORDS or _APPRAISALS.isdisjoint(words):
+        return False
+    if not _ASKING.isdisjoint(words[:_OPENING_WORDS]):
         return False
     if all(word in _APPRAISALS or word in STOP_WORDS for word in words):
         return True

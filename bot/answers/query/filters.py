@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+import numpy as np
 from rapidfuzz import fuzz, process
 
 from bot import links
@@ -42,6 +43,9 @@ def select(question: Question, snapshot: Snapshot) -> Selection:
         keys["reviews"] = [pk for name in question.reviews for pk in resolver.reviews(name, within)]
         selection.reviews = keys["reviews"]
     allowed = scope.filter(scope.human, **keys)
+    if question.recipients:
+        received = [resolver.received_by(name) for name in question.recipients]
+        allowed = allowed & np.logical_or.reduce(received)
     if question.since or question.before:
         if undated := scope.count_undated(allowed):
             left_out = counted(undated, "undated comment")
@@ -68,6 +72,7 @@ def expand_projects(question: Question, snapshot: Snapshot) -> Question:
 def describe_filters(question: Question) -> str:
     """Returns the filters but the projects in words: "from ana, in src/, since 2024-01-01"."""
     lists = [("from", question.authors), ("in", question.paths), ("in", question.reviews)]
+    lists.insert(1, ("on changes by", question.recipients))
     parts = [f"{word} {in_words(names, 'or')}" for word, names in lists if names]
     if question.since:
         parts.append(f"since {question.since}")
@@ -106,6 +111,16 @@ class _Resolver:
         hint = _did_you_mean(name, by_part or {each for each in everybody if len(each) > 2})
         self._selection.notices.append(f"I know no reviewer called {name}.{hint}")
         return []
+
+    def received_by(self, name: str) -> Mask:
+        """Returns what others said on a person's changes."""
+        scope, people = self._snapshot.scope, self._names.people(name)
+        spellings = [name, *(person.handle for person in people)]
+        reviews = self._snapshot.changes.by_authors(spellings)
+        if not reviews:
+            self._selection.notices.append(f"I know no change by {name}.")
+        own = scope.filter(scope.human, people=[person.pk for person in people])
+        return scope.filter(scope.human, reviews=list(reviews)) & ~own
 
     def paths(self, text: str) -> list[int]:
         text, _ = links.split_line(text)

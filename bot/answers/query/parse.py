@@ -15,8 +15,16 @@ from bot.errors import UsageError
 from bot.knowledge.read.snapshot import Snapshot
 from bot.models import Question
 
-_LISTS = {"from": "authors", "path": "paths", "project": "projects", "review": "reviews"}
-_FILTER = r"(?<!\S)(?:in )?(from|path|project|review|since|before):(?:\"([^\"]+)\"|([^\s:\"]\S*))"
+_LISTS = {
+    "from": "authors",
+    "to": "recipients",
+    "path": "paths",
+    "project": "projects",
+    "review": "reviews",
+}
+_FILTER = (
+    r"(?<!\S)(?:in )?(from|to|path|project|review|since|before|sort):(?:\"([^\"]+)\"|([^\s:\"]\S*))"
+)
 _QUOTED = re.compile(r'"([^"\n]+)"')
 _OPENINGS = {
     "search": "",
@@ -93,6 +101,8 @@ def to_query_string(question: Question) -> str:
     for name in ("since", "before"):
         if getattr(question, name):
             filters.append(f"{name}:{getattr(question, name)}")
+    if question.order != "best":
+        filters.append(f"sort:{question.order}")
     parts = [_OPENINGS[question.intent], question.topic]
     if question.intent == "recurring" and question.topic:
         parts.insert(1, "about")
@@ -110,6 +120,11 @@ def _read_typed_filter(found: re.Match[str], draft: Draft, paste: range) -> bool
         return False
     if name in _LISTS:
         return bool(value.strip("@ ")) and draft.add(_LISTS[name], value.strip("@ "))
+    if name == "sort":
+        is_order = value in ("latest", "examples")
+        if is_order:
+            draft.question.order = "latest" if value == "latest" else "examples"
+        return is_order
     days = period(value)
     if not days:
         raise UsageError(f"{name}:{value} is not a date. Write it as 2024, 2024-06 or 2024-06-01.")

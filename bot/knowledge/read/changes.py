@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot import links
+from bot.identity import person_key
 from bot.knowledge.access.addresses import Addresses
 from bot.knowledge.access.resolver import meant_among
 from bot.knowledge.file.database import ANY_OF, Database, json_list
@@ -68,6 +69,18 @@ class ChangeReader:
                     ORDER BY review_closed_at DESC LIMIT {_MOST_CHANGES})""",
             query,
         )
+
+    def by_authors(self, names: Iterable[str]) -> dict[int, str]:
+        """Returns the key and the author of each change that one of these people wrote."""
+        wanted = set(map(person_key, names))
+        query = f"SELECT DISTINCT review_author FROM reviews WHERE {self._in_projects}"
+        authors = [each for each in self._db.column(query) if each and person_key(each) in wanted]
+        rows = self._db.execute(
+            f"""SELECT pk, review_author FROM reviews
+                WHERE {self._in_projects} AND review_author {ANY_OF}""",
+            json_list(authors),
+        )
+        return dict(map(tuple, rows))
 
     def proposal(self, review_pk: int) -> Proposal:
         """Returns a visible review's change, with its author and its description."""
