@@ -18,6 +18,7 @@ from bot.precedent import Precedent
 MOST_WAITING_FOR_LLM = 24
 
 _CHECK_LINK = re.compile(r"(?:please )?check:?\s+(?:this:?\s+)?(\S+?)[\s.?]*", re.IGNORECASE)
+_BARE_THANKS = re.compile(r"(?:thanks|thank you|thx|ty|cheers)\W*(?::[\w+-]+:)?", re.IGNORECASE)
 _WHICH_MESSAGE = "I read only what is sent to me, so I can't see which message you mean."
 _COUNTED = "Thank you. I have counted that."
 _MAY_I_PASS_ON = (
@@ -165,7 +166,7 @@ class Chat:
         if answer.kind == "chat":
             # A bare "thanks" needs no reply, but a command without any would look broken.
             needs_reply = message.command or message.is_forwarded
-            if follow_up.BARE_THANKS.fullmatch(page.question) and not needs_reply:
+            if _BARE_THANKS.fullmatch(page.question) and not needs_reply:
                 return None
             return answering.bare_page(answer, "small talk", is_open=message.is_open)
         answering.count(conversation, answer)

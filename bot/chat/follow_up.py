@@ -19,8 +19,6 @@ from bot.models import Question
 from bot.text.formatting import counted
 from bot.text.word_lists import STOP_WORDS, word_set
 
-BARE_THANKS = re.compile(r"(?:thanks|thank you|thx|ty|cheers)\W*(?::[\w+-]+:)?", re.IGNORECASE)
-
 _OPENING = re.compile(r"\A(?:(?:and|but|ok|okay|now|so|no|hm+|actually|well)\b[\s,.]*)+", re.I)
 _CLOSING = re.compile(r"(?:,? please)?[\s?!.]*\Z", re.I)
 _ORDINALS = ["first", "second", "third", "fourth", "fifth", "last"]
@@ -53,6 +51,8 @@ _OBJECTION = (
 
 def follow_up(conversation: Conversation, text: str, move: Move) -> ChatPage | None:
     """Answers a message that builds on the last answer. A new question gives None."""
+    if not re.search(r"\w", clean_message(text)):
+        return None  # A greeting, a bare "thanks", or an operator to search for.
     turn = conversation.last_turn()
     if not turn:
         if move in _NEED_AN_ANSWER and _has_no_subject(text, move):
@@ -61,7 +61,7 @@ def follow_up(conversation: Conversation, text: str, move: Move) -> ChatPage | N
     choice = _choice_in(text, turn.choices)
     if not turn.choices and (move == "why" or re.fullmatch(_POSITION, _bare(text), re.I)):
         return _thread(conversation, turn, text)
-    if move == "thanks" and not choice and not BARE_THANKS.fullmatch(text):
+    if move == "thanks" and not choice:
         return plain_page(reply_to_thanks(text), "small talk", is_open=conversation.message.is_open)
     if move == "objection" and not choice:
         raise UsageError(_OBJECTION)
