@@ -25,6 +25,7 @@ from bot.models import (
     Comment,
     ForgetTarget,
     Guide,
+    MarkedRemark,
     ProjectStatus,
     Question,
     Removal,
@@ -520,21 +521,39 @@ class Precedent:
         standing: Literal["rule", "outdated"] | None,
         *,
         by: str,
+        before: date | str | None = None,
         project: str | None = None,
         viewer: Viewer = _OPERATOR,
         projects: Collection[str] | None = None,
-    ) -> Comment:
+    ) -> MarkedRemark:
         """Marks a remark, named by id or link, as the rule or as outdated. None clears its mark.
 
-        `by` names the maintainer. `project` says which comment is meant if several have that id,
-        and `projects` hides all projects but those named. Returns the comment.
+        "outdated" also covers the remarks of its project that make the same point, up to its own
+        day or else `before` that one. `by` names the maintainer. `project` says which comment is
+        meant if several have that id, and `projects` hides all projects but those named.
         """
         if standing not in ("rule", "outdated", None):
             raise UsageError("A remark is marked as rule or as outdated.")
         maintainer = " ".join(by.encode(errors="replace").decode().split())
         if standing and not maintainer:
             raise UsageError("A mark needs the name of the maintainer who sets it.")
-        return self._knowledge.mark(comment, project, viewer.within(projects), standing, maintainer)
+        if before is not None and standing != "outdated":
+            raise UsageError("Only a mark as outdated covers remarks before a date.")
+        from bot.answers.kinds.marked import marked_remark
+
+        viewer = viewer.within(projects)
+        self._knowledge.mark(comment, project, viewer, standing, maintainer, _first_day(before))
+        with self._context(viewer, None) as context:
+            return marked_remark(context.index.find(comment, project), context)
+
+    def marks(
+        self, *, viewer: Viewer = _OPERATOR, projects: Collection[str] | None = None
+    ) -> list[MarkedRemark]:
+        """Returns the marked remarks: the rules and then the outdated, the latest mark first."""
+        from bot.answers.kinds.marked import in_order, marked_remark
+
+        with self._context(viewer.within(projects), None) as context:
+            return [marked_remark(mark.pk, context) for mark in in_order(context)]
 
     def backup(self, file: str | os.PathLike[str]) -> None:
         """Writes all that a restore needs into one file, while others go on asking and storing.
@@ -546,7 +565,7 @@ class Precedent:
     def restore(self, file: str | os.PathLike[str]) -> Restoration:
         """Puts a backup in this knowledge base's place, and goes on with it.
 
-        What was forgotten or restricted since the backup stays so, and all else is lost. It is
+        What was forgotten, restricted or marked since stays so, and all else is lost. It is
         refused while another program has the knowledge base open. No other thread may be using it.
         """
         return self._knowledge.restore(Path(file))

@@ -7,6 +7,7 @@ from bot.chat.answering import check_shareable
 from bot.chat.conversation import Conversation
 from bot.chat.messages import ChatPage, plain_page
 from bot.errors import NotFoundError, UsageError
+from bot.layout import labels
 from bot.layout.answer import remark_layout, thread_layout
 from bot.layout.elements import Layout, Role, text_line
 from bot.layout.markdown import markdown_quotation
@@ -54,14 +55,15 @@ def mark(conversation: Conversation, project: str, comment: str, standing: Stand
     if not _is_maintainer(conversation):
         raise UsageError("Only a maintainer can mark a remark.")
     _, focus = _find(conversation, project, comment)
-    conversation.precedent.mark(
+    marked = conversation.precedent.mark(
         focus.id,
         standing,
         by=conversation.name_of(conversation.message.user),
         project=project,
         viewer=conversation.asker.within([project]),
     )
-    return plain_page(_MARKED[standing], f"marked {standing or 'clear'}")
+    said = f"{_MARKED[standing]} {labels.reach(marked)}".strip()
+    return plain_page(said, f"marked {standing or 'clear'}")
 
 
 def _find(

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -85,7 +85,9 @@ def opened(db: Path | None, *, create: bool = False) -> Iterator["bot.Precedent"
         yield precedent
 
 
-def write_json(record: "BaseModel", *, flush: bool = True) -> None:
-    """Prints a record as one line of JSON."""
+def write_json(record: "BaseModel | Sequence[BaseModel]", *, flush: bool = True) -> None:
+    """Prints a record, or a list of them, as one line of JSON."""
+    from pydantic_core import to_jsonable_python
+
     # Python's encoder escapes every control character; pydantic's lets some through.
-    print(json.dumps(record.model_dump(mode="json")), flush=flush)
+    print(json.dumps(to_jsonable_python(record)), flush=flush)

@@ -3,6 +3,7 @@
 import getpass
 import textwrap
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,6 +33,12 @@ def mark(
     rule: Annotated[bool, typer.Option("--rule", help="It is the rule on its subject.")] = False,
     outdated: Annotated[bool, typer.Option("--outdated", help="It no longer holds.")] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Take its mark off.")] = False,
+    before: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DATE", help="Cover the same point before this date. Default: up to its own."
+        ),
+    ] = None,
     by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who marks it. Default: your login name.")
     ] = None,
@@ -40,8 +47,11 @@ def mark(
 ) -> None:
     """Mark a remark as the rule, or as outdated.
 
-    Give one of --rule, --outdated and --clear.
+    Give one of --rule, --outdated and --clear. --outdated also covers the remarks of its project
+    that make the same point in other words.
     """
+    from bot.layout import labels
+
     if rule + outdated + clear != 1:
         raise UsageError("Give one of --rule, --outdated and --clear.")
     standing: Literal["rule", "outdated"] | None = None
@@ -51,9 +61,35 @@ def mark(
     elif outdated:
         standing, outcome = "outdated", "Marked as outdated"
     with opened(db) as precedent:
-        marked = precedent.mark(comment, standing, by=by or _login_name(), project=project)
-    opening = textwrap.shorten(marked.body, _OPENING_CHARACTERS, placeholder="…")
-    say(f'{outcome}: "{opening}"\n{marked.url}')
+        marked = precedent.mark(
+            comment, standing, by=by or _login_name(), before=before, project=project
+        )
+    say(f"{outcome}: {_opening(marked)}\n{marked.url}")
+    if reach := labels.reach(marked):
+        say(reach)
+    if marked.last_said:
+        say(f"To cover them too, add --before {marked.last_said + timedelta(days=1)}.")
+
+
+def marks(as_json: AsJson = False, db: Db = None) -> None:
+    """List the remarks that are marked as the rule, or as outdated."""
+    from bot.layout import labels
+
+    with opened(db) as precedent:
+        marked = precedent.marks()
+    if as_json:
+        write_json(marked)
+        return
+    if not marked:
+        say("Nothing is marked. `precedent mark` marks a remark.")
+    for each in marked:
+        say(
+            f"{'The rule' if each.standing == 'rule' else 'Outdated'}: {_opening(each)}",
+            style="bold",
+        )
+        say(f"  {each.id} in {each.project}, {labels.marking(each)}\n  {each.url}")
+        if reach := labels.reach(each):
+            say(f"  {reach}")
 
 
 def backup(
@@ -74,7 +110,7 @@ def restore(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     db: Db = None,
 ) -> None:
-    """Put a backup in place. What was forgotten or restricted since then stays so."""
+    """Put a backup in place. What was forgotten, restricted or marked since then stays so."""
     from bot.cli import terminal
     from bot.settings import load_settings
 
@@ -90,7 +126,7 @@ def restore(
     if restoration.damaged_copy:
         say(f"The damaged file is kept for now as {restoration.damaged_copy}.")
     if restoration.keeps_rules:
-        say("What was forgotten or restricted since then stays so.")
+        say("What was forgotten, restricted or marked since then stays so.")
     else:
         say(
             f"The file that was backed up is lost or damaged, so the rules are those of {made_at}. "
@@ -107,6 +143,10 @@ def usage(as_json: AsJson = False, db: Db = None) -> None:
         write_json(figures)
     else:
         _show_usage(figures)
+
+
+def _opening(remark: "bot.MarkedRemark") -> str:
+    return '"' + textwrap.shorten(remark.body, _OPENING_CHARACTERS, placeholder="…") + '"'
 
 
 def _login_name() -> str:
@@ -145,4 +185,4 @@ def _cells(week: "bot.WeekUsage") -> list[str]:
     return [*counts, *shares, *votes, f"{week.median_seconds:g} s", f"{week.p95_seconds:g} s"]
 
 
-COMMANDS: list[Callable[..., None]] = [mark, usage, backup, restore]
+COMMANDS: list[Callable[..., None]] = [mark, marks, usage, backup, restore]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from datetime import date
 from pathlib import Path
 
 from bot import links
@@ -168,13 +169,18 @@ class KnowledgeBase:
             return str(db.value("PRAGMA quick_check(1)"))
 
     def mark(
-        self, comment: str, project: str | None, viewer: Viewer, standing: str | None, by: str
-    ) -> Comment:
-        """Replaces the mark of a comment that the viewer may see, and returns the comment."""
+        self,
+        comment: str,
+        project: str | None,
+        viewer: Viewer,
+        standing: str | None,
+        by: str,
+        covers_before: date | None,
+    ) -> None:
+        """Replaces the mark of a comment that the viewer may see."""
         with self._writing() as db:
-            pk, found = find_comment(db, comment, project, is_visible_to(db, viewer))
-            marks.set_mark(db, pk, standing, by)
-        return found
+            pk, _ = find_comment(db, comment, project, is_visible_to(db, viewer))
+            marks.set_mark(db, pk, standing, by, covers_before)
 
     def plan_forget(self, target: ForgetTarget) -> Removal:
         """Says what `forget` would remove."""

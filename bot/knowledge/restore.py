@@ -1,4 +1,4 @@
-"""Puts a backup in place, and keeps the forgetting and the restrictions made since.
+"""Puts a backup in place, and keeps the forgetting, restrictions and marks made since.
 
 All is done on a copy of the backup, which takes the knowledge base's place in one step.
 """
@@ -11,6 +11,7 @@ from bot.errors import PrecedentError
 from bot.knowledge import backup, erasure
 from bot.knowledge.file.database import DamagedFileError, Database, DiskError
 from bot.knowledge.file.locks import JobLock
+from bot.knowledge.file.marks import carry_marks
 from bot.knowledge.file.schema import FORMAT_VERSION
 from bot.knowledge.file.write_log import WriteLog
 from bot.knowledge.forgetting.carry import carry_rules
@@ -117,7 +118,10 @@ def _carry_rules(present: Database, restored: Database) -> bool:
     carry_rules(present, restored)
     # After a loss, the next run makes a new file, which knows no rule of the lost one.
     created_at = "SELECT applied_at FROM _sqlite_migrations ORDER BY rowid"
-    return bool(present.value(created_at) == restored.value(created_at))
+    knows_all = bool(present.value(created_at) == restored.value(created_at))
+    with present.reading(), restored.writing():
+        carry_marks(present, restored, knows_all=knows_all)
+    return knows_all
 
 
 def _set_aside(damaged: Path) -> Path:

@@ -6,7 +6,7 @@ from datetime import date
 
 from bot.layout.elements import Element, Label, Line, Role, text_line
 from bot.layout.shorten import LINE_WIDTH
-from bot.models import Answer, Change, Excerpt, Person, Reply
+from bot.models import Answer, Change, Excerpt, MarkedRemark, Person, Reply
 from bot.text.formatting import ago, counted, month, years
 from bot.text.spans import printable
 
@@ -67,10 +67,28 @@ def standing(excerpt: Excerpt) -> str:
         return ""
     if excerpt.standing == "outdated":
         return "marked outdated"
-    label = f"the rule, marked by {_maintainer(excerpt.marked_by)}"
-    if excerpt.marked_at:
-        label += f" in {month(excerpt.marked_at)}"
+    return f"the rule, {marking(excerpt)}"
+
+
+def marking(remark: Excerpt | MarkedRemark) -> str:
+    """Returns "marked by ana in Mar 2026"."""
+    label = f"marked by {_maintainer(remark.marked_by)}"
+    if remark.marked_at:
+        label += f" in {month(remark.marked_at)}"
     return label
+
+
+def reach(remark: MarkedRemark) -> str:
+    """Says how many remarks a mark as outdated covers, and how many came too late for that."""
+    if remark.covered_by:
+        return f"It is still outdated, by the mark on {remark.covered_by}"
+    if remark.standing != "outdated":
+        return ""
+    end = f"before {remark.covers_before}" if remark.covers_before else "up to its date"
+    text = f"The mark covers {counted(remark.covers, 'other remark')} with the same point, {end}."
+    if remark.later:
+        text += f" It leaves out {counted(remark.later, 'later one')}."
+    return text
 
 
 def is_same_month(day: date, other: date | None) -> bool:

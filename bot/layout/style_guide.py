@@ -5,21 +5,28 @@ from datetime import date
 from itertools import groupby
 
 from bot.layout.addresses import is_start_of, titled_link
-from bot.layout.excerpt import Recurrence, in_other_reviews, recurrence_of
-from bot.layout.labels import SEPARATOR, person_name, single_line
-from bot.layout.markdown import paragraph
+from bot.layout.elements import Code
+from bot.layout.excerpt import Recurrence, commented_code, in_other_reviews, recurrence_of
+from bot.layout.labels import SEPARATOR, person_name, single_line, staleness
+from bot.layout.markdown import code_block, paragraph
 from bot.models import Answer, Citation, Excerpt
 from bot.text.formatting import counted, month, review_label
 from bot.text.spans import Span, one_line
+from bot.text.terms import words_of
+from bot.text.word_lists import word_set
 
 _MOST_LINKS = 5
 _LABEL_WIDTH = 30
 _OLD_AFTER_YEARS = 3
+_FEW_WORDS = 7
+_POINTING = word_set("above below here instead it that these this those")
 
 
 def style_guide(answer: Answer, today: date) -> str:
     """Returns the page, with a section for each piece of advice."""
     paragraphs = [f"# {_text(answer.subject)}", _text(answer.summary.rstrip(".") + ".")]
+    if answer.last_given:
+        paragraphs.append(f"**{staleness(answer.last_given)}**")
     if answer.notice:
         paragraphs.append(_text(answer.notice))
     if answer.excerpts:
@@ -28,9 +35,19 @@ def style_guide(answer: Answer, today: date) -> str:
         paragraphs += [
             f"## {number}. {_text(excerpt.theme or '')}",
             f"> {_quotation(excerpt.text)}",
+            *_code(excerpt),
             _facts(excerpt, today, names_project=len(answer.projects) > 1),
         ]
     return "\n\n".join(paragraphs) + "\n"
+
+
+def _code(excerpt: Excerpt) -> list[str]:
+    """Returns the commented lines if the words lean on them: they are few, or point at them."""
+    words = words_of(excerpt.text)
+    if len(words) > _FEW_WORDS and _POINTING.isdisjoint(words):
+        return []
+    shown = [each for each in commented_code(excerpt) if isinstance(each, Code)]
+    return [code_block("\n".join(each.lines)) for each in shown]
 
 
 def _facts(excerpt: Excerpt, today: date, *, names_project: bool) -> str:
@@ -45,7 +62,7 @@ def _facts(excerpt: Excerpt, today: date, *, names_project: bool) -> str:
     age = (today - (recurrence.last or today)).days // 365
     if excerpt.standing == "rule":
         facts.append("**A maintainer marked this as a rule.**")
-    elif age >= _OLD_AFTER_YEARS:
+    elif excerpt.stale or age >= _OLD_AFTER_YEARS:
         facts.append(f"**Last given {age} years ago.** It may no longer hold.")
     return "\n".join(f"- {fact}" for fact in facts)
 

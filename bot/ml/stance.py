@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,6 +81,8 @@ class StanceModel:
             features |= {"first score": of_relation.score(features), "cross-encoder": logit}
             of_relation = self.weights["related by cross-encoder"]
         opposed = self.weights["opposed"].probability(features)
+        if features["one part swapped"]:
+            opposed = max(opposed, _DOUBT)  # However much else they share, they are not the same.
         return Relation(of_relation.probability(features), opposed)
 
     def _read(self, terms: str) -> Reading:
@@ -207,7 +209,7 @@ def pair_features(one: Reading, other: Reading, cosine: float | None) -> Feature
         "a change, to its own": changes * min(map(of_its_own, (one.asks_for, other.asks_for))),
         "other numbers": all(numbers),
         "other order": any(_BEFORE in a and _AFTER in b for a, b in (own_words, own_words[::-1])),
-        "one part swapped": _differ_by_a_swap(one.terms, other.terms),
+        "one part swapped": _differ_by_a_swap(one, other),
         "other term in a phrase": _has_rival_phrases(one, other, shared),
     }
 
@@ -220,16 +222,22 @@ def _nearest_sentences(one: Reading, other: Reading, shared: set[str]) -> float:
     )
 
 
-def _differ_by_a_swap(one: list[str], other: list[str]) -> bool:
-    """Catches "indent with tabs" and "indent with spaces", and "a over b" and "b over a"."""
-    start = Prefix.similarity(one, other)
-    end = Postfix.similarity(one[start:], other[start:])
-    parts = [terms[start : len(terms) - end] for terms in (one, other)]
+def _differ_by_a_swap(one: Reading, other: Reading) -> bool:
+    """Catches "indent with tabs" and "…with spaces", "a over b" and "b over a", or a "not"."""
+    start = Prefix.similarity(one.terms, other.terms)
+    end = Postfix.similarity(one.terms[start:], other.terms[start:])
+    parts = [each.terms[start : len(each.terms) - end] for each in (one, other)]
     named = [[term for term in part if term not in _FILLER] for part in parts]
     if sorted(parts[0]) == sorted(parts[1]):
         return named[0] != named[1]
-    is_small = max(map(len, named)) <= min(_LONGEST_SWAP, start + end)
-    return is_small and any(named) and all(parts) and set(named[0]).isdisjoint(named[1])
+    if max(map(len, named)) > min(_LONGEST_SWAP, start + end):
+        return False
+    if _NEGATIVE.isdisjoint(parts[0]) != _NEGATIVE.isdisjoint(parts[1]) and not all(named):
+        return max(map(len, parts)) <= _LONGEST_SWAP
+    # What is swapped for small words may be mere wording, unless it is what is asked for.
+    asked = [each.asks_for.get(term, 0) for each in (one, other) for term in chain(*named)]
+    is_rival = all(named) or max(asked, default=0) > _DOUBT
+    return is_rival and all(parts) and set(named[0]).isdisjoint(named[1])
 
 
 def _has_rival_phrases(one: Reading, other: Reading, shared: set[str]) -> float:

@@ -12,6 +12,7 @@ from bot.models.access import (
 from bot.models.answers import Answer, Change, Citation, Excerpt, Match, Person, Question, Reply
 from bot.models.comments import Comment, Review, ReviewState, UtcDatetime
 from bot.models.guides import Guide, GuideSection
+from bot.models.marks import MarkedRemark
 from bot.models.status import (
     GroupStatus,
     PassedOnQuestion,
@@ -35,6 +36,7 @@ __all__ = [
     "GroupStatus",
     "Guide",
     "GuideSection",
+    "MarkedRemark",
     "Match",
     "PassedOnQuestion",
     "Person",

@@ -87,3 +87,89 @@ def test_a_hidden_project_makes_nothing_old_or_recent(kb):
     fill(kb, said("Please close the socket.", 2025))
     assert kb.ask("timestamps", viewer=viewer).last_given == date(2018, 3, 1)
     assert not kb.ask("timestamps").stale
+
+
+QUOTES = [
+    ("use single quotes for strings", 2016),
+    ("please stick to single quotes", 2018),
+    ("we only use single quotes", 2020),
+    ("single quotes please, like the other strings", 2021),
+    ("We use double quotes now, not single quotes.", 2024),
+    ("Please quote this path, it may have spaces.", 2017),
+]
+
+
+def standings(answer):
+    cited = [(each, one) for each in answer.excerpts for one in [each, *each.repeats]]
+    return {one.id: each.standing for each, one in cited if each.standing}
+
+
+def test_one_mark_retires_a_rule_in_its_other_wordings_and_not_its_opposite(team, run):
+    fill(team, *(said(body, year, id=str(year)) for body, year in QUOTES))
+    fill(team, said(QUOTES[2][0], 2019, id="elsewhere", project="acme/web"))
+    out = run("mark", "2020", "--outdated").out
+    assert "covers 2 other remarks" in out and "add --before 2021-03-02" in out
+    assert standings(team.ask("single quotes", 9)).keys() == {"2016", "2018", "2020"}
+
+    assert team.mark("2020", "outdated", by="mia", before="2030").covers == 3
+    fill(team, said("only use single quotes", 2012, id="2012"))
+    answer = team.ask("single quotes project:acme/api", 9)
+    assert standings(answer).keys() == {"2012", "2016", "2018", "2020", "2021"}
+    assert (answer.excerpts[0].id, answer.excerpts[-1].id) == ("2024", "2020")
+    assert not team.recurring(project="acme/api", since="2000").excerpts
+    assert "still outdated" in run("mark", "2016", "--clear").out
+    team.mark("2020", None, by="mia")
+    assert not standings(team.ask("single quotes", 9))
+
+
+def test_a_date_needs_a_mark_as_outdated_and_a_bad_one_marks_nothing(kb, run):
+    fill(kb, said(UTC, 2020, id="a"))
+    assert run("mark", "a", "--rule", "--before", "2024").status == 2
+    assert '"soon" is no date' in run("mark", "a", "--outdated", "--before", "soon").err
+    assert kb.marks() == []
+
+
+def test_the_marks_are_listed_for_those_who_may_see_them(kb, run):
+    fill(kb, said(UTC, 2020, id="a"), said(ALWAYS, 2020, id="b"), said(ALWAYS, 2019))
+    fill(kb, said(BANNED, 2020, id="c", project="acme/vault"))
+    assert "No maintainer has marked" in kb.ask("what are the rules?").notice
+    for name, standing in (("a", "rule"), ("b", "outdated"), ("c", "rule")):
+        kb.mark(name, standing, by="mia")
+    kb.restrict("acme/vault", "C0VAULT")
+    listed = json.loads(run("marks", "--json").out)
+    assert {each["id"]: each["covers"] for each in listed} == {"a": 0, "b": 1, "c": 0}
+    assert "marked by mia" in run("marks").out
+    assert [each.id for each in kb.marks(viewer=Viewer())] == ["a", "b"]
+    for question in ("what are the rules?", "list the marked rules", "What's outdated?"):
+        answer = kb.ask(question, viewer=Viewer())
+        assert (texts(answer), answer.summary) == ([UTC, ALWAYS], "1 rule, 1 outdated, in acme/api")
+    assert texts(kb.ask("what are the rules in acme/vault?")) == [BANNED]
+    assert texts(kb.ask("what are the rules for timestamps?")) == [UTC]
+
+
+def test_a_restore_keeps_the_marks_that_were_set_and_cleared_since(kb):
+    fill(kb, said(UTC, 2020, id="a"), said(ALWAYS, 2020, id="b"))
+    kb.mark("a", "rule", by="mia")
+    kb.backup("b.db")
+    kb.mark("a", None, by="mia")
+    marked = kb.mark("b", "outdated", by="mia", before="2024")
+    kb.restore("b.db")
+    assert kb.marks() == [marked]
+
+
+def test_a_ban_is_no_support_and_ends_the_rule_that_it_reverses(team):
+    fill(team, said(ALWAYS, 2025), said(ALWAYS, 2025, author="ben"), said(UTC, 2026))
+    assert texts(team.recurring()) == [ALWAYS]
+    fill(team, said(BANNED, 2026))
+    assert texts(team.recurring()) == []
+    fill(team, said(BANNED, 2026, author="ben"))
+    assert [(each.text, len(each.repeats)) for each in team.recurring().excerpts] == [(BANNED, 1)]
+
+
+def test_the_style_guide_goes_by_recent_years_unless_more_is_asked_for(kb, run):
+    fill(kb, *(said(body, year) for body, year in [(ALWAYS, 2015), (ALWAYS, 2016), (UTC, 2015)]))
+    fill(kb, said(UTC, 2026))
+    assert [(each.text, each.created_at.year) for each in kb.recurring().excerpts] == [(UTC, 2026)]
+    longer = kb.recurring(since="2010")
+    assert [(each.text, each.stale) for each in longer.excerpts] == [(UTC, False), (ALWAYS, True)]
+    assert "last given in Mar 2016" in run("recurring", "moment.js", "--markdown").out

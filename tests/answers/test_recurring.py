@@ -19,9 +19,9 @@ def said(body, author, year, **fields):
 
 def history(project="acme/api"):
     remarks = [
-        (f"Nice work on the importer, I ran it twice. {RULE}", "ana", 2019, "db/load.py"),
+        (f"Nice work on the importer, I ran it twice. {RULE}", "ana", 2024, "db/load.py"),
         ("Please close the cursor in a finally block.", "ben", 2021, "db/save.py"),
-        ("The database cursor should be closed in a finally block.", "ana", 2024, "db/x.py"),
+        ("The database cursor should be closed in a finally block.", "ana", 2019, "db/x.py"),
         ("The mouse cursor flickers on my machine.", "cy", 2024, "ui/view.py"),
         (UTC_RULE, "cy", 2024, "jobs/cron.py"),
         ("Timestamps should be stored in UTC.", "cy", 2025, "jobs/mail.py"),
@@ -41,7 +41,7 @@ def team(request):
 def test_an_entry_is_the_sentence_that_states_the_rule_with_those_who_said_that(team):
     by_text = {excerpt.text: excerpt for excerpt in team.recurring().excerpts}
     assert set(by_text) == {RULE, UTC_RULE}
-    assert [each.created_at.year for each in by_text[RULE].repeats] == [2024, 2021]
+    assert [each.created_at.year for each in by_text[RULE].repeats] == [2021, 2019]
     assert by_text[RULE].other_reviews == 2
     assert by_text[UTC_RULE].theme == "store timestamps in UTC"
 
@@ -66,7 +66,7 @@ def test_a_subject_is_also_found_by_meaning(model, kb):
 
 def test_the_sample_has_advice_without_a_model(kb):
     kb.ingest(SAMPLE)
-    assert kb.recurring().excerpts[0].theme == "changelog entry"
+    assert "Don't retry requests in handlers" in [each.theme for each in kb.recurring().excerpts]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_advice_that_fills_the_whole_history_is_found(kb):
 
 def test_an_identifier_names_its_theme_as_it_is_spelled(kb):
     fill(kb, record("Please use LOG_SAMPLED in hot paths."), record("This should use LOG_SAMPLED."))
-    assert kb.recurring().excerpts[0].theme == "LOG_SAMPLED"
+    assert kb.recurring().excerpts[0].theme == "use LOG_SAMPLED in hot paths"
 
 
 def test_a_rule_is_a_slice_of_its_body_and_never_a_quotation_or_code():
@@ -121,8 +121,8 @@ def test_marked_rules_come_first_and_outdated_remarks_are_left_out(kb):
 
 
 def test_advice_is_worked_out_again_only_for_other_remarks_or_another_asker(kb, monkeypatch):
-    runs, real = [], advice._find
-    monkeypatch.setattr(advice, "_find", lambda *given: runs.append(1) or real(*given))
+    runs, real = [], advice.find_clusters
+    monkeypatch.setattr(advice, "find_clusters", lambda *given: runs.append(1) or real(*given))
     fill(kb, *history(), said(UTC_RULE, "di", 2025, project="acme/secret"))
 
     def reviews(**options):

@@ -23,7 +23,7 @@ from bot.text import word_lists
 from bot.text.segments import prose_of, split_segments
 from bot.text.terms import BREAKS, terms
 from tests.lab.fit import RememberingReranker
-from tests.lab.questions import DATA, open_history, rows
+from tests.lab.questions import DATA, open_history, rows, table
 from tests.lab.regression import fit_logistic
 
 FILLS = 6  # Of each wording.
@@ -57,11 +57,6 @@ class Pair(NamedTuple):
     label: str
     source: str
     weight: float
-
-
-def table(name):
-    lines = (DATA / name).read_text(encoding="utf-8").splitlines()
-    return [line.split("\t") for line in lines if not line.startswith("#")]
 
 
 def made_up(marked, fold, tells_of_change):

@@ -72,6 +72,12 @@ def rows(path):
         return list(map(json.loads, file))
 
 
+def table(name):
+    """Returns the rows of a data file whose cells are parted by tabs."""
+    lines = (DATA / name).read_text(encoding="utf-8").splitlines()
+    return [line.split("\t") for line in lines if not line.startswith("#")]
+
+
 def query_of(question, context):
     """Returns one query for all that a message asks."""
     parts = split_questions(clean_message(question))

@@ -71,3 +71,10 @@ def test_an_entry_has_counts_dates_and_a_link_to_each_other_review():
 def test_only_dated_old_advice_that_is_no_marked_rule_is_called_old():
     for current in (entry(2025), entry(created_at=None), entry(2015, standing="rule")):
         assert "Last given" not in page(current)
+
+
+def test_the_code_is_shown_where_the_words_need_it():
+    code = "now = datetime.now()\n```"
+    assert "```\nnow = datetime.now()\n```" in page(entry(text="This should be UTC.", code=code))
+    alone = "Always store timestamps in UTC, and never in local time."
+    assert "datetime" not in page(entry(text=alone, code=code))

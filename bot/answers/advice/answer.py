@@ -9,8 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from cachetools import LRUCache
 
-from bot.answers.advice.clusters import Advice, Clustering
+from bot.answers.advice.clusters import Cluster, Clustering
 from bot.answers.advice.config import RECURRING
+from bot.answers.advice.entries import Advice, Entries
 from bot.answers.advice.pool import Pool
 from bot.answers.advice.rules import Rule, rules_in, whole_rule
 from bot.answers.context import Context
@@ -47,10 +48,19 @@ def answer_recurring(request: Request, context: Context) -> None:
         answer.highlights = query.highlights()
         request.notify_corrections(query.corrections)
     answer.kind, answer.subject = "recurring", _heading(question, subject)
-    advice = _cached_advice(allowed, on_subject, answer.highlights, context)
+    lately = on_subject & (context.scope.recent | context.scope.rules)
+    has_dates = bool(question.since or question.before)
+    stating = on_subject if has_dates else lately
+    advice = _cached_advice(allowed, on_subject, stating, answer.highlights, context)
+    # Who names a subject or a person is better served by old advice, called so, than by none.
+    if not advice and (question.topic or question.authors):
+        advice = _cached_advice(allowed, on_subject, on_subject, answer.highlights, context)
+    elif not np.array_equal(stating, on_subject):
+        request.notify("Advice that nobody has given in the last two active years is left out.")
     if not advice:
         say_nothing_found(request, context)
         return
+    advice = sorted(advice, key=lambda each: not lately[each.keys].any())
     request.summarize(on_subject, context.scope)
     answer.summary = f"Drawn from {answer.summary}"
     builder = ExcerptBuilder(context)
@@ -94,45 +104,45 @@ def _excerpt(advice: Advice, builder: ExcerptBuilder) -> Excerpt:
 
 
 def _cached_advice(
-    allowed: Mask, on_subject: Mask, highlights: Sequence[str], context: Context
+    allowed: Mask, on_subject: Mask, stating: Mask, highlights: Sequence[str], context: Context
 ) -> list[Advice]:
     """Returns the advice that recurs among the allowed remarks: marked rules, then the best.
 
-    Only a remark in `on_subject` can state it. `highlights` are the subject's terms.
+    Only a remark in `stating` can state it. `highlights` are the subject's terms.
     """
-    marked = on_subject & context.scope.rules
     # The masks hold all that differs between askers: visible projects, filters and marks.
-    masks = hashlib.sha256(np.packbits([allowed, on_subject, marked]).tobytes()).digest()
-    key = (context.index.version(), masks, tuple(highlights), context.embedder is None)
+    masks = np.packbits([allowed, on_subject, stating, context.scope.outdated])
+    models = context.embedder is None, context.reranker is None
+    key = (context.index.version(), hashlib.sha256(masks.tobytes()).digest(), *highlights, models)
     with _caches_lock:
         cache = _caches.setdefault(context.scope.columns, LRUCache(_RESULTS_KEPT))
         advice = cache.get(key)
     if advice is None:
-        advice = _find(allowed, on_subject, marked, highlights, context)
+        clustering, clusters = find_clusters(allowed, on_subject, stating, highlights, context)
+        advice = Entries(clustering, context).choose(clusters)
         with _caches_lock:
             cache[key] = advice
     return advice
 
 
-def _find(
-    allowed: Mask, on_subject: Mask, marked: Mask, highlights: Sequence[str], context: Context
-) -> list[Advice]:
-    columns = context.scope.columns
+def find_clusters(
+    allowed: Mask, on_subject: Mask, stating: Mask, highlights: Sequence[str], context: Context
+) -> tuple[Clustering, list[Cluster]]:
+    """Reads the likeliest lessons, and returns each rule in `stating` that others repeat."""
+    columns, marked = context.scope.columns, on_subject & context.scope.rules
     marked_pks = _likeliest_lessons(marked, columns, RECURRING.most_entries)
     is_short = columns.length <= RECURRING.longest_remark
     pks = _likeliest_lessons(allowed & is_short, columns, RECURRING.remarks_read)
-    pks |= marked_pks | _likeliest_lessons(on_subject & is_short, columns, RECURRING.leads_read)
+    pks |= marked_pks | _likeliest_lessons(stating & is_short, columns, RECURRING.leads_read)
     remarks = context.index.comments(pks)
     # What authors say of their own change is an explanation or a report.
     remarks = [each for each in remarks if each.pk in marked_pks or not each.by_review_author]
-    if not remarks:
-        return []
     rules = {pk: [whole_rule(context.index.stored_comment(pk).body)] for pk in marked_pks}
-    for remark in _leads([each for each in remarks if on_subject[each.pk] and not marked[each.pk]]):
+    for remark in _leads([each for each in remarks if stating[each.pk] and not marked[each.pk]]):
         rules[remark.pk] = _rules_of(remark, highlights, context)
     vectors = context.index.vectors(pks) if context.embedder else {}
-    clustering = Clustering(Pool(remarks, vectors), columns, on_subject, context.cosines)
-    return clustering.advice(rules, marked_pks)
+    clustering = Clustering(Pool(remarks, vectors), columns, on_subject)
+    return clustering, clustering.clusters(rules, marked_pks)
 
 
 def _likeliest_lessons(mask: Mask, columns: Columns, count: int) -> set[int]:

@@ -14,20 +14,17 @@ class Recurring:
     longest_lead: int = 1000  # In characters. In a longer comment a rule is one point of many.
     longest_remark: int = 1000  # In words. A longer one is not read at all.
     sentences_a_remark: int = 8
-    most_entries: int = 100
+    most_entries: int = 60
     small_history: int = 200  # Imagined remarks, which steady the statistics of a few real ones.
     subject_coverage: float = 0.75
 
-    # How well a sentence reads as a rule: its chance of being a lesson, times these factors.
-    least_clarity: float = 0.08
+    # Which sentences may state a rule, by their chance of being a lesson.
+    least_lesson: float = 0.1
+    fewest_terms: int = 2
     rules_a_remark: int = 2
     longest_rule: int = 300
     longest_passage: int = 260
     whole_rule_words: int = 10
-    pointing_factor: float = 0.8
-    general_factor: float = 1.8
-    names_code_factor: float = 0.7
-    unfinished_factor: float = 0.6
 
     # Which remarks repeat a rule, by the geometric mean of the cosines by words and by meaning.
     same_advice: float = 0.37
@@ -43,16 +40,25 @@ class Recurring:
     # When two entries make one point.
     related_advice: float = 0.32
     most_overlap: float = 0.4
+    twins: float = 0.5
 
-    # The order of the entries.
-    people_weight: float = 0.5
-    own_code_cost: float = 0.6
+    # The stance model's chances of opposite sides, and how many later remarks it is shown.
+    most_opposed: float = 0.4
+    surely_opposed: float = 0.7
+    tells_of_change: float = 0.3
+    later_compared: int = 6
+
+    # The order of the entries. The chance that one is advice is fitted, in ml/data/advice.json.
+    least_chance: float = 0.5  # In a small history less will do, as little recurs by accident.
+    least_chance_if_small: float = 0.15
+    enough_reviews: int = 6  # More make it no likelier, since vague requests recur most.
+    reviews_weight: float = 0.05
     one_series_days: int = 45
-    one_series_factor: float = 0.7
-    cost_a_year: float = 0.05
 
-    theme_words: int = 4
-    theme_word_cost: float = 0.9
+    request_factor: float = 2  # How much likelier a clause that asks is to name the theme.
+    fewest_theme_words: int = 4
+    theme_words: int = 9
+    longest_theme: int = 70
 
 
 RECURRING = Recurring()

@@ -1,5 +1,6 @@
 """Compares a rule with all the remarks among which advice is counted."""
 
+import heapq
 import math
 from collections import defaultdict
 
@@ -76,7 +77,7 @@ class Pool:
         for term, numbers in self._postings.items():
             squares[numbers] += self.idf(term) ** 2
         self._lengths = np.sqrt(squares)
-        self._has_vector = np.array([remark.pk in vectors for remark in remarks])
+        self._has_vector = np.array([remark.pk in vectors for remark in remarks], bool)
         self._vectors = self._centred(vectors)
 
     def idf(self, term: str) -> float:
@@ -102,6 +103,15 @@ class Pool:
         wanted = set(subject_terms(terms))
         sentences = self._sentences[self._first_sentences[row] : self._first_sentences[row + 1]]
         return max(sentences, key=lambda sentence: len(wanted.intersection(sentence.split())))
+
+    def sharing_most(self, terms: str, rows: Mask, count: int) -> list[IndexedComment]:
+        """Returns those of some remarks that have most of a sentence's rare terms, anywhere."""
+        weights = {term: self.idf(term) for term in subject_terms(terms)}
+        scored = []
+        for row in np.flatnonzero(rows).tolist():
+            if shared := self.remarks[row].terms.distinct.intersection(weights):
+                scored.append((sum(weights[term] for term in sorted(shared)), row))
+        return [self.remarks[row] for _, row in heapq.nlargest(count, scored)]
 
     def centroid(self, rows: Mask) -> Floats:
         """Returns the mean meaning of some remarks. It is zero if none has a vector."""

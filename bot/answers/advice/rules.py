@@ -1,14 +1,19 @@
 """Finds the sentence of a remark that states its rule."""
 
+import math
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from bot.answers.advice.config import RECURRING
+from bot.answers.advice.pool import subject_terms
 from bot.answers.passages import select_passage
 from bot.ml.remark_kind import SURE_NOISE, classify_text
+from bot.ml.stance import default_model
+from bot.ml.weights import Features
 from bot.text import word_lists
 from bot.text.segments import plain, split_segments, split_sentences
-from bot.text.terms import Terms, terms, words_of
+from bot.text.terms import Terms, stem, terms, words_of
 
 _NAMES_CODE = re.compile(r"`|\w_\w|https?://")
 _READ_CHARACTERS = 2000
@@ -28,32 +33,47 @@ class Rule:
     sentence: str
     passage: str  # The sentence with its neighbours, as a slice of the body.
     terms: Terms
-    clarity: float  # How well it reads as a rule when it stands alone.
+    features: Features
 
 
 def rules_in(body: str) -> list[Rule]:
     """Returns the sentences of a comment that read most like a rule, the best first."""
     rules = []
-    for segment in split_segments(body[:_READ_CHARACTERS]):
+    segments = split_segments(body[:_READ_CHARACTERS])
+    for segment, following in zip_longest(segments, segments[1:]):
         if segment.kind != "prose":
             continue
         sentences = split_sentences(segment.text)
         for number, sentence in enumerate(sentences):
-            if len(sentence) > RECURRING.longest_rule:
+            is_short = len(sentence) <= RECURRING.longest_rule
+            if not is_short or classify_text(sentence).lesson < RECURRING.least_lesson:
                 continue
-            passage = _passage(sentences, number)
-            clarity = _clarity(sentence, passage)
-            if clarity >= RECURRING.least_clarity:
-                prose = _without_verdict(plain(sentence))
-                rules.append(Rule(prose, passage, terms(prose), clarity))
-    rules.sort(key=lambda rule: -rule.clarity)
+            passage, prose = _passage(sentences, number), _without_verdict(plain(sentence))
+            features = _features(sentence, passage)
+            if len(subject_terms(terms(prose))) < RECURRING.fewest_terms:
+                continue
+            # A colon announces something, without which the rule is not whole.
+            if passage.endswith(":"):
+                if not following or len(following.text) > RECURRING.longest_passage:
+                    continue
+                passage = body[body.index(passage, segment.start) : following.end].strip()
+            rules.append(Rule(prose, passage, terms(prose), features))
+    rules.sort(key=lambda rule: -rule.features["lesson"])
     return rules[: RECURRING.rules_a_remark]
 
 
 def whole_rule(body: str) -> Rule:
     """Takes a comment's opening for a rule, however it is worded."""
     passage = select_passage(body)
-    return Rule(plain(passage), passage, terms(plain(passage)), clarity=1)
+    return Rule(plain(passage), passage, terms(plain(passage)), {})
+
+
+def is_for_all_changes(remark: Terms) -> bool:
+    """Returns whether a remark states a norm or says that one has changed, and is no exception."""
+    if default_model().read(remark).tells_of_change >= RECURRING.tells_of_change:
+        return True
+    has_norm = not remark.distinct.isdisjoint(map(stem, _GENERAL | {"we"}))
+    return has_norm or remark.distinct.isdisjoint(map(stem, _POINTING))
 
 
 def _without_verdict(sentence: str) -> str:
@@ -71,21 +91,27 @@ def _passage(sentences: list[str], number: int) -> str:
         first -= 1
     for end in (number + 2, number + 1):
         passage = "".join(sentences[first:end]).strip()
-        if len(passage) <= RECURRING.longest_passage:
+        if len(passage) <= RECURRING.longest_passage and not passage.endswith(":"):
             return passage
     return sentences[number].strip()
 
 
-def _clarity(sentence: str, passage: str) -> float:
+def _features(sentence: str, passage: str) -> Features:
+    """Describes how a sentence reads when it stands alone."""
     words = words_of(plain(sentence))
-    clarity = classify_text(sentence).lesson
-    clarity *= RECURRING.pointing_factor ** len(_POINTING.intersection(words))
-    clarity *= min(1, len(words) / RECURRING.whole_rule_words)
-    if not _GENERAL.isdisjoint(words):
-        clarity *= RECURRING.general_factor
-    if _NAMES_CODE.search(sentence):
-        clarity *= RECURRING.names_code_factor
-    # A question asks about one change, and a colon announces something that is not shown.
-    if sentence.rstrip().endswith("?") or passage.endswith(":"):
-        clarity *= RECURRING.unfinished_factor
-    return clarity
+    kind = classify_text(sentence)
+    reading = default_model().read(terms(plain(sentence)))
+    return {
+        "lesson": kind.lesson,
+        "local point": kind.local,
+        "passage is a lesson": classify_text(passage).lesson,
+        "takes a side": max([0, *reading.asks_for.values(), *reading.rejects.values()]),
+        "request": word_lists.is_request(reading.terms),
+        "general": not _GENERAL.isdisjoint(words),
+        "pointing": min(2, len(_POINTING.intersection(words))),
+        "few words": max(0, 1 - len(words) / RECURRING.whole_rule_words),
+        "length": math.log1p(len(words)),
+        "names code": bool(_NAMES_CODE.search(sentence)),
+        "question": sentence.rstrip().endswith("?"),
+        "few terms": 1 / max(1, len(subject_terms(terms(plain(sentence))))),
+    }

@@ -1,17 +1,19 @@
-"""Answers "what are the rules?" with the remarks that maintainers have marked."""
+"""Lists the remarks that maintainers have marked, also for "what are the rules?"."""
 
 import re
+
+import numpy as np
 
 from bot.answers.context import Context
 from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.query.cleaning import clean_message
 from bot.answers.query.draft import words_in
-from bot.answers.ranking.marks import is_in_reach, same_point_as
+from bot.answers.ranking.marks import marks_of, reach_of
 from bot.answers.ranking.repeats import Point
 from bot.answers.ranking.retrieve import Candidate
 from bot.answers.request import Request
 from bot.models import Question
-from bot.models.marks import Mark
+from bot.models.marks import Mark, MarkedRemark
 from bot.text.formatting import counted, projects_in_words
 from bot.text.word_lists import STOP_WORDS, word_set
 
@@ -39,6 +41,23 @@ def in_order(context: Context) -> list[Mark]:
     return sorted(latest_first, key=lambda mark: mark.standing != "rule")
 
 
+def marked_remark(pk: int, context: Context) -> MarkedRemark:
+    """Returns a visible comment, with the mark that it has or is covered by."""
+    index = context.index
+    remark = MarkedRemark.model_validate(index.stored_comment(pk).model_dump())
+    mark = context.scope.marks.get(pk) or marks_of(index.comments([pk]), context).get(pk)
+    if mark is None:
+        return remark
+    remark.standing, remark.marked_by, remark.marked_at = mark.standing, mark.by, mark.at
+    if mark.pk != pk:
+        remark.covered_by = index.stored_comment(mark.pk).url
+        return remark
+    covered, later = reach_of(mark, context)
+    remark.covers_before, remark.covers, remark.later = mark.covers_before, len(covered), len(later)
+    _, remark.last_said = context.scope.date_range(np.array([each.pk for each in later], np.int64))
+    return remark
+
+
 def answer_marks(request: Request, context: Context) -> bool:
     """Fills the answer with the marked remarks. Returns False if there are none."""
     answer, scope = request.answer, context.scope
@@ -57,8 +76,7 @@ def answer_marks(request: Request, context: Context) -> bool:
     )
     builder = ExcerptBuilder(context)
     for mark in request.page_of(marks):
-        alike = same_point_as(mark.pk, context) if mark.standing == "outdated" else []
-        covered = [each for each in alike if is_in_reach(each.pk, mark, context)]
+        covered, _ = reach_of(mark, context)
         (remark,) = context.index.comments([mark.pk])
         answer.excerpts.append(builder.of_point(Point(Candidate(remark), covered)))
     return True

@@ -94,6 +94,8 @@ class Marks:
     step: float = 100  # More than any two scores differ by.
     rule_on_topic: float = 0.5
     rules_retrieved: int = 3
+    related: float = 0.6  # The chance that it takes to cover a remark.
+    related_unread: float = 0.8  # Without a cross-encoder, a shared word misleads more easily.
     remarks_compared: int = 1000  # To count what a mark covers.
     terms_searched: int = 30
 

@@ -27,15 +27,14 @@ def marks_of(remarks: Sequence[IndexedComment], context: Context) -> dict[int, M
         (mark.pk, remark.pk)
         for remark in remarks
         for mark in outdated
-        if remark.pk not in marks and is_in_reach(remark.pk, mark, context)
+        if remark.pk not in marks and _is_in_reach(remark.pk, mark, context)
     ]
     if in_reach:
         compared = [*remarks, *context.index.comments({marked for marked, _ in in_reach})]
         ready = {each.comment.pk: each for each in with_vectors(compared, context)}
         pairs = [(ready[marked], ready[pk]) for marked, pk in in_reach if marked in ready]
-        for (marked, remark), relation in zip(pairs, close_relations(pairs, context), strict=True):
-            if relation.is_same:
-                found[remark.comment.pk] = marks[marked.comment.pk]
+        for marked, remark in _making_one_point(pairs, context):
+            found[remark.comment.pk] = marks[marked.comment.pk]
     return found
 
 
@@ -50,31 +49,47 @@ def outdated_keys(marks: Mapping[int, Mark]) -> set[int]:
     return {pk for pk, mark in marks.items() if mark.standing == "outdated"}
 
 
-def is_in_reach(pk: int, mark: Mark, context: Context) -> bool:
+def _is_in_reach(pk: int, mark: Mark, context: Context) -> bool:
     """Returns whether a remark is of a mark's project, and not too late to be covered."""
     columns = context.scope.columns
     end = day_number(mark.covers_before) or (int(columns.day[mark.pk]) or day_number(mark.at)) + 1
     return bool(columns.project[pk] == columns.project[mark.pk] and columns.day[pk] < end)
 
 
-def same_point_as(marked: int, context: Context) -> list[IndexedComment]:
+def reach_of(mark: Mark, context: Context) -> tuple[list[IndexedComment], list[IndexedComment]]:
+    """Returns the remarks that a mark covers, and those that make its point too late for that."""
+    covered: list[IndexedComment] = []
+    later: list[IndexedComment] = []
+    if mark.standing == "outdated" and context.scope.human[mark.pk]:
+        for remark in _same_point_as(mark.pk, context):
+            (covered if _is_in_reach(remark.pk, mark, context) else later).append(remark)
+    return covered, later
+
+
+def _same_point_as(marked: int, context: Context) -> list[IndexedComment]:
     """Returns the unmarked remarks of its project that make a remark's point, of any date."""
     scope, index = context.scope, context.index
-    if not scope.human[marked]:
-        return []
     (remark,) = with_vectors(index.comments([marked]), context)
     nearness = np.zeros(scope.columns.size, np.float32)
     terms = sorted(content_terms(remark.comment.terms))[: MARKS.terms_searched]
     for term in terms:
         nearness[index.matching([[term]])] += 1 / len(terms)
     if remark.vector is not None:
-        nearness += index.approximate_cosines(remark.vector)
+        nearness += np.maximum(index.approximate_cosines(remark.vector), 0)
     allowed = scope.filter(scope.remarks, projects=[int(scope.columns.project[marked])])
     pks = np.flatnonzero(allowed & ~scope.outdated & ~scope.rules)
     near = index.comments(top_k(pks, nearness[pks], MARKS.remarks_compared))
     near.sort(key=lambda each: -nearness[each.pk])
-    found = close_relations([(remark, other) for other in with_vectors(near, context)], context)
-    return [other for other, relation in zip(near, found, strict=True) if relation.is_same]
+    pairs = [(remark, other) for other in with_vectors(near, context)]
+    return [other.comment for _, other in _making_one_point(pairs, context)]
+
+
+def _making_one_point(
+    pairs: list[tuple[Candidate, Candidate]], context: Context
+) -> list[tuple[Candidate, Candidate]]:
+    least = MARKS.related if context.reranker else MARKS.related_unread
+    judged = zip(pairs, close_relations(pairs, context), strict=True)
+    return [pair for pair, found in judged if found.is_same and found.related >= least]
 
 
 def apply_marks(matches: list[Candidate], marks: Mapping[int, Mark]) -> list[Candidate]:

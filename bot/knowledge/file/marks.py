@@ -48,19 +48,23 @@ def move_mark(db: Database, from_pk: int, to_pk: int) -> None:
     )
 
 
-def carry_marks(present: Database, restored: Database) -> None:
-    """Gives each comment of an older copy the mark that it has now, or none if that was cleared."""
+def carry_marks(present: Database, restored: Database, *, knows_all: bool) -> None:
+    """Gives each comment of an older copy the mark that it has now.
+
+    If the present file `knows_all` that was decided, a mark that it lacks was cleared.
+    """
     names = "SELECT id, url FROM comments WHERE pk = ?"
     key = "SELECT pk FROM comments WHERE id = ? AND url = ?"
-    for pk in load_marks(restored):
+    for pk in load_marks(restored) if knows_all else []:
         if present.value(key, *restored.execute(names, pk).fetchone()):
             restored.execute("DELETE FROM marks WHERE comment_pk = ?", pk)
     columns = "standing, marked_by, marked_at, covers_before"
-    query = f"SELECT id, url, {columns} FROM marks JOIN comments ON pk = comment_pk"
+    query = f"SELECT id, url, body, {columns} FROM marks JOIN comments ON pk = comment_pk"
     for row in present.execute(query):
         restored.execute(
             f"""REPLACE INTO marks (comment_pk, {columns})
-                SELECT pk, ?3, ?4, ?5, ?6 FROM comments WHERE id = ?1 AND url = ?2""",
+                SELECT pk, ?4, ?5, ?6, ?7 FROM comments
+                WHERE id = ?1 AND url = ?2 AND (body = ?3 OR ?4 = 'outdated')""",
             *row,
         )
     _note_change(restored)

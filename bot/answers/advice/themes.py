@@ -1,0 +1,70 @@
+"""Names a piece of advice, in a few of its own words."""
+
+import re
+
+from bot.answers.advice.config import RECURRING
+from bot.answers.advice.pool import Pool, subject_terms
+from bot.text import word_lists
+from bot.text.terms import bare_terms, terms, words_of
+
+# Words that open a reason, a condition or an aside, which does not say what to do.
+_ASIDE = word_lists.word_set("assuming because if like otherwise since unless when which while")
+_CLAUSE_END = re.compile(
+    r"[,;.!?](?=\s|\Z)|\s[-–—]+\s|\s\([^()]*\)?|\s(?=(?:because|but|since|so|which|if)\s)", re.I
+)
+# Words that lead up to a request. No negation is among them, so a theme never turns its rule round.
+_LEAD_IN = word_lists.word_set("""
+    a about again also alternatively always and be been better btw but can consider could do fwiw
+    fyi general generally good has have here how i i'd imho imo in is it it's just let's maybe mind
+    need needs nice nit note now perhaps please prob probably really remember should so style
+    suggest tend that the these think this to try typically usually want we we'd why will would you
+    you'll
+""")
+_PREPOSITIONS = word_lists.word_set("and as at by for from in on or to with")
+
+
+def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
+    """Returns the clause of a sentence that says what to do, spelled as it stands.
+
+    `repeats` holds the terms of each sentence that says the same.
+    """
+    repeated = [set(repeat.split()) for repeat in repeats]
+
+    def weight(word: str) -> float:
+        """A word names the advice if it is rare elsewhere, and common here."""
+        own_terms = set(subject_terms(terms(word))) - word_lists.IMPERATIVE
+        share = (1 + sum(own_terms <= repeat for repeat in repeated)) / (1 + len(repeated))
+        return share * max(map(pool.idf, own_terms), default=0)
+
+    def merit(clause: str) -> float:
+        is_request = word_lists.is_request(bare_terms(clause))
+        is_aside = not _ASIDE.isdisjoint(words_of(clause)[:1])
+        factor: float = RECURRING.request_factor ** (is_request - is_aside)
+        return factor * sum(map(weight, clause.split()))
+
+    words = _without_lead_in(max(_CLAUSE_END.split(sentence), key=merit).split())
+    while len(words) > RECURRING.theme_words and (cuts := _phrase_starts(words)):
+        words = words[: cuts[-1]]
+    theme = " ".join(words or sentence.split()).rstrip(":")
+    if len(theme) <= RECURRING.longest_theme:
+        return theme
+    opening = theme[: RECURRING.longest_theme]
+    return (opening.rpartition(" ")[0] or opening) + "…"
+
+
+def _without_lead_in(words: list[str]) -> list[str]:
+    for at, word in enumerate(words):
+        is_negated = words_of(" ".join(words[at + 1 : at + 2])) == ["not"]
+        if is_negated or not _LEAD_IN.issuperset(words_of(word)):
+            return words[at:]
+    return []
+
+
+def _phrase_starts(words: list[str]) -> list[int]:
+    """Returns where a long clause can be cut: before a preposition, after a word that counts."""
+    return [
+        at
+        for at in range(RECURRING.fewest_theme_words, len(words))
+        if words[at].lower() in _PREPOSITIONS
+        and not word_lists.STOP_WORDS.issuperset(words_of(words[at - 1]))
+    ]
