@@ -27,7 +27,7 @@ def marks_of(remarks: Sequence[IndexedComment], context: Context) -> dict[int, M
         (mark.pk, remark.pk)
         for remark in remarks
         for mark in outdated
-        if remark.pk not in marks and _is_in_reach(remark.pk, mark, context)
+        if remark.pk not in marks and is_in_reach(remark.pk, mark, context)
     ]
     if in_reach:
         compared = [*remarks, *context.index.comments({marked for marked, _ in in_reach})]
@@ -49,7 +49,7 @@ def outdated_keys(marks: Mapping[int, Mark]) -> set[int]:
     return {pk for pk, mark in marks.items() if mark.standing == "outdated"}
 
 
-def _is_in_reach(pk: int, mark: Mark, context: Context) -> bool:
+def is_in_reach(pk: int, mark: Mark, context: Context) -> bool:
     """Returns whether a remark is of a mark's project, and not too late to be covered."""
     columns = context.scope.columns
     end = day_number(mark.covers_before) or (int(columns.day[mark.pk]) or day_number(mark.at)) + 1
@@ -62,7 +62,7 @@ def reach_of(mark: Mark, context: Context) -> tuple[list[IndexedComment], list[I
     later: list[IndexedComment] = []
     if mark.standing == "outdated" and context.scope.human[mark.pk]:
         for remark in _same_point_as(mark.pk, context):
-            (covered if _is_in_reach(remark.pk, mark, context) else later).append(remark)
+            (covered if is_in_reach(remark.pk, mark, context) else later).append(remark)
     return covered, later
 
 
