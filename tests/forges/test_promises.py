@@ -6,17 +6,19 @@ import time
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
 from bot import Precedent, Viewer, links
 from bot.errors import NotFoundError, PrecedentError
-from bot.forges import CONNECTORS
 from bot.forges.addresses import forge_for
+from bot.jobs.changes import fetch_change
 from bot.service.doctor import _check_sources
 from bot.settings.servers import with_number
+from bot.text.diffs import files_in
 from tests.forges.stand_in import credentials_in, serving
-from tests.forges.world import ADVICE, BOT, LINES, PATH
+from tests.forges.world import BOT, DIFF, LINES, PATH
 from tests.support import texts
 from tests.support.forges import CUT, days_later, is_on_disk, server
 
@@ -25,6 +27,7 @@ STAND_INS = {
     for path in sorted(Path(__file__).with_name("stand_ins").glob("*.py"))
 }
 TEAM = Viewer(channels=frozenset({"C0TEAM"}))
+RULE = "# Names\n\nName every test after what it proves, and never after quokkas.\n"
 RATE_LIMIT = (429, "Too many requests", {"Retry-After": 77})
 
 
@@ -74,10 +77,6 @@ def said_in(*repositories):
 
 def is_quoted(kb, word, viewer=Viewer()):  # noqa: B008
     return any(word in text for text in texts(kb.ask(word, viewer=viewer)))
-
-
-def connector_of(forge):
-    return next(each for each in CONNECTORS if each.url_setting in forge.settings())
 
 
 def token_setting(forge):
@@ -262,8 +261,11 @@ def test_a_server_that_fails_from_any_request_on_removes_nothing(forge, world, k
 def test_a_review_is_checked_by_its_link_for_those_who_may_see_it(forge, world, kb):
     sync(kb, forge.link(world.api))
     sync(kb, forge.link(world.vault), channels="C0TEAM")
-    answer = kb.check(forge.review_link(world.api.reviews[-1]), viewer=Viewer())
-    assert ADVICE in texts(answer)
+    link = forge.review_link(world.api.reviews[-1])
+    (file,), _, project = fetch_change(link, Viewer(), kb._knowledge, kb.settings)
+    (expected,) = files_in(DIFF)
+    assert (file.path, file.hunks[-1][-1]) == (PATH, expected.hunks[-1][-1])
+    assert project == kb.sources()[0].project
     closed = forge.review_link(world.vault.reviews[0])
     assert kb.check(closed, viewer=TEAM).subject == "1 file"
     forge.requests.clear()
@@ -274,16 +276,36 @@ def test_a_review_is_checked_by_its_link_for_those_who_may_see_it(forge, world, 
     assert kb.check(forge.review_link(world.web.reviews[0])).subject == "1 file"
 
 
+def test_written_guides_are_kept_current_and_have_their_repositorys_audience(forge, world, kb):
+    def guides():
+        return {guide.title: guide for guide in kb.guides(TEAM)}
+
+    files = world.vault.files = {"CONTRIBUTING.md": RULE, "docs/style-guide.md": RULE, PATH: "pass"}
+    sync(kb, forge.link(world.vault), channels="C0TEAM")
+    assert (guides().keys(), kb.guides(Viewer())) == (files.keys() - {PATH}, [])
+    for path, guide in guides().items():
+        assert world.vault.commit in guide.url and path in unquote(guide.url)
+        assert "guide dates" in forge.lacks or guide.updated_at == world.vault.files_changed_at
+    del files["docs/style-guide.md"]
+    files["CONTRIBUTING.md"] = RULE.replace("quokkas", "wombats")
+    sync(kb)
+    assert (list(guides()), is_on_disk("wombats"), is_on_disk("quokkas")) == (
+        ["CONTRIBUTING.md"],
+        True,
+        False,
+    )
+
+
 def test_doctor_names_the_least_access_when_reviews_are_forbidden(forge, world, kb):
     sync(kb, forge.link(world.api))
-    assert [check.is_well for check in _check_sources(kb)] == [True]
+    assert {check.is_well for check in _check_sources(kb)} == {True}
     forge.requests.clear()
     reader = forge_for(forge.link(world.api), kb.settings)
     with closing(reader.api):
         reader.describe()
     allowed = {request.path for request in forge.requests}
     forge.interfere = lambda request: request.path not in allowed and (403, {}, {})
-    (check,) = _check_sources(kb)
+    check = next(_check_sources(kb))
     assert not check.is_well
     assert token_setting(forge) in check.finding and reader.least_access in check.finding
 
@@ -319,7 +341,7 @@ def test_two_servers_of_a_kind_each_get_their_own_token_alone(forge, world, monk
         sync(kb, forge.link(world.vault), everyone=True)
         sync(kb, second.link(second.world.vault), channels="C0TEAM")
         kb.check(second.review_link(second.world.vault.reviews[0]))
-        assert [check.is_well for check in _check_sources(kb)] == [True, True]
+        assert {check.is_well for check in _check_sources(kb)} == {True}
         assert stored(kb) == said_in(world.vault, second.world.vault)
         assert (is_quoted(kb, "vault"), is_quoted(kb, "annex")) == (True, False)
     for one, other in itertools.permutations([forge, second]):

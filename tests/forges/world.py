@@ -12,7 +12,6 @@ HUNK = "@@ -1,8 +1,9 @@\n" + "".join(f" {line}\n" for line in LINES[:-1]) + f"+{
 DIFF = f"diff --git a/{PATH} b/{PATH}\n--- a/{PATH}\n+++ b/{PATH}\n{HUNK}"
 BASE_COMMIT, HEAD_COMMIT = "b" * 40, "c" * 40
 
-ADVICE = "The order matters: charge only after the row is committed."  # On the added line.
 BOT = "robot"  # A stand-in marks this author as its forge marks a program.
 PAGE_SIZE = 2  # No page is longer, wherever the forge may cut one short.
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
@@ -108,7 +107,7 @@ class World:
             Repository(4, "zoo", "tool"),
         ]
         review = self.open(self.api, "Retry the charge")
-        first = self.write(review, ADVICE, line=9)
+        first = self.write(review, "Charge only after the row is committed.", line=9)
         self.write(review, "Swapped them, thanks.", author="ben", line=9, parent=first)
         self.write(review, "Please split the migration off.")
         self.write(review, "Name this constant.", line=4)
