@@ -21,7 +21,7 @@ SURE_NOISE = 0.8
 LIKELY_NOISE = 0.5
 
 _MAX_NOISE_TOKENS = 20
-_VERDICTS_KEPT = 4096
+_VERDICTS_KEPT, _FEW_TOKENS = 4096, 4
 
 UNKNOWN = "<unknown>"
 # Tokens that stand for something that the model cannot read.
@@ -80,6 +80,7 @@ class KindModel:
     def __init__(self, weights: dict[str, tuple[float, ...]]) -> None:
         self.weights = weights
         # "Done" and "LGTM, thanks" come by the thousand.
+        self._predict_short = functools.lru_cache(_VERDICTS_KEPT)(self._predict)
         self._is_all_noise = functools.lru_cache(_VERDICTS_KEPT)(self._judge_noise)
 
     @classmethod
@@ -103,6 +104,8 @@ class KindModel:
         """Classifies a whole comment. None stands for a circumstance that is not known."""
         tokens = tokenize(body_segments)
         context = context_features(len(tokens), is_reply, is_inline, by_review_author)
+        if len(tokens) <= _FEW_TOKENS:
+            return self._predict_short(tuple(tokens), tuple(context))
         return self._predict(tokens, context)
 
     def classify_text(self, prose: str) -> KindProbabilities:
@@ -132,7 +135,7 @@ class KindModel:
     def _predict_from_words(self, tokens: list[str]) -> KindProbabilities:
         return self._predict(tokens, context_features(len(tokens), None, None, None))
 
-    def _predict(self, tokens: list[str], context: list[str]) -> KindProbabilities:
+    def _predict(self, tokens: Sequence[str], context: Sequence[str]) -> KindProbabilities:
         features = ngrams(mask_unknown(tokens, self.weights))
         scale = 1 / math.sqrt(len(features))
         from_words = self._sum(features)
@@ -196,7 +199,7 @@ def clauses(tokens: list[str]) -> list[list[str]]:
     return [list(run) for is_punctuation, run in runs if not is_punctuation]
 
 
-def mask_unknown(tokens: list[str], vocabulary: Container[str]) -> list[str]:
+def mask_unknown(tokens: Sequence[str], vocabulary: Container[str]) -> list[str]:
     """Replaces each token that is not in the vocabulary by UNKNOWN."""
     return [token if token in vocabulary else UNKNOWN for token in tokens]
 

@@ -53,7 +53,8 @@ def _read_fenced_quote(state: StateBlock, first: int, end: int, silent: bool) ->
 
 
 # HTML blocks are off: `<T>` or `<!channel>` at the start of a line is somebody's text.
-_parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "text_join"])
+_parser = MarkdownIt("commonmark").enable("table")
+_parser.disable(["html_block", "inline", "text_join"])
 _parser.block.ruler.before("blockquote", "fenced_quote", _read_fenced_quote, {"alt": ["paragraph"]})
 
 

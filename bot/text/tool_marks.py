@@ -78,7 +78,7 @@ def _names_a_program(words: list[str]) -> bool:
 
 def _small_print(line: str) -> str | None:
     """Returns a line's words outside links, if all of it is in italics or small print."""
-    if len(line) > _LONGEST_LINE:
+    if len(line) > _LONGEST_LINE or line.startswith(("* ", "**", "[", "#")):
         return None
     tokens = _inline.parseInline(line.strip())[0].children or []
     if not tokens or not _is_set_apart(tokens):

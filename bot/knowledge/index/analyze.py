@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import date
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple, Self
 
 from bot import forges
@@ -145,10 +146,10 @@ def _last_lines(code: str | None) -> str:
 def analyze(comments: Sequence[AnalyzedFields]) -> list[Analysis]:
     """Analyzes each comment. After a change that alters any answer, raise INDEX_VERSION."""
     # Step by step for all, since one step at a time fits the processor's cache.
-    segments = [split_segments(comment.body) for comment in comments]
+    segments = list(map(cache(split_segments), [comment.body for comment in comments]))
     kinds = list(map(kind_of, comments, segments))
     proses = list(map(prose_of, segments))
-    words = list(map(words_of, proses))
+    words = list(map(cache(words_of), proses))
     categories = list(map(_category, comments, words, kinds, segments))
     prose_terms = [str(terms(prose)) for prose in proses]
     contexts = list(map(_context_terms, comments, segments, categories))

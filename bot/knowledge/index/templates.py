@@ -53,15 +53,19 @@ def template_of(letter: Letter) -> Template | None:
         ending = fixed[-3:] if letter.kind.noise < _SURE_NOTICE else []
         shape = words_of(tag[1]) + fixed[:2] + ending
         return _template(letter, shape, _REVIEWS_IF_LAID_OUT)
-    if letter.is_inline or len(letter.words) < _SHORTEST_LAID_OUT:
+    if letter.is_inline:
+        return None
+    is_laid_out = tool_marks.is_laid_out(letter.body)
+    fewest_words = _SHORTEST_LAID_OUT if is_laid_out else _SHORTEST_WORDS
+    if len(letter.words) < fewest_words:
+        return None
+    is_on_review = bool(_THIS_REVIEW.search(f" {letter.terms}"))
+    if _may_be_advice(letter, is_laid_out, is_on_review):
         return None
     fixed = _fixed_words(letter)
-    is_laid_out = tool_marks.is_laid_out(letter.body)
-    if len(fixed) < (_SHORTEST_LAID_OUT if is_laid_out else _SHORTEST_WORDS):
+    if len(fixed) < fewest_words:
         return None
-    is_long, is_on_review = len(fixed) >= _LONG_WORDS, bool(_THIS_REVIEW.search(f" {letter.terms}"))
-    if _may_be_advice(letter, is_laid_out, is_long, is_on_review):
-        return None
+    is_long = len(fixed) >= _LONG_WORDS
     shape = fixed[:10] + fixed[-3:] if is_long else fixed
     if is_laid_out:
         return _template(letter, shape, _REVIEWS_IF_LAID_OUT)
@@ -70,21 +74,21 @@ def template_of(letter: Letter) -> Template | None:
     return _template(letter, [letter.author or "", *shape], _REVIEWS_OF_ONE_AUTHOR)
 
 
-def _may_be_advice(letter: Letter, is_laid_out: bool, is_long: bool, is_on_review: bool) -> bool:
+def _may_be_advice(letter: Letter, is_laid_out: bool, is_on_review: bool) -> bool:
     """People repeat a request or a rule word for word. A notice tells of the review itself."""
     # "Added to the queue" has the stem of a request.
     terms = letter.terms.split()[letter.words[0].endswith("ed") :]
-    if not is_laid_out:
-        is_english = ENGLISH in languages_of(terms)
-        if not is_english or (not is_long and word_lists.is_request(terms)):
+    if not is_on_review:
+        opening = list(takewhile(".".__ne__, terms))
+        if word_lists.is_request(opening) or not word_lists.RULE.isdisjoint(terms):
             return True
-        is_report = is_on_review or letter.kind.noise >= _SURE_NOTICE or _REPORT.search(letter.body)
-        if letter.kind.lesson >= _SURE_LESSON or not is_report:
-            return True
-    if is_on_review:
+    if is_laid_out:
         return False
-    opening = list(takewhile(".".__ne__, terms))
-    return word_lists.is_request(opening) or not word_lists.RULE.isdisjoint(terms)
+    is_short = sum(map(str.isalpha, letter.words)) < _LONG_WORDS
+    if letter.kind.lesson >= _SURE_LESSON or (is_short and word_lists.is_request(terms)):
+        return True
+    is_report = is_on_review or letter.kind.noise >= _SURE_NOTICE or _REPORT.search(letter.body)
+    return not is_report or ENGLISH not in languages_of(terms)
 
 
 def _fixed_words(letter: Letter) -> list[str]:
