@@ -23,11 +23,8 @@ _CREDIT = re.compile(
 _PROGRAM = word_set("agent ai assistant automated automatic automatically bot llm")
 _WRITING = word_set("comment feedback message review reviewed reviewer suggestion")
 # People who type into a comment box seldom write these.
-_LAYOUT = re.compile(
-    r"<(?:a |img |h\d>|su[bp]>|details|table|!--)|\[!\[|^#+ |^\|"
-    r"|\A(?:[\u2300-\u27bf\U0001f300-\U0001faff]|:\w+:)",
-    re.MULTILINE,
-)
+_LAYOUT = re.compile(r"<(?:a |img |h\d>|su[bp]>|details|table|!--)|\[!\[|\n#+ |\n\|")
+_ICON = re.compile(r"[\u2300-\u27bf\U0001f300-\U0001faff]|:\w+:")
 
 
 def is_frame(line: str, *, in_tools_comment: bool = False) -> bool:
@@ -69,7 +66,7 @@ def is_signed_by_program(body: str) -> bool:
 
 def is_laid_out(body: str) -> bool:
     """Tells whether a comment has the headings, icons or HTML in which tools write notices."""
-    return bool(_LAYOUT.search(body))
+    return bool(_ICON.match(body) or _LAYOUT.search(f"\n{body}"))
 
 
 def _names_a_program(words: list[str]) -> bool:
