@@ -173,7 +173,7 @@ class _Reader:
                 self._read_git_header(header)
             elif self._is_at_names():
                 self._read_names()
-            elif header := _OTHER_HEADER.fullmatch(line):
+            elif header := _OTHER_HEADER.fullmatch(line.rstrip()):
                 self._read_other_header(header)
             else:
                 self._at += 1
@@ -195,7 +195,7 @@ class _Reader:
     def _plain_hunk_header(self) -> re.Match[str] | None:
         if self._ahead(1)[:2].rstrip() not in _PLAIN_SIGNS:
             return None
-        return _PLAIN_HUNK_HEADER.fullmatch(self._ahead())
+        return _PLAIN_HUNK_HEADER.fullmatch(self._ahead().rstrip())
 
     def _start(self, file: FileDiff) -> None:
         """Adds a file, unless another tool's header has just named it."""
@@ -249,7 +249,7 @@ class _Reader:
             goes_on = has_signs and line.strip("- ")
             if line.startswith("```") or not (is_counted or goes_on):
                 break
-            if not has_signs and _OTHER_HEADER.fullmatch(line):
+            if not has_signs and _OTHER_HEADER.fullmatch(line.rstrip()):
                 break
             self._at += 1
             if line.startswith("\\"):
@@ -270,7 +270,7 @@ class _Reader:
         number = int(header[1]) + ("d" in header[0])
         hunk = []
         self._at += 1
-        while (line := self._ahead()).startswith((*_PLAIN_SIGNS, "\\")) or line == "---":
+        while (line := self._ahead()).startswith((*_PLAIN_SIGNS, "\\")) or line.rstrip() == "---":
             if sign := _PLAIN_SIGNS.get(line[0]):
                 hunk.append(DiffLine(sign, line[2:], max(1, number)))
                 number += sign == ADDED

@@ -37,6 +37,7 @@ FORMS = {
     "svn, pasted": f"--- pay.py    (revision 4)\n+++ pay.py    (working copy)\n{HUNK}",
     "hg": f"diff -r 0123456789ab pay.py\n--- a/pay.py\tThu Jan\n+++ b/pay.py\tFri Jan\n{HUNK}",
     "diff -r": f"diff -r old/pay.py new/pay.py\n{PLAIN}",
+    "trailing spaces": f"Index: pay.py\n{PLAIN}".replace("\n", "  \n"),
     "a copy before": f"--- pay.py.orig\n+++ pay.py\n{HUNK}",
     "a copy after": f"--- ./pay.py\n+++ ./pay.py.new\n{HUNK}",
     "crlf": diff().replace("\n", "\r\n"),

@@ -1,5 +1,8 @@
 """Answers a check: scores the candidates, and shows the best or a language model's picks."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import numpy as np
 
 from bot.answers.check.candidate import CheckCandidate
@@ -41,7 +44,10 @@ def answer_check(
         as_of=scope.as_of,
     )
     paths = StoredPaths(context)
-    candidates = _distinct(Retriever(allowed, paths, context).candidates(files), allowed, context)
+    ranked = Retriever(allowed, paths, context).candidates(files)
+    if not context.picker and context.picked is None:
+        ranked = _above_bar(ranked)
+    candidates = list(islice(_distinct(ranked, allowed, context), MOST_CANDIDATES + limit))
     path_keys = [key for file in files for key in paths.of_file(file)]
     on_files = scope.filter(scope.visible, paths=path_keys)
     # The new lines are sent too, so the change itself must not be a restricted project's.
@@ -147,22 +153,18 @@ def _above_bar(candidates: list[CheckCandidate]) -> list[CheckCandidate]:
 
 def _distinct(
     ranked: list[CheckCandidate], allowed: Mask, context: Context
-) -> list[CheckCandidate]:
-    """Keeps each point that still stands, only at its best place."""
-    most_below_bar = MOST_CANDIDATES if context.picker or context.picked is not None else 0
-    kept: list[CheckCandidate] = []
+) -> Iterator[CheckCandidate]:
+    """Yields each point that still stands, only at its best place."""
     seen: set[object] = set()
     for candidate in ranked:
-        if candidate.score < CHECK.bar and len(kept) >= most_below_bar:
-            break
-        if seen.isdisjoint(_signs_of(candidate)):
+        signs = _signs_of(candidate)
+        if seen.isdisjoint(signs):
             if is_retired(candidate, context):
                 continue  # The point may have been made again since.
             candidate.repeats = support_for(candidate, context)
             if not is_reversed(candidate, allowed, context):
-                kept.append(candidate)
-        seen |= _signs_of(candidate)
-    return kept
+                yield candidate
+        seen |= signs
 
 
 def _signs_of(candidate: CheckCandidate) -> set[object]:

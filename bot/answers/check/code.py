@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, KeysView
+from functools import lru_cache
 from itertools import pairwise
 
 # A token, or two neighbouring tokens. The tokens `open`, `open(`, `.open(` and `open=` all differ.
@@ -57,6 +58,7 @@ def constructs_in(line: str, number: int | None, following: str = "") -> KeysVie
     return dict.fromkeys([*zip(tokens), *zip(forms), *pairs, *spelt]).keys()
 
 
+@lru_cache(maxsize=10_000)
 def _spelling(token: str) -> str | None:
     """Tells `def Name(` from `def __name__(`. Many languages' rules go by that."""
     name = name_of(token)
