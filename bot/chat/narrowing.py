@@ -31,6 +31,7 @@ _LIMITING = STOP_WORDS.union(
 )
 _PREPOSITIONS = word_set("for in inside on under when with within without")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_SPEAKER = re.compile(r"\bwhat (?:did |does )?\S+ (?:said|says?|wrote|thinks?)\b", re.I)
 _ONWARDS = word_set("later onward onwards")
 _EXTENSIONS = {
     "c++": ".cpp",
@@ -68,6 +69,8 @@ def narrowing(conversation: Conversation, earlier: Question, message: str) -> Ch
     if places:
         limit = words[places[0] : places[-1] + 1]
         lead_in = [word for word in words[: places[0]][-2:] if word.lower() in _PREPOSITIONS]
+        if len(limit) == 1 and _SPEAKER.search(later.topic):
+            return {"authors": [limit[0].lstrip("@")]} | changes  # Unknown, the answer says so.
         changes = _limited(conversation, earlier, limit, lead_in[-1:]) | changes
     if not changes:
         raise UsageError(_HOW_TO_NARROW)
@@ -96,7 +99,7 @@ def _limited(
         # The singular finds tests/ and test_pay.py.
         paths = [_EXTENSIONS.get(name.lower(), name.removesuffix("s"))]
         answer = answering.ask(conversation, answering.narrowed(earlier, is_open, paths=paths))
-        if answer.excerpts and answer.confident:
+        if answer.excerpts and (answer.confident or lead_in in (["in"], ["under"])):
             return {"paths": paths}
     changes: Changes = {"topic": " ".join([earlier.topic.rstrip("?"), *lead_in, name]).strip()}
     return changes | {"paths": []} if lead_in == ["in"] else changes

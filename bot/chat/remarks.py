@@ -5,11 +5,10 @@ from typing import Literal
 from bot.chat import buttons
 from bot.chat.answering import check_shareable
 from bot.chat.conversation import Conversation
-from bot.chat.messages import ChatPage, plain_page
+from bot.chat.messages import ChatPage, page_to_copy, plain_page
 from bot.errors import NotFoundError, UsageError
 from bot.layout import labels
 from bot.layout.answer import remark_layout, thread_layout
-from bot.layout.elements import Layout, Role, text_line
 from bot.layout.markdown import markdown_quotation
 from bot.models import Answer, Excerpt
 
@@ -46,8 +45,7 @@ def share(conversation: Conversation, project: str, comment: str) -> ChatPage:
 def copy(conversation: Conversation, project: str, comment: str) -> ChatPage:
     """Gives a remark as a Markdown quotation."""
     _, focus = _find(conversation, project, comment)
-    layout = Layout("A quotation to copy", [text_line("Copy this into a review:", Role.CAPTION)])
-    return ChatPage(layout, "quotation", to_copy=markdown_quotation(focus))
+    return page_to_copy(markdown_quotation(focus))
 
 
 def mark(conversation: Conversation, project: str, comment: str, standing: Standing) -> ChatPage:

@@ -126,10 +126,11 @@ def ask(
 
 def _write_quotations(answer: "bot.Answer") -> None:
     """Prints only what is to be pasted. Doubts go to standard error."""
+    from bot.layout.labels import notice_text
     from bot.layout.markdown import markdown_quotations
 
     quotations = markdown_quotations(answer)
-    doubts = answer.notice if quotations else answer.notice or answer.summary
+    doubts = notice_text(answer) if quotations else answer.notice or answer.summary
     if doubts:
         say(doubts, is_error=True)
     if quotations:

@@ -17,13 +17,14 @@ from bot.layout.elements import (
     text_line,
 )
 from bot.layout.short import in_lines, in_two_lines, short_layout
-from bot.layout.shorten import LINE_WIDTH
+from bot.layout.shorten import LINE_WIDTH, height
 from bot.models import Answer, Change, Excerpt, Match, Person
 from bot.text.formatting import counted, projects_in_words, review_label
 from bot.text.spans import blocks_of, tidy_code
 
 _CHANGE_WIDTH = 90
 _THREAD_CODE_LINES = 12
+_LONE_GUIDE_LINES = 10
 _SHARED_REMARK_LINES = 16
 # For an asker who can find nothing yet, so they name nothing.
 _PATTERNS = (
@@ -46,7 +47,7 @@ def answer_layout(
     if answer.kind == "check":
         return check_layout(answer)
     if not answer.excerpts:
-        return _without_remarks(answer)
+        return _without_remarks(answer, in_full)
     if answer.kind == "thread":
         return thread_layout(answer, _focus(answer))
     if not in_full:
@@ -54,9 +55,9 @@ def answer_layout(
     return Layout(
         title=labels.title(answer),
         header=[
+            *guide.in_full(answer),
             text_line(labels.subject(answer), Role.HEADING),
             text_line(answer.summary, Role.CAPTION),
-            *guide.in_full(answer),
             *labels.notices(answer),
         ],
         body=[_excerpt_section(excerpt, answer, explains) for excerpt in answer.excerpts],
@@ -135,10 +136,13 @@ def _chat(answer: Answer, examples: Sequence[str]) -> Layout:
     return Layout(title="A reply from Precedent", header=header)
 
 
-def _without_remarks(answer: Answer) -> Layout:
+def _without_remarks(answer: Answer, in_full: bool) -> Layout:
+    written = guide.in_full(answer)
+    if not in_full and height(written) > _LONE_GUIDE_LINES:
+        written = guide.in_two_lines(answer)
     return Layout(
         title="From a written guide" if answer.documents else "I found nothing",
-        header=[text_line(answer.summary), *guide.in_full(answer), *labels.notices(answer)],
+        header=[text_line(answer.summary), *written, *labels.notices(answer)],
         related=_related(answer),
         footer=labels.last_sync(answer),
     )

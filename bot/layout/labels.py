@@ -168,16 +168,21 @@ def staleness(last_given: date) -> str:
     return f"Old advice: last given in {month(last_given)}. It may no longer hold."
 
 
-def notices(answer: Answer) -> list[Element]:
+def notice_text(answer: Answer) -> str:
     """Says whether the answer is stale or unsure, and gives its notice."""
     sentences = [staleness(answer.last_given)] if answer.last_given else []
     if answer.excerpts and not answer.confident:
         sentences.append(UNSURE)
     if answer.notice:
         sentences.append(answer.notice)
-    if not sentences:
+    return " ".join(sentences)
+
+
+def notices(answer: Answer) -> list[Element]:
+    """Shows an answer's notices, if it has any."""
+    text = notice_text(answer)
+    if not text:
         return []
-    text = " ".join(sentences)
     if not answer.excerpts:
         return [text_line(text, Role.NOTICE)]
     return [Line([Label(text, short_text=clipped(text, _SHORT_NOTICE_WIDTH))], Role.NOTICE)]

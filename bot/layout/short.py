@@ -32,7 +32,8 @@ _NAME_WIDTH = 40
 
 def short_layout(answer: Answer) -> Layout:
     """Lays out an answer that has excerpts. The first gets the lines that the rest leaves."""
-    header = [_heading(answer), *guide.in_two_lines(answer), *labels.notices(answer)]
+    # The guide goes first, since the heading and the notices are about the remarks.
+    header = [*guide.in_two_lines(answer), _heading(answer), *labels.notices(answer)]
     related = _related(answer)
     footer = labels.last_sync(answer)
     sections = [

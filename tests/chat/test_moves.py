@@ -106,6 +106,7 @@ def test_what_cannot_be_done_is_said_and_keeps_the_subject(say):
     assert "no earlier answer" in say("is that still true?").markdown()
     say("quotes")
     assert "cannot leave anything out" in say("leave out the tests").markdown()
+    assert "no reviewer called zed" in say("just what zed said").markdown()
     assert "I only search" in say("remind me when someone comments on src/a.py").markdown()
     assert say("ok cool, will fix my PR").outcome == "small talk"
     assert say("ok so what should I do instead").outcome == "thread"

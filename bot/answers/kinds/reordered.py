@@ -13,8 +13,8 @@ from bot.answers.request import Request
 from bot.models import Excerpt
 from bot.text.spans import blocks_of
 
-# Once relevance no longer orders them, only remarks that are likely on the subject will do.
-_ON_TOPIC = 0.5
+# Once relevance no longer orders them, a remark must be nearly as likely on the subject as any.
+_SHARE_OF_BEST, _SHARE_WITHOUT_RERANKER = 0.85, 0.5
 _MOST_EXAMPLES = 12
 
 
@@ -26,8 +26,13 @@ def answer_reordered(request: Request, context: Context) -> None:
     if question.order == "latest" and 0 < recent.sum() < allowed.sum():
         # Many old remarks may have kept the few recent ones from being candidates.
         rankings += rank_questions(question, recent, context)
-    matches = [match for ranking in rankings if ranking.confident for match in ranking.matches]
-    sure = list({each.comment.pk: each for each in matches if each.on_topic >= _ON_TOPIC}.values())
+    # Where a remark was judged twice, the verdict among all remarks stands.
+    matches = {
+        m.comment.pk: m for each in reversed(rankings) if each.confident for m in each.matches
+    }
+    best = max((each.on_topic for each in matches.values()), default=0)
+    share = _SHARE_OF_BEST if context.reranker else _SHARE_WITHOUT_RERANKER
+    sure = [each for each in matches.values() if each.on_topic >= share * best]
     if not sure:
         answer_search(request, context)
         return
