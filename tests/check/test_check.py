@@ -78,6 +78,15 @@ def test_a_line_that_is_only_moved_or_indented_is_not_altered(kb, elsewhere):
     assert not kb.check(diff() + adding(elsewhere, f"        {CHARGE}")).excerpts
 
 
+@pytest.mark.parametrize(
+    "body",
+    ["Should the charge come after the row is committed?", f"{ORDER}\n```suggestion\npay()\n```"],
+)
+def test_what_its_own_review_settled_is_not_shown(kb, body):
+    fill(kb, remark(body))
+    assert not kb.check(diff()).excerpts
+
+
 def test_the_reviewers_of_the_files_are_named_and_no_author_among_them(kb):
     fill(
         kb,

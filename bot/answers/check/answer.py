@@ -6,7 +6,6 @@ from itertools import islice
 import numpy as np
 
 from bot.answers.check.candidate import CheckCandidate
-from bot.answers.check.config import CHECK
 from bot.answers.check.retrieve import Retriever, StoredPaths
 from bot.answers.check.standing import is_retired, is_reversed, support_for
 from bot.answers.context import Context
@@ -148,7 +147,7 @@ def _summary(
 
 def _above_bar(candidates: list[CheckCandidate]) -> list[CheckCandidate]:
     """Returns those of the ranked candidates that are worth an author's time."""
-    return [candidate for candidate in candidates if candidate.score >= CHECK.bar]
+    return [candidate for candidate in candidates if candidate.clears_bar]
 
 
 def _distinct(

@@ -87,6 +87,19 @@ class CheckCandidate:
     score: float  # The chance that it is worth showing.
     rule: Rule | None = None  # Without one, the remark was made on this very line.
     repeats: list[IndexedComment] = field(default_factory=list)
+    is_marked: bool = False  # As the rule.
+
+    @property
+    def reviews(self) -> int:
+        """In how many reviews the point was made."""
+        return len({each.review_pk for each in [self.remark.comment, *self.repeats]})
+
+    @property
+    def clears_bar(self) -> bool:
+        """Whether it is worth an author's time. A rule that was given once must read as one."""
+        is_lone = self.rule and self.reviews < CHECK.fewest_reviews
+        is_doubtful = is_lone and self.remark.comment.prior < CHECK.lone_lesson
+        return self.is_marked or (self.score >= CHECK.bar and not is_doubtful)
 
     @property
     def reason(self) -> str:
@@ -95,7 +108,6 @@ class CheckCandidate:
             if self.place.sign == REMOVED:
                 return "these lines were discussed before"
             return "a line like this was discussed in this file"
-        reviews = len({each.review_pk for each in [self.remark.comment, *self.repeats]})
-        if reviews > 1:
-            return f"asked for in {reviews} reviews"
+        if self.reviews > 1:
+            return f"asked for in {self.reviews} reviews"
         return f"said of {self.rule.subject} before"

@@ -20,6 +20,7 @@ class CheckNumbers:
 
     # What a lesson is about.
     least_lesson: float = 0.1
+    lone_lesson: float = 0.5
     same_words: float = 0.45  # The cosine by words of two remarks that agree.
     rejected: float = 0.3
     most_agreeing: int = 60

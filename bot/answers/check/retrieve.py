@@ -83,7 +83,7 @@ class Retriever:
                 found += self._rules_in(language).applied_to(added)
         own_reviews = {each.remark.comment.review_pk for each in found if _is_from_itself(each)}
         found = [each for each in found if each.remark.comment.review_pk not in own_reviews]
-        return sorted(found, key=lambda each: each.score, reverse=True)
+        return sorted(found, key=lambda each: (each.is_marked, each.score), reverse=True)
 
     def _rules_in(self, language: str) -> Rules:
         if language not in self._rules:

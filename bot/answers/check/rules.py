@@ -56,11 +56,10 @@ class Rules:
     def _candidate(self, rule: Rule, place: DiffPlace) -> CheckCandidate:
         features = self._of_recurrence(rule) | _of_wording(rule, place)
         score = _model().probability(features)
-        if self._marked[rule.lead.comment.pk]:
-            score = max(score, CHECK.bar)
         repeats = [each.comment for each in rule.members - {rule.lead}]
         repeats.sort(key=lambda comment: (comment.created_at or "", comment.pk), reverse=True)
-        return CheckCandidate(rule.lead, place, features, score, rule, repeats)
+        is_marked = bool(self._marked[rule.lead.comment.pk])
+        return CheckCandidate(rule.lead, place, features, score, rule, repeats, is_marked)
 
     def _of_recurrence(self, rule: Rule) -> Features:
         """Says how often the point was made, and how closely it keeps to the trigger."""

@@ -30,7 +30,10 @@ def on_same_lines(places: list[DiffPlace], remarks: list[EarlierRemark]) -> list
 
 
 def _candidate(remark: EarlierRemark, place: DiffPlace) -> CheckCandidate:
+    # A question, a suggested edit or a comment's wording was settled in its own review.
+    is_settled = remark.wording.is_question or remark.wording.example
     features = {
+        "lasting": float(not (is_settled or code.is_comment(place.line.text))),
         "certainty": _certainty(remark, place),
         "substance": min(1, len(remark.terms) / CHECK.enough_terms),
     }
