@@ -118,10 +118,11 @@ def activity(person: Person) -> list[Part]:
 
 
 def standing(excerpt: Excerpt) -> list[Part]:
-    """Returns what a maintainer has marked a remark as, to end its byline."""
-    if not excerpt.standing:
+    """Returns what a maintainer has marked a remark as, or that recurring advice is old."""
+    label = labels.standing(excerpt) or ("old advice" if excerpt.theme and excerpt.stale else "")
+    if not label:
         return []
-    return [Label(labels.SEPARATOR), Label(labels.standing(excerpt), is_bold=True)]
+    return [Label(labels.SEPARATOR), Label(label, is_bold=True)]
 
 
 def answered(excerpt: Excerpt, width: int | None = None) -> list[Element]:

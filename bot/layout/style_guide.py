@@ -18,12 +18,13 @@ from bot.text.word_lists import word_set
 _MOST_LINKS = 5
 _LABEL_WIDTH = 30
 _OLD_AFTER_YEARS = 3
+_OLDER = "Nobody has given this advice in the project's last two active years."
 _FEW_WORDS = 7
 _POINTING = word_set("above below here instead it that these this those")
 
 
 def style_guide(answer: Answer, today: date) -> str:
-    """Returns the page, with a section for each piece of advice."""
+    """Returns the page, with a section for each piece of advice. Old advice is an appendix."""
     paragraphs = [f"# {_text(answer.subject)}", _text(answer.summary.rstrip(".") + ".")]
     if answer.last_given:
         paragraphs.append(f"**{staleness(answer.last_given)}**")
@@ -31,7 +32,10 @@ def style_guide(answer: Answer, today: date) -> str:
         paragraphs.append(_text(answer.notice))
     if answer.excerpts:
         paragraphs.append("Each rule is quoted from a review, and links to where it was given.")
+    first_old = next((each for each in answer.excerpts if each.stale), None)
     for number, excerpt in enumerate(answer.excerpts, 1):
+        if excerpt is first_old and not answer.stale:
+            paragraphs += ["# Appendix: older advice", _OLDER]
         paragraphs += [
             f"## {number}. {_text(excerpt.theme or '')}",
             f"> {_quotation(excerpt.text)}",

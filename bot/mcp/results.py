@@ -84,6 +84,15 @@ def result_of(answer: Answer) -> Result:
     )
 
 
+def without_old(result: Result) -> Result:
+    """Leaves out the recurring advice that is stale, and says so."""
+    current = [remark for remark in result.remarks if not remark.stale]
+    if len(current) == len(result.remarks):
+        return result
+    notice = f"{result.notice or ''} Older advice is left out. Pass `since` to see it.".strip()
+    return result.model_copy(update={"remarks": current, "notice": notice, "more": False})
+
+
 def _fair_share(lengths: list[int]) -> int:
     """Returns the length to which the longest texts must be cut, so that all fit the budget."""
     left = TEXT_BUDGET

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from bot.errors import FileReplacedError, PrecedentError
 from bot.logs import describe_failure, log_failure
-from bot.mcp.results import Result, result_of
+from bot.mcp.results import Result, result_of, without_old
 from bot.models import Answer, Caller
 from bot.precedent import Precedent
 
@@ -100,7 +100,8 @@ class Tools:
         recurring = partial(
             self._precedent.recurring, subject, project=project, path=path, since=since, limit=limit
         )
-        return self._result("recurring", recurring)
+        result = self._result("recurring", recurring)
+        return result if since else without_old(result)
 
     def _result(self, tool: str, answer_for: Callable[..., Answer]) -> Result:
         started = time.monotonic()

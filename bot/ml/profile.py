@@ -21,8 +21,6 @@ class Cosines:
     title_on_subject: float = 0.55
 
     # Two remarks.
-    same_point: float = 0.84
-    related_point: float = 0.70
     same_lesson: float = 0.55  # Of remarks on alike lines of code.
     same_centroid: float = 0.5  # Of two pieces of recurring advice.
 

@@ -9,7 +9,9 @@ from bot import Viewer
 from bot.layout.answer import answer_layout
 from bot.layout.markdown import markdown_page
 from bot.mcp.results import result_of
+from bot.mcp.tools import Tools
 from bot.ml.stance import default_model
+from bot.models import Caller
 from bot.text.terms import terms
 from tests.support import fill, record, texts
 
@@ -166,10 +168,14 @@ def test_a_ban_is_no_support_and_ends_the_rule_that_it_reverses(team):
     assert [(each.text, len(each.repeats)) for each in team.recurring().excerpts] == [(BANNED, 1)]
 
 
-def test_the_style_guide_goes_by_recent_years_unless_more_is_asked_for(kb, run):
-    fill(kb, *(said(body, year) for body, year in [(ALWAYS, 2015), (ALWAYS, 2016), (UTC, 2015)]))
-    fill(kb, said(UTC, 2026))
-    assert [(each.text, each.created_at.year) for each in kb.recurring().excerpts] == [(UTC, 2026)]
-    longer = kb.recurring(since="2010")
-    assert [(each.text, each.stale) for each in longer.excerpts] == [(UTC, False), (ALWAYS, True)]
+def test_old_advice_is_an_appendix_and_an_agent_gets_it_only_by_asking(kb, run):
+    fill(kb, *(said(ALWAYS, year) for year in (2014, 2015, 2016)), said(UTC, 2015), said(UTC, 2026))
+    entries = [(each.text, each.created_at.year > 2020) for each in kb.recurring().excerpts]
+    assert entries == [(UTC, True), (ALWAYS, False)]
+    guide, appendix = run("recurring", "--markdown").out.split("# Appendix: older advice")
+    assert UTC in guide and "moment" not in guide and "moment" in appendix
+    assert run("recurring").out.count("old advice") == 1
     assert "last given in Mar 2016" in run("recurring", "moment.js", "--markdown").out
+    tools = Tools(kb, lambda: Caller(Viewer()))
+    assert [each.text for each in tools.recurring().remarks] == [UTC]
+    assert [each.stale for each in tools.recurring(since="2010").remarks] == [False, True]

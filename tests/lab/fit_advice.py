@@ -18,15 +18,12 @@ def examples_of(history, folder):
     """Returns a (features, is_advice, weight) triple for each labelled sentence that recurs."""
     rows = table("advice_labels.tsv")
     labels = {(id_, key): label == "1" for name, id_, key, label in rows if name == history}
-    ids = {id_ for id_, _ in labels}
     with open_history(history, folder) as kb, kb._context(Viewer.operator(), None) as context:
         scope = context.scope
-        stating = scope.in_projects([])
-        stating[[context.index.find(id_) for id_ in ids]] = True
         examples = []
         for project in scope.projects:
             allowed = scope.remarks & scope.in_projects([project])
-            clustering, clusters = find_clusters(allowed, allowed, allowed & stating, [], context)
+            clustering, clusters = find_clusters(allowed, allowed, [], context)
             for cluster in clusters:
                 key = clustering.pool.remarks[cluster.lead].id, digest(cluster.rule.sentence)[:6]
                 if key in labels:

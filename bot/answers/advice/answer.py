@@ -48,19 +48,10 @@ def answer_recurring(request: Request, context: Context) -> None:
         answer.highlights = query.highlights()
         request.notify_corrections(query.corrections)
     answer.kind, answer.subject = "recurring", _heading(question, subject)
-    lately = on_subject & (context.scope.recent | context.scope.rules)
-    has_dates = bool(question.since or question.before)
-    stating = on_subject if has_dates else lately
-    advice = _cached_advice(allowed, on_subject, stating, answer.highlights, context)
-    # Who names a subject or a person is better served by old advice, called so, than by none.
-    if not advice and (question.topic or question.authors):
-        advice = _cached_advice(allowed, on_subject, on_subject, answer.highlights, context)
-    elif not np.array_equal(stating, on_subject):
-        request.notify("Advice that nobody has given in the last two active years is left out.")
+    advice = _cached_advice(allowed, on_subject, answer.highlights, context)
     if not advice:
         say_nothing_found(request, context)
         return
-    advice = sorted(advice, key=lambda each: not lately[each.keys].any())
     request.summarize(on_subject, context.scope)
     answer.summary = f"Drawn from {answer.summary}"
     builder = ExcerptBuilder(context)
@@ -104,21 +95,21 @@ def _excerpt(advice: Advice, builder: ExcerptBuilder) -> Excerpt:
 
 
 def _cached_advice(
-    allowed: Mask, on_subject: Mask, stating: Mask, highlights: Sequence[str], context: Context
+    allowed: Mask, on_subject: Mask, highlights: Sequence[str], context: Context
 ) -> list[Advice]:
-    """Returns the advice that recurs among the allowed remarks: marked rules, then the best.
+    """Returns the advice that recurs among the allowed remarks: marked, recent, and then old.
 
-    Only a remark in `stating` can state it. `highlights` are the subject's terms.
+    Only a remark in `on_subject` can state it. `highlights` are the subject's terms.
     """
     # The masks hold all that differs between askers: visible projects, filters and marks.
-    masks = np.packbits([allowed, on_subject, stating, context.scope.outdated])
+    masks = np.packbits([allowed, on_subject, context.scope.recent, context.scope.outdated])
     models = context.embedder is None, context.reranker is None
     key = (context.index.version(), hashlib.sha256(masks.tobytes()).digest(), *highlights, models)
     with _caches_lock:
         cache = _caches.setdefault(context.scope.columns, LRUCache(_RESULTS_KEPT))
         advice = cache.get(key)
     if advice is None:
-        clustering, clusters = find_clusters(allowed, on_subject, stating, highlights, context)
+        clustering, clusters = find_clusters(allowed, on_subject, highlights, context)
         advice = Entries(clustering, context).choose(clusters)
         with _caches_lock:
             cache[key] = advice
@@ -126,22 +117,27 @@ def _cached_advice(
 
 
 def find_clusters(
-    allowed: Mask, on_subject: Mask, stating: Mask, highlights: Sequence[str], context: Context
+    allowed: Mask, on_subject: Mask, highlights: Sequence[str], context: Context
 ) -> tuple[Clustering, list[Cluster]]:
-    """Reads the likeliest lessons, and returns each rule in `stating` that others repeat."""
+    """Reads the likeliest lessons, and returns each rule on the subject that others repeat."""
     columns, marked = context.scope.columns, on_subject & context.scope.rules
     marked_pks = _likeliest_lessons(marked, columns, RECURRING.most_entries)
     is_short = columns.length <= RECURRING.longest_remark
     pks = _likeliest_lessons(allowed & is_short, columns, RECURRING.remarks_read)
-    pks |= marked_pks | _likeliest_lessons(stating & is_short, columns, RECURRING.leads_read)
+    # Recent remarks have a share of their own, or a long history would crowd them out.
+    ages = [on_subject & ~marked & each for each in (context.scope.recent, ~context.scope.recent)]
+    for of_age in ages:
+        pks |= _likeliest_lessons(of_age & is_short, columns, RECURRING.leads_read)
+    pks |= marked_pks
     remarks = context.index.comments(pks)
     # What authors say of their own change is an explanation or a report.
     remarks = [each for each in remarks if each.pk in marked_pks or not each.by_review_author]
     rules = {pk: [whole_rule(context.index.stored_comment(pk).body)] for pk in marked_pks}
-    for remark in _leads([each for each in remarks if stating[each.pk] and not marked[each.pk]]):
-        rules[remark.pk] = _rules_of(remark, highlights, context)
+    for of_age in ages:
+        for remark in _leads([each for each in remarks if of_age[each.pk]]):
+            rules[remark.pk] = _rules_of(remark, highlights, context)
     vectors = context.index.vectors(pks) if context.embedder else {}
-    clustering = Clustering(Pool(remarks, vectors), columns, on_subject)
+    clustering = Clustering(Pool(remarks, vectors), context.scope, on_subject)
     return clustering, clustering.clusters(rules, marked_pks)
 
 

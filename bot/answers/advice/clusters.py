@@ -14,7 +14,7 @@ import numpy as np
 from bot.answers.advice.config import RECURRING
 from bot.answers.advice.pool import Pool, subject_terms
 from bot.answers.advice.rules import Rule
-from bot.knowledge.index.columns import Columns
+from bot.knowledge.read.scope import Scope
 from bot.ml import stance
 from bot.ml.arrays import Mask
 from bot.ml.weights import WEIGHTS_FILE, Features, LinearModel
@@ -39,10 +39,11 @@ class Cluster:
 class Clustering:
     """Finds the advice that recurs in a pool of remarks."""
 
-    def __init__(self, pool: Pool, columns: Columns, on_subject: Mask) -> None:
-        self.pool = pool
+    def __init__(self, pool: Pool, scope: Scope, on_subject: Mask) -> None:
+        self.pool, columns = pool, scope.columns
         pks = np.array([remark.pk for remark in pool.remarks], np.int64)
         self.days = columns.day[pks].astype(np.int64)
+        self.is_recent = scope.recent[pks]
         self._reviews = columns.review[pks]
         self._priors, self._is_inline = columns.prior(pks), columns.path[pks] > 0
         self._is_reply = columns.is_reply[pks]
@@ -52,13 +53,16 @@ class Clustering:
         self._needed += RECURRING.off_subject_cost * ~on_subject[pks]
 
     def clusters(self, rules: dict[int, list[Rule]], marked: set[int]) -> list[Cluster]:
-        """Returns the rules that recur, best first. `rules` and `marked` go by comments' keys."""
+        """Returns the rules that recur: marked, recent, then old, and of each the best first."""
         clusters = []
         for row, remark in enumerate(self.pool.remarks):
             for rule in rules.get(remark.pk, []):
                 if cluster := self._around(row, rule, remark.pk in marked):
                     clusters.append(cluster)
-        return sorted(clusters, key=lambda each: (each.is_marked, each.score), reverse=True)
+        clusters.sort(
+            key=lambda each: (not each.is_marked, not self.is_recent[each.lead], -each.score)
+        )
+        return clusters
 
     def recurs(self, cluster: Cluster) -> bool:
         """Returns whether a rule is marked, or was given in two reviews."""

@@ -8,7 +8,7 @@ class Recurring:
     """Which advice recurs, and which sentence states it."""
 
     remarks_read: int = 5000  # The likeliest lessons, among which repeats are counted.
-    leads_read: int = 1000  # The likeliest of those, which are searched for a rule.
+    leads_read: int = 1000  # So many recent ones, and as many old, are searched for a rule.
     leads_an_opening: int = 5
     least_prior: float = 0.1
     longest_lead: int = 1000  # In characters. In a longer comment a rule is one point of many.
@@ -56,7 +56,7 @@ class Recurring:
     one_series_days: int = 45
 
     request_factor: float = 2  # How much likelier a clause that asks is to name the theme.
-    fewest_theme_words: int = 4
+    fewest_theme_words: int = 3
     theme_words: int = 9
     longest_theme: int = 70
 

@@ -9,7 +9,7 @@ from bot.answers.advice.config import RECURRING
 from bot.answers.advice.rules import is_for_all_changes
 from bot.answers.advice.themes import name_theme
 from bot.answers.context import Context
-from bot.answers.ranking.config import LATER_WORD
+from bot.answers.ranking.config import LATER_WORD, STANCE
 from bot.answers.ranking.marks import without_outdated
 from bot.answers.ranking.relations import close_relations, relation, with_vectors
 from bot.answers.ranking.retrieve import Candidate
@@ -27,11 +27,6 @@ class Advice:
     theme: str
     repeats: list[IndexedComment]
 
-    @property
-    def keys(self) -> list[int]:
-        """The keys of all its remarks."""
-        return [each.pk for each in [self.lead, *self.repeats]]
-
 
 class Entries:
     """Takes clusters, the best first, and keeps each that holds and makes a point of its own."""
@@ -46,7 +41,7 @@ class Entries:
         self._ended = self._counted.copy()  # Remarks that give a retired or reversed rule.
 
     def choose(self, clusters: list[Cluster]) -> list[Advice]:
-        """Returns the advice that these clusters give."""
+        """Returns the advice that these clusters give, with the old last."""
         size = len(self._pool.remarks)
         least = RECURRING.least_chance * size / (size + RECURRING.small_history)
         for cluster in clusters:
@@ -54,6 +49,8 @@ class Entries:
                 break
             if cluster.chance >= max(least, RECURRING.least_chance_if_small):
                 self._offer(cluster)
+        is_recent = self._clustering.is_recent
+        self._kept.sort(key=lambda each: not (each.is_marked or is_recent[each.members].any()))
         return list(map(self._as_advice, self._kept))
 
     def _offer(self, cluster: Cluster) -> None:
@@ -90,11 +87,14 @@ class Entries:
 
     def _drop_unfit_repeats(self, cluster: Cluster) -> None:
         """Takes out the remarks that count for a better rule, or that may take the other side."""
-        terms = cluster.rule.terms
+        terms, is_recent = cluster.rule.terms, self._clustering.is_recent
         for row in self._repeats(cluster):
             found = default_model().relation(terms, self._pool.nearest_sentence(row, terms))
             if self._counted[row] or found.opposed > RECURRING.most_opposed:
                 cluster.members[row] = False
+            # One loose match must not make an old rule pass for a current one.
+            elif is_recent[row] and not is_recent[cluster.lead]:
+                cluster.members[row] = found.is_same and found.related >= STANCE.related_to_fold
 
     def _is_retired(self, cluster: Cluster, rule: Candidate) -> bool:
         """Tells whether a mark covers the rule. If not, it takes out the repeats that one does."""

@@ -15,12 +15,13 @@ _CLAUSE_END = re.compile(
 # Words that lead up to a request. No negation is among them, so a theme never turns its rule round.
 _LEAD_IN = word_lists.word_set("""
     a about again also alternatively always and be been better btw but can consider could do fwiw
-    fyi general generally good has have here how i i'd imho imo in is it it's just let's maybe mind
+    fyi general generally good has have here how i i'd imho imo is it it's just let's maybe mind
     need needs nice nit note now perhaps please prob probably really remember should so style
     suggest tend that the these think this to try typically usually want we we'd why will would you
     you'll
 """)
-_PREPOSITIONS = word_lists.word_set("and as at by for from in on or to with")
+_PREPOSITIONS = word_lists.word_set("according along and as at by for from in on or to with")
+_TAIL = _PREPOSITIONS - {"in", "on"} | word_lists.word_set("here instead please too")
 
 
 def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
@@ -42,10 +43,15 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
         factor: float = RECURRING.request_factor ** (is_request - is_aside)
         return factor * sum(map(weight, clause.split()))
 
-    words = _without_lead_in(max(_CLAUSE_END.split(sentence), key=merit).split())
+    clause = max(_CLAUSE_END.split(sentence), key=merit)
+    words = _without_lead_in(clause.split())
+    if len(words) < RECURRING.fewest_theme_words:
+        words = _without_lead_in(sentence[sentence.index(clause) :].split())
     while len(words) > RECURRING.theme_words and (cuts := _phrase_starts(words)):
         words = words[: cuts[-1]]
-    theme = " ".join(words or sentence.split()).rstrip(":")
+    while len(words) > 1 and _TAIL.issuperset(words_of(words[-1])):
+        words.pop()
+    theme = " ".join(words or sentence.split()).rstrip(",;:.!? ")
     if len(theme) <= RECURRING.longest_theme:
         return theme
     opening = theme[: RECURRING.longest_theme]
@@ -64,7 +70,7 @@ def _phrase_starts(words: list[str]) -> list[int]:
     """Returns where a long clause can be cut: before a preposition, after a word that counts."""
     return [
         at
-        for at in range(RECURRING.fewest_theme_words, len(words))
+        for at in range(RECURRING.fewest_theme_words + 1, len(words))
         if words[at].lower() in _PREPOSITIONS
         and not word_lists.STOP_WORDS.issuperset(words_of(words[at - 1]))
     ]
