@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.answers.advice.pool import subject_terms
 from bot.answers.context import Context
 from bot.answers.query.filters import select
 from bot.answers.query.parse import parse_question
@@ -24,7 +25,6 @@ _CHARACTERS_READ = 1000
 _SUBJECTS_TRIED = 10
 _LONGEST_QUESTION = 120
 _RUN_OF_WORDS = re.compile(r"(?<!\S)[^\W\d_]+(?: [^\W\d_]+)*(?=[.,?!]?(?:\s|\Z))")
-_NO_SUBJECT = word_lists.STOP_TERMS | word_lists.ADVICE | word_lists.REQUEST
 
 
 def example_questions(context: Context) -> list[str]:
@@ -55,16 +55,17 @@ def example_questions(context: Context) -> list[str]:
 
 
 def _subjects(pks: Keys, context: Context) -> list[str]:
-    """Returns the two subjects that are in the most reviews. Two words count for more than one."""
+    """Returns the two subjects that are in the most reviews. Two words, or rare ones, count more."""
     reviews: dict[str, set[int]] = defaultdict(set)
     for pk in pks.tolist():
         body = context.index.stored_comment(pk).body[:_CHARACTERS_READ]
         for subject in _words_and_pairs(prose_of(split_segments(body))):
             reviews[subject].add(int(context.scope.columns.review[pk]))
 
-    def rank(subject: str) -> tuple[bool, int, int, str]:
+    def rank(subject: str) -> tuple[bool, float, int, str]:
         count = len(reviews[subject])
-        return " " in subject and count > 1, count, len(subject), subject
+        rarity = 1 - min(map(word_lists.frequency, subject.split()))
+        return " " in subject and count > 1, count * rarity, len(subject), subject
 
     chosen: list[str] = []
     used_terms: set[str] = set()
@@ -81,10 +82,14 @@ def _words_and_pairs(prose: str) -> set[str]:
     subjects = set()
     for run in _RUN_OF_WORDS.findall(prose.lower()):
         words = run.split()
-        usable = {word for word in words if len(word) > 3 and token_terms(word) not in _NO_SUBJECT}
+        usable = {word for word in words if len(word) > 3 and _names_something(word)}
         subjects |= usable
         subjects |= {" ".join(pair) for pair in pairwise(words) if usable.issuperset(pair)}
     return subjects
+
+
+def _names_something(word: str) -> bool:
+    return not word_lists.IMPERATIVE.issuperset(subject_terms(token_terms(word)))
 
 
 def _most_usual(column: NDArray[np.uint32], pks: Keys, context: Context) -> Comment | None:

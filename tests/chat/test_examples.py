@@ -40,3 +40,9 @@ def test_the_terminal_lists_them_under_the_help(capsys):
         Answer(question="help", kind="chat", subject="help"), ["what did zed say?"]
     )
     assert "• what did zed say?\n" in capsys.readouterr().out
+
+
+def test_a_turn_of_phrase_is_no_subject(kb):
+    things = ["error handling", "error handling", "timeout", "index", "lock"]
+    fill(kb, *(record(f"Please make sure that the {each} is tested.") for each in things))
+    assert Chat(kb).examples(Viewer())[0] == "what did reviewers say about error handling?"

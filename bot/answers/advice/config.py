@@ -45,7 +45,8 @@ class Recurring:
     # The stance model's chances of opposite sides, and how many later remarks it is shown.
     most_opposed: float = 0.4
     surely_opposed: float = 0.7
-    tells_of_change: float = 0.3
+    surely_related: float = 0.8
+    tells_of_change: float = 0.5
     later_compared: int = 6
 
     # The order of the entries. The chance that one is advice is fitted, in ml/data/advice.json.
@@ -56,6 +57,7 @@ class Recurring:
     one_series_days: int = 45
 
     request_factor: float = 2  # How much likelier a clause that asks is to name the theme.
+    aside_factor: float = 0.1
     fewest_theme_words: int = 3
     theme_words: int = 9
     longest_theme: int = 70

@@ -117,7 +117,7 @@ class Entries:
             and is_for_all_changes(other.comment.terms)
         ]
         relations = close_relations(pairs, self._context, {rule: cluster.rule.sentence})
-        return any(each.is_opposed for each in relations)
+        return any(each.related >= RECURRING.surely_related for each in relations)
 
     def _is_twin(self, cluster: Cluster, rule: Candidate) -> bool:
         """Tells whether a kept rule is on the same point."""

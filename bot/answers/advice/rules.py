@@ -13,7 +13,7 @@ from bot.ml.stance import default_model
 from bot.ml.weights import Features
 from bot.text import word_lists
 from bot.text.segments import plain, split_segments, split_sentences
-from bot.text.terms import Terms, stem, terms, words_of
+from bot.text.terms import Terms, stem, terms, without_breaks, words_of
 
 _NAMES_CODE = re.compile(r"`|\w_\w|https?://")
 _READ_CHARACTERS = 2000
@@ -69,11 +69,13 @@ def whole_rule(body: str) -> Rule:
 
 
 def is_for_all_changes(remark: Terms) -> bool:
-    """Returns whether a remark states a norm or says that one has changed, and is no exception."""
+    """Returns whether a remark says that a rule has changed, or gives one and no mere exception."""
     if default_model().read(remark).tells_of_change >= RECURRING.tells_of_change:
         return True
-    has_norm = not remark.distinct.isdisjoint(map(stem, _GENERAL | {"we"}))
-    return has_norm or remark.distinct.isdisjoint(map(stem, _POINTING))
+    if not remark.distinct.isdisjoint(map(stem, _GENERAL | {"we"})):
+        return True
+    opening = [term for term in without_breaks(remark) if term != "nit"]
+    return word_lists.is_request(opening) and remark.distinct.isdisjoint(map(stem, _POINTING))
 
 
 def _without_verdict(sentence: str) -> str:

@@ -12,6 +12,7 @@ _ASIDE = word_lists.word_set("assuming because if like otherwise since unless wh
 _CLAUSE_END = re.compile(
     r"[,;.!?](?=\s|\Z)|\s[-–—]+\s|\s\([^()]*\)?|\s(?=(?:because|but|since|so|which|if)\s)", re.I
 )
+_OPEN_BRACKET = re.compile(r"\[(?![^][]*])")  # What is left of a link.
 # Words that lead up to a request. No negation is among them, so a theme never turns its rule round.
 _LEAD_IN = word_lists.word_set("""
     a about again also alternatively always and be been better btw but can consider could do fwiw
@@ -29,6 +30,7 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
 
     `repeats` holds the terms of each sentence that says the same.
     """
+    sentence = _OPEN_BRACKET.sub("", sentence)
     repeated = [set(repeat.split()) for repeat in repeats]
 
     def weight(word: str) -> float:
@@ -40,7 +42,9 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
     def merit(clause: str) -> float:
         is_request = word_lists.is_request(bare_terms(clause))
         is_aside = not _ASIDE.isdisjoint(words_of(clause)[:1])
-        factor: float = RECURRING.request_factor ** (is_request - is_aside)
+        factor = (
+            RECURRING.aside_factor if is_aside else RECURRING.request_factor if is_request else 1
+        )
         return factor * sum(map(weight, clause.split()))
 
     clause = max(_CLAUSE_END.split(sentence), key=merit)
