@@ -17,7 +17,7 @@ from bot.ml.arrays import Keys
 from bot.models import Comment
 from bot.text import word_lists
 from bot.text.segments import prose_of, split_segments
-from bot.text.terms import token_terms
+from bot.text.terms import bare_terms, token_terms
 
 _NEWEST_REMARKS = 5000
 _REMARKS_READ = 400
@@ -30,7 +30,7 @@ _RUN_OF_WORDS = re.compile(r"(?<!\S)[^\W\d_]+(?: [^\W\d_]+)*(?=[.,?!]?(?:\s|\Z))
 def example_questions(context: Context) -> list[str]:
     """Returns a question on a subject, a person, a path and a review, and one for who knows."""
     columns = context.scope.columns
-    pks = np.flatnonzero(context.scope.remarks)
+    pks = np.flatnonzero(context.scope.remarks & context.scope.recent & ~context.scope.outdated)
     newest = np.array(top_k(pks, columns.day[pks], _NEWEST_REMARKS), np.int64)
     best = np.array(top_k(newest, columns.prior(newest), _REMARKS_READ), np.int64)
     if not len(best):
@@ -55,7 +55,7 @@ def example_questions(context: Context) -> list[str]:
 
 
 def _subjects(pks: Keys, context: Context) -> list[str]:
-    """Returns the two subjects that are in the most reviews. Two words, or rare ones, count more."""
+    """Returns the two subjects in the most reviews. Two words, or rare ones, count for more."""
     reviews: dict[str, set[int]] = defaultdict(set)
     for pk in pks.tolist():
         body = context.index.stored_comment(pk).body[:_CHARACTERS_READ]
@@ -68,7 +68,7 @@ def _subjects(pks: Keys, context: Context) -> list[str]:
         return " " in subject and count > 1, count * rarity, len(subject), subject
 
     chosen: list[str] = []
-    used_terms: set[str] = set()
+    used_terms = set(bare_terms(" ".join(context.scope.projects.values())))
     for subject in sorted(reviews, key=rank, reverse=True)[:_SUBJECTS_TRIED]:
         terms = set(map(token_terms, subject.split()))
         is_subject = parse_question(subject, context, date.today()).topic == subject
