@@ -184,13 +184,8 @@ def tokenize(segments: Sequence[Segment]) -> list[str]:
 
 def tokenize_prose(prose: str) -> list[str]:
     """Returns words in lower case, some punctuation, and placeholders such as `<link>`."""
-    tokens = []
-    for match in _TOKEN.finditer(prose[:_MAX_CHARACTERS].replace("’", "'")):
-        if match.lastgroup:
-            tokens.append(f"<{match.lastgroup}>")
-        else:
-            tokens.append(match[0].lower())
-    return tokens
+    matches = _TOKEN.finditer(prose[:_MAX_CHARACTERS].replace("’", "'"))
+    return [f"<{each.lastgroup}>" if each.lastgroup else each[0].lower() for each in matches]
 
 
 def clauses(tokens: list[str]) -> list[list[str]]:

@@ -167,14 +167,13 @@ class _TagScan:
 
     def read(self, line: str, start: int, *, is_literal: bool) -> None:
         """Takes the next line, which starts at this place in the body."""
-        done = 0
+        done, text_starts = 0, len(line) - len(line.lstrip())
         for found in () if is_literal else _CODE_OR_TAG.finditer(line):
             name, is_closing = _tag(found)
-            before = line[done : found.start()]
-            if not self._counts(name, is_closing, opens_line=not before.strip()):
+            if not self._counts(name, is_closing, opens_line=found.start() in (done, text_starts)):
                 continue
-            if before.strip():
-                self._add(f"{before.strip()}\n", start + done)
+            if before := line[done : found.start()].strip():
+                self._add(f"{before}\n", start + done)
             if is_closing:
                 self._close(name)
             self._add("\n", start + found.start())

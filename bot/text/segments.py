@@ -30,7 +30,7 @@ _KEY = re.compile(
     r"|(?:(?<=/issues/)|(?<=/tickets/)|(?<=/ticket/)|(?<=[?&]id=))\d{3,})(?![\w%+=-])"
 )
 _TABLE_RULE = re.compile(r"^[ \t|:-]+(?:\r?\n|\Z)", re.MULTILINE)
-_CODE_OR_LINK = re.compile(r"`[^`\n]+`|\S*://\S+|<[^<>]+>")
+_CODE_OR_LINK = re.compile(r"`[^`\n]+`|https?://\S+|<[^<>]+>")
 _SIGN_OF_OUTPUT = re.compile(r"[\d/\\=_:\[\]{}<>|#$@]|  ")
 _MOST_SIGNS_IN_PROSE = 0.05
 _FEWEST_WORDS = 5  # Of prose that does not end as a sentence does.

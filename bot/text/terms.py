@@ -37,7 +37,7 @@ TOKEN = re.compile(
 )
 # Most texts are ASCII, in which these find the same much sooner.
 _ASCII_TOKEN = re.compile(rf"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)? | {_SIGN}", re.VERBOSE | re.ASCII)
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_ASCII_SPACES = "".join(each if each.isalnum() else " " for each in map(chr, range(128)))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\Z")
 _PUNCTUATION = dict.fromkeys([*".?!", *FULL_STOPS, "\n\n"], ".") | dict.fromkeys(
@@ -101,7 +101,7 @@ def identifier_parts(word: str) -> list[str]:
 def words_of(prose: str) -> list[str]:
     """Returns a text's words, folded and unstemmed. Two unspaced characters count as one."""
     text = folded(prose.replace("'", "").replace("’", ""))
-    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)
+    return text.translate(_ASCII_SPACES).split() if text.isascii() else _WORD.findall(text)
 
 
 @lru_cache(maxsize=100_000)
@@ -111,7 +111,7 @@ def token_terms(token: str) -> str:
         return f"{LEADING_DOT} {token_terms(token[1:])}"
     if not token[0].isalnum():
         return _PUNCTUATION.get(token) or _SIGNS.get(token, token)
-    word = re.sub("['’]", "", without_accents(token[:_LONGEST_WORD]))
+    word = without_accents(token[:_LONGEST_WORD]).replace("'", "").replace("’", "")
     if not word.isascii():
         return "".join(word.casefold().split())
     if is_hash(word):

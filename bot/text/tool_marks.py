@@ -33,7 +33,7 @@ def is_frame(line: str, *, in_tools_comment: bool = False) -> bool:
     In a comment that a tool is known to have set, so is any small print, and a tally.
     """
     if in_tools_comment and _STATUS.match(line):
-        text: str | None = re.sub(r"\S+://\S+", "", line)
+        text: str | None = re.sub(r"https?://\S+", "", line)
     elif line.startswith(_OPENINGS) and (in_tools_comment or "://" in line):
         text = _small_print(line)
     else:
@@ -85,7 +85,7 @@ def _small_print(line: str) -> str | None:
         if token.tag == "a":
             links += token.nesting
         elif token.type == "text" and not links:
-            texts.append(re.sub(r"\S+://\S+", "", token.content))
+            texts.append(re.sub(r"https?://\S+", "", token.content))
     return " ".join(texts)
 
 

@@ -37,6 +37,7 @@ _DITTO = re.compile(
     r"|as|above|below|before))*\Z"
 )
 _MIXED_CASE = re.compile(r"\b[A-Z]*+[a-z]++[A-Z][A-Za-z]*")
+_CASE_CHANGE = re.compile("[A-Z](?<=[a-z].)")  # It is far quicker to look for.
 _ENOUGH_WORDS_TO_EMBED = 4
 _CONTEXT_CHARACTERS = 600
 _SHORTEST_QUOTATION, _QUOTATION_TERMS, _MOST_QUOTATIONS = 4, 12, 10
@@ -151,7 +152,7 @@ def analyze(comments: Sequence[AnalyzedFields]) -> list[Analysis]:
     proses = list(map(prose_of, segments))
     words = list(map(cache(words_of), proses))
     categories = list(map(_category, comments, words, kinds, segments))
-    prose_terms = [str(terms(prose)) for prose in proses]
+    prose_terms = list(map(str, map(cache(terms), proses)))
     contexts = list(map(_context_terms, comments, segments, categories))
     quotes = list(map(_quotation_openings, segments))
     word_counts = map(len, words)
@@ -206,7 +207,9 @@ def has_word(body: str, word: str) -> bool:
 
 def _vocabulary(prose: str, words: list[str]) -> str:
     """Returns the words, and the parts of the identifiers."""
-    parts = identifier_parts(" ".join(_MIXED_CASE.findall(prose)))
+    parts = []
+    if _CASE_CHANGE.search(prose):
+        parts = identifier_parts(" ".join(_MIXED_CASE.findall(prose)))
     return " ".join(words + parts).casefold()
 
 
