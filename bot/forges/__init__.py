@@ -15,6 +15,7 @@ _FOLDERS = [
     "gerrit",
     "phabricator",
     "bitbucket",
+    "bitbucket_server",
     "gitea",
     "azure",
 ]

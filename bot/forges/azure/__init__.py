@@ -1,6 +1,6 @@
-"""Azure DevOps, as a service and as a server. Its links are understood."""
+"""Azure DevOps, as a service and as a server."""
 
-from bot.forges.kind import SEGMENT, Kind, ReviewShape
+from bot.forges.kind import SEGMENT, Connector, Kind, ReviewShape, Setting
 
 # The host, the path down to the organisation or collection, and that one's usual address.
 _ORGANISATIONS = [
@@ -23,5 +23,12 @@ KIND = Kind(
         for host, owner, root in _ORGANISATIONS
         for in_project, project in _PROJECTS
     ],
+    connector=Connector(
+        forge=f"{__name__}.forge:AzureDevOps",
+        group=f"{__name__}.forge:AzureProject",
+        url_setting="AZURE_DEVOPS_URL",
+        credentials={"token": Setting("AZURE_DEVOPS_TOKEN")},
+        site_path=rf"(?<!\.visualstudio\.com)(?:/tfs)?/{SEGMENT}",
+    ),
     public_host="dev.azure.com",
 )

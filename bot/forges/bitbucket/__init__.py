@@ -1,30 +1,25 @@
-"""Bitbucket Cloud and Bitbucket Data Center. Their links are understood."""
+"""Bitbucket Cloud."""
 
-from bot.forges.kind import SEGMENT, Kind, ReviewShape
-
-_CLOUD = ReviewShape(
-    rf"/(?P<repository>{SEGMENT}/{SEGMENT})/pull-requests?/(?P<number>\d+)",
-    host=r"(?:www\.)?bitbucket\.org",
-    url="{site}/{repository}/pull-requests/{number}",
-)
-
-
-def _data_center(spelled: str, usual: str, repository: str) -> ReviewShape:
-    address = f"{{site}}{{root}}/{usual}/{{owner}}/repos/{{slug}}"
-    return ReviewShape(
-        rf"(?P<root>/{SEGMENT})?/{spelled}(?P<owner>{SEGMENT})/repos/(?P<slug>{SEGMENT})"
-        r"/pull-requests/(?P<number>\d+)",
-        url=address + "/pull-requests/{number}",
-        repository=repository,
-        repository_url=address,
-    )
-
+from bot.forges.kind import SEGMENT, Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[
-        _CLOUD,
-        _data_center("(?:users/|projects/(?:~|%7E))", "users", "~{owner}/{slug}"),
-        _data_center("projects/", "projects", "{owner}/{slug}"),
+        ReviewShape(
+            rf"/(?P<repository>{SEGMENT}/{SEGMENT})/pull-requests?/(?P<number>\d+)",
+            host=r"(?:www\.)?bitbucket\.org",
+            url="{site}/{repository}/pull-requests/{number}",
+        )
     ],
+    connector=Connector(
+        forge=f"{__name__}.forge:Bitbucket",
+        group=f"{__name__}.forge:BitbucketWorkspace",
+        url_setting="BITBUCKET_API_URL",
+        default_url="https://api.bitbucket.org",
+        credentials={
+            "token": Setting("BITBUCKET_TOKEN"),
+            "user": Setting("BITBUCKET_USER", "text"),
+        },
+    ),
     public_host="bitbucket.org",
+    own_anchor=r"(#comment-\d+)",
 )

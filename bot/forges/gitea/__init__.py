@@ -1,6 +1,6 @@
-"""Gitea and Forgejo. Their links are understood."""
+"""Gitea and Forgejo."""
 
-from bot.forges.kind import SEGMENT, Kind, ReviewShape
+from bot.forges.kind import SEGMENT, Connector, Kind, ReviewShape, Setting
 
 KIND = Kind(
     reviews=[
@@ -12,5 +12,13 @@ KIND = Kind(
             is_vague=True,
         )
     ],
+    connector=Connector(
+        forge=f"{__name__}.forge:Gitea",
+        group=f"{__name__}.forge:GiteaOwner",
+        url_setting="GITEA_URL",
+        credentials={"token": Setting("GITEA_TOKEN")},
+    ),
     public_host="codeberg.org",
+    file_view="(?:src|blame)/(?:branch|commit|tag)",
+    bots="(?:gitea|forgejo)-actions",
 )
