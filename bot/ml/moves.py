@@ -2,7 +2,7 @@
 
 The model is a multinomial logistic regression, which `tests/lab/fit_moves.py` fits. It knows only
 the words in which people talk to the bot, so any other word hints at a subject. A second set of
-weights also reads the message's vector.
+weights also reads the message's vector, if the default sentence model is at hand.
 """
 
 import functools
@@ -49,7 +49,7 @@ AREAS = word_set("""
     server shell sql swift terraform test tests ts typescript ui web windows
 """)
 
-_NEW_FROM = 0.3  # How likely a subject of its own must be.
+_NEW_FROM = 0.25  # How likely a subject of its own must be.
 _SURE = 0.8  # It takes this much to decline a request, or to search the asker's own reviews.
 _LONGEST_MOVE = 30  # In tokens.
 _MEANING_SCALE = 7
@@ -77,32 +77,33 @@ class MoveModel:
         rows = [line.split("\t") for line in lines if not line.startswith("#")]
         return cls({feature: list(map(float, numbers)) for feature, *numbers in rows})
 
-    def move_of(self, message: str, vector: Floats | None = None) -> Move:
-        """Returns the message's move. In doubt it is a follow-up, and never a request."""
-        tokens = tokenize(message, self.vocabulary)
-        if (
-            len(tokens) > _LONGEST_MOVE
-            or not _LETTER.search(message)
-            or _SEARCH_SYNTAX.search(message)
-        ):
-            return "new"
-        known = {f: value for f, value in features(tokens, vector).items() if f in self.weights}
-        odds = np.exp(np.dot(list(known.values()), [self.weights[name] for name in known]))
-        chances = dict(zip(MOVES, odds / odds.sum(), strict=True))
-        best = max(MOVES[1:], key=chances.__getitem__)
-        is_unsure = best in ("request", "mine") and chances[best] < _SURE
-        names_a_review = best not in ("narrower", "request") and not _REVIEWS.isdisjoint(tokens)
-        return "new" if is_unsure or names_a_review or chances["new"] >= _NEW_FROM else best
+    def scores(self, message: str, vector: Floats | None = None) -> Floats:
+        """Returns a logit for each move."""
+        named = features(tokenize(message, self.vocabulary), vector)
+        known = [name for name in named if name in self.weights]
+        return np.array([named[name] for name in known]) @ [self.weights[name] for name in known]
 
 
 _read_model = functools.cache(MoveModel.read)
 
 
 def move_of(message: str, embedder: Embedder | None) -> Move:
-    """Returns the move that a message makes. Only the default sentence model helps to tell."""
+    """Returns the move that a message makes. In doubt it is a follow-up, and never a request."""
+    words = words_in(message)
+    if len(words) > _LONGEST_MOVE or not _LETTER.search(message) or _SEARCH_SYNTAX.search(message):
+        return "new"
+    scores = _read_model(BY_WORDS).scores(message)
     if embedder and embedder.name == DEFAULT_MODEL:
-        return _read_model(WITH_MEANING).move_of(message, embedder.encode([message])[0])
-    return _read_model(BY_WORDS).move_of(message)
+        # The two err on different messages.
+        scores = (
+            scores + _read_model(WITH_MEANING).scores(message, embedder.encode([message])[0])
+        ) / 2
+    odds = np.exp(scores)
+    chances = dict(zip(MOVES, odds / odds.sum(), strict=True))
+    best = max(MOVES[1:], key=chances.__getitem__)
+    is_unsure = best in ("request", "mine") and chances[best] < _SURE
+    names_a_review = best not in ("narrower", "request") and not _REVIEWS.isdisjoint(words)
+    return "new" if is_unsure or names_a_review or chances["new"] >= _NEW_FROM else best
 
 
 def is_talk(word: str) -> bool:
@@ -118,7 +119,7 @@ def words_in(message: str) -> list[str]:
 
 def tokenize(message: str, vocabulary: Collection[str]) -> list[str]:
     """Returns a message's tokens, with its kind in the place of each word of another vocabulary."""
-    return [_token(word, vocabulary) for word in words_in(message)[: _LONGEST_MOVE + 1]]
+    return [_token(word, vocabulary) for word in words_in(message)]
 
 
 def features(tokens: list[str], vector: Floats | None) -> dict[str, float]:

@@ -124,6 +124,7 @@ def passages_of(name: str, body: str) -> list[Passage]:
     """Splits a guide. Each passage's text is one slice of the body."""
     body = _FRONT_MATTER.sub("", body)
     lines = body.split("\n")
+    body = body.replace("\xa0", " ")  # A no-break space after "#" would unmake a heading.
     if name.lower().endswith((".rst", ".adoc")):
         # Only their headings are translated, and every line keeps its number.
         body = _ASCIIDOC_HEADING.sub(lambda signs: "#" * len(signs[0]), _UNDERLINE.sub("--", body))

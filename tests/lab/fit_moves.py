@@ -95,11 +95,11 @@ def write(model, path):
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def score(model, rows, vectors):
+def score(rows, embedder):
     """Counts the follow-ups that get their move, and the new questions that are taken for one."""
     counts = Counter()
     for wanted, *_, message in rows:
-        found = model.move_of(message, vectors.get(message))
+        found = moves.move_of(message, embedder)
         is_right = ALIKE.get(found, found) == ALIKE.get(wanted, wanted)
         if wanted == "new":
             counts.update(questions=1, mistaken=not is_right)
@@ -111,12 +111,12 @@ def score(model, rows, vectors):
 def main():
     examples, test = read_rows("moves.tsv"), read_rows("moves_test.tsv")
     messages, vocabulary = messages_from(examples), vocabulary_of(examples)
-    texts = [row[-1] for row in messages + test]
-    vectors = dict(zip(texts, Embedder(DEFAULT_MODEL).encode(texts), strict=True))
+    texts, embedder = [text for _, text in messages], Embedder(DEFAULT_MODEL)
+    vectors = dict(zip(texts, embedder.encode(texts), strict=True))
     for path, used, strength in ((BY_WORDS, {}, 2), (WITH_MEANING, vectors, 0.3)):
-        model = fit(messages, vocabulary, used, strength)
-        write(model, path)
-        print(path.name, score(model, test, used))
+        write(fit(messages, vocabulary, used, strength), path)
+    print("With the sentence model:", score(test, embedder))
+    print("By words alone:", score(test, None))
 
 
 if __name__ == "__main__":
