@@ -119,7 +119,7 @@ def sync(
 ) -> None:
     """Follow repositories or groups, and fetch what is new.
 
-    They may be on GitHub, GitLab or Gerrit.
+    They may be on GitHub, GitLab, Gerrit, Phabricator, Gitea, Bitbucket or Azure DevOps.
     """
     if (channels or everyone) and not urls:
         raise UsageError("Name the repository that --channel or --everyone is for.")
