@@ -45,6 +45,22 @@ RULES = {
         ["var queue = make();"],
         ["const queue = make();"],
     ),
+    "a keyword in one place": (
+        [
+            ("We don't use final for locals or parameters.", line)
+            for line in ["final int n = 1;", "void run(final Job job) {", "final Ref r = get();"]
+        ],
+        ["final long size = 0;", "int add(int a, final int b) {"],
+        ["private final long size;"],
+    ),
+    "a line's width": (
+        [
+            ("This line is too wide. We always wrap at 100 columns.", line + "x" * 100)
+            for line in ["total = a", "return b", "yield c"]
+        ],
+        ["count = " + "n" * 100],
+        ["count = " + "n" * 80],
+    ),
     "a missing argument": (
         [("Always pass `encoding=` to open().", f"with open(path_{n}) as file:") for n in range(3)],
         ["text = open(name).read()"],
@@ -63,6 +79,7 @@ RULES = {
             "def __init__(self):\n    pass",
             'def refund(\n    card,\n    amount,\n    reason,\n):\n    """Pays back."""',
             "def refund(\n    card,\n    amount,",
+            "@override\ndef refund(card):\n    pass",
         ],
     ),
 }
@@ -115,6 +132,20 @@ def test_moved_lines_are_not_new(kb):
     moved = diff("old.py", "@@ -4,1 +3,0 @@\n-print(x)\n") + adding("new.py", "    print(x)")
     assert not kb.check(moved).excerpts
     assert matches(kb.check(moved + adding("other.py", "print(x)")))[0][0] == "other.py"
+
+
+def test_a_rule_of_form_gives_way_to_the_code_around_the_change(kb):
+    teach(kb, "Always use single quotes for strings.", 'name_{} = "text"')
+    answers = [
+        kb.check(diff(hunk=f'@@ -7,1 +7,2 @@\n unit = {quote}kg{quote}\n+label = "items"\n'))
+        for quote in "'\""
+    ]
+    assert [len(each.excerpts) for each in answers] == [1, 0]
+
+
+def test_a_corrected_version_is_no_rule(kb):
+    teach(kb, "Please always use @since 6.4 now.", " * @since 6.{}")
+    assert not kb.check(adding("new.py", " * @since 7.0")).excerpts
 
 
 def test_repeats_within_one_review_are_no_habit(kb):

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from bot.answers.check import code
 from bot.answers.check.config import CHECK
@@ -68,6 +69,27 @@ class Rule:
         strings = {each[0] for each in self.trigger} & {code.STRING}
         keywords = strings.union(filter(code.is_bare_word, self.tokens))
         return {word: code.spellings_after(word, constructs) for word in keywords}
+
+    @cached_property
+    def lead_ins(self) -> dict[str, set[str]]:
+        """For the trigger's keywords, what often stood before them when they drew the remark."""
+        found = {}
+        for word in filter(code.is_bare_word, self.tokens):
+            before = (code.keywords_before(word, each.constructs) for each in self.members)
+            counts = Counter(chain.from_iterable(before))
+            least = CHECK.usual_share * len(self.members)
+            found[word] = {token for token, count in counts.items() if count >= least}
+        return found
+
+    @cached_property
+    def tags(self) -> set[str]:
+        """The tags on and above the lines that drew it."""
+        return code.tags_in("\n".join(line for each in self.members for line in each.lines))
+
+    @property
+    def is_about_form(self) -> bool:
+        """Whether it is only about how lines, strings or comments are written."""
+        return all(len(each) == 1 and code.is_placeholder(each[0]) for each in self.trigger)
 
     @cached_property
     def asks_for_documentation(self) -> bool:

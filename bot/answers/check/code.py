@@ -1,7 +1,7 @@
 """Splits a line of code into constructs, in a way that serves for any language."""
 
 import re
-from collections.abc import Container, KeysView
+from collections.abc import Container, Iterable, KeysView
 from functools import lru_cache
 from itertools import pairwise
 
@@ -35,6 +35,8 @@ _SPELLINGS = {
 _OPERATORS = {*"+-/%|^"}
 _ANYWHERE = {*"()[]{},;:.=*&<>", "::", "->", ":=", "</", STRING, _START, _END, *_SPELLINGS}
 _TEST = re.compile(r"(?<![a-zA-Z])(?i:(?:tests?|testdata|specs?)(?![a-z]))|Test(?:s|(?![a-z]))")
+_USUAL_WIDTHS = (120, 100, 80)
+_NUMBER = re.compile(r"\b\d+(?:\.\d+)+\b|\b\d{4}\b")
 _WIDTH, _COMPARED = 200, 120
 
 
@@ -48,9 +50,11 @@ def constructs_in(line: str, number: int | None, following: str = "") -> KeysVie
                 forms.append("<comment ending in a word>")
         elif match["string"]:
             tokens.append(STRING)
-            forms += [match["quote"], *_PLACEHOLDER.findall(match[0])]
+            forms += [f"<quoted by {match['quote']}>", *_PLACEHOLDER.findall(match[0])]
         else:
             tokens.append(match[0])
+    width = len(line.rstrip().expandtabs(4))
+    forms += [f"<wider than {limit}>" for limit in _USUAL_WIDTHS if width > limit]
     if number == 1:
         forms.append("<first line>")
     spelt = [(left, kind) for left, right in pairwise(tokens) if (kind := _spelling(right))]
@@ -77,6 +81,12 @@ def is_placeholder(token: str) -> bool:
 def spellings_after(word: str, constructs: Container[Construct]) -> set[str]:
     """Returns which operators follow a word, and how the names that do are spelt."""
     return {kind for kind in (*_SPELLINGS, *_OPERATORS) if (word, kind) in constructs}
+
+
+def keywords_before(word: str, constructs: Iterable[Construct]) -> set[str]:
+    """Returns the words right before a word. An empty one stands for any sign, or the start."""
+    before = {each[0] for each in constructs if each[1:] == (word,)}
+    return {token if is_bare_word(token) else "" for token in before}
 
 
 def is_call_or_tag(token: str) -> bool:
@@ -133,6 +143,16 @@ def without_variables(text: str) -> str:
     return "\n".join(
         line if is_comment(line) else _VARIABLE.sub("", line) for line in text.split("\n")
     )
+
+
+def versions_in(text: str) -> set[str]:
+    """Returns the numbers that could be versions or years."""
+    return set(_NUMBER.findall(text))
+
+
+def tags_in(text: str) -> set[str]:
+    """Returns the annotations, decorators and the like."""
+    return set(_TAG.findall(text))
 
 
 def squeezed(line: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class CheckNumbers:
     """Which earlier remarks bear on a new change."""
 
-    bar: float = 0.45  # The chance of being worth showing that a remark needs.
+    bar: float = 0.42  # The chance of being worth showing that a remark needs.
     remarks_read: int = 2000  # For each file and each language; the likeliest lessons first.
 
     # A remark on the very same line.
@@ -27,6 +27,7 @@ class CheckNumbers:
     small_history: int = 50  # Imagined remarks, which steady the statistics of a few real ones.
     fewest_reviews: int = 2
     common_share: float = 0.8
+    usual_share: float = 0.2
     by_chance: float = 0.05
     shortest_replaced: int = 4
     files_of_a_keyword: int = 4

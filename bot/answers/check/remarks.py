@@ -67,6 +67,12 @@ class EarlierRemark:
         named = code.names_in(" ".join(self.wording.code_names))
         return named - code.names_in(" ".join(self.lines))
 
+    @property
+    def corrects_a_version(self) -> bool:
+        """Whether it asks for another version or year than its line has, which soon goes stale."""
+        on_line = code.versions_in(self.line)
+        return bool(on_line and self.wording.versions - on_line)
+
     def rejection_of(self, names: set[str]) -> float:
         """Returns the chance that it speaks against one of these names."""
         rejects = stance.default_model().read(self.comment.terms).rejects

@@ -68,19 +68,19 @@ class Retriever:
     def candidates(self, files: list[FileDiff]) -> list[CheckCandidate]:
         """Returns every match between a change's lines and the remarks, the best first."""
         in_file: dict[tuple[int, ...], list[DiffPlace]] = defaultdict(list)
-        added_in: dict[str, list[DiffPlace]] = defaultdict(list)
+        in_language: dict[str, list[DiffPlace]] = defaultdict(list)
         for file, places in zip(files, places_in(files), strict=True):
             # Hunks that were pasted without a header may be of any file.
             keys = self._paths.of_file(file) if file.path else self._paths.in_language("")
             in_file[tuple(keys)] += places
-            added_in[language_of(file.path)] += [each for each in places if each.sign == ADDED]
+            in_language[language_of(file.path)] += places
         found = []
         for keys, places in in_file.items():
             if places:
                 found += on_same_lines(places, self._remarks_on(keys))
-        for language, added in added_in.items():
-            if added:
-                found += self._rules_in(language).applied_to(added)
+        for language, places in in_language.items():
+            if any(each.sign == ADDED for each in places):
+                found += self._rules_in(language).applied_to(places)
         own_reviews = {each.remark.comment.review_pk for each in found if _is_from_itself(each)}
         found = [each for each in found if each.remark.comment.review_pk not in own_reviews]
         return sorted(found, key=lambda each: (each.is_marked, each.score), reverse=True)

@@ -18,6 +18,7 @@ from bot.answers.context import Context
 from bot.ml import weights
 from bot.ml.weights import Features, LinearModel
 from bot.text import word_lists
+from bot.text.diffs import ADDED
 
 WEIGHTS_FILE = weights.WEIGHTS_FILE.with_name("check.json")
 _PLACES_TRIED = 200
@@ -33,19 +34,27 @@ class Rules:
         self._marked = context.scope.rules
         self._rules: list[Rule] = []
         for lead, alike in self._agreeing.items():
-            if lead.comment.prior >= CHECK.least_lesson or self._marked[lead.comment.pk]:
+            is_lesson = lead.comment.prior >= CHECK.least_lesson and not lead.corrects_a_version
+            if is_lesson or self._marked[lead.comment.pk]:
                 for learn in (named_rule, shared_rule):
                     if rule := learn(lead, set(alike), self._background):
                         self._rules.append(rule)
 
-    def applied_to(self, added: list[DiffPlace]) -> list[CheckCandidate]:
-        """Returns each rule that one of the lines breaks, at the line most like its own."""
+    def applied_to(self, lines: list[DiffPlace]) -> list[CheckCandidate]:
+        """Returns each rule that a new line breaks, at the line most like its own."""
         places_using = defaultdict(list)
-        for place in added:
-            for construct in place.constructs:
-                places_using[construct].append(place)
+        existing: set[code.Construct] = set()
+        for place in lines:
+            if place.sign == ADDED:
+                for construct in place.constructs:
+                    places_using[construct].append(place)
+            else:
+                existing.update(place.constructs)
         candidates = []
         for rule in self._rules:
+            # Where the code around is written so too, a formatter has had the last word.
+            if rule.is_about_form and rule.trigger <= existing:
+                continue
             places = min((places_using[each] for each in sorted(rule.trigger)), key=len)
             places = [place for place in places[:_PLACES_TRIED] if _applies(rule, place)]
             if places:
@@ -96,13 +105,20 @@ def _applies(rule: Rule, place: DiffPlace) -> bool:
         following = code.spellings_after(word, place.constructs)
         if following and following.isdisjoint(spellings):
             return False
+    # `private final` is no case of what was said of `(final`.
+    for word, lead_ins in rule.lead_ins.items():
+        if lead_ins.isdisjoint(code.keywords_before(word, place.constructs)):
+            return False
     return not _is_followed(rule, place)
 
 
 def _is_followed(rule: Rule, place: DiffPlace) -> bool:
     """Says whether a place already has what the remark asks for."""
-    if rule.asks_for_documentation and place.is_documented:
-        return True
+    if rule.asks_for_documentation:
+        # A tag such as @Override may stand in for it.
+        has_other_tag = not code.tags_in(place.statement) <= rule.tags
+        if place.is_documented or has_other_tag:
+            return True
     if place.line.text.strip() in map(str.strip, rule.lead.wording.example.split("\n")):
         return True
     return bool(rule.lead.proposed & place.names or rule.remedy & place.terms)

@@ -32,5 +32,6 @@ class Wording:
         written = " ".join(_WRITTEN_AS_CODE.findall(prose))
         self.code_names = code.names_in(written) | set(_SIGN.findall(prose))
         self.words = code.names_in(prose) - word_lists.STOP_WORDS
+        self.versions = code.versions_in(prose)
         self.is_question = "?" in _WRITTEN_AS_CODE.sub("", prose)
         self.speaks_of_documentation = bool(_DOCUMENTATION.search(prose))
