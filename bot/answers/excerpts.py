@@ -46,11 +46,11 @@ class ExcerptBuilder:
     def of_point(self, point: Point, query: Query | None = None) -> Excerpt:
         """Returns an excerpt of the point's lead, with its repeats and its replies."""
         lead = point.lead
-        scope = self._context.scope
+        scope, keys = self._context.scope, point.keys
         mark = point.mark or marks_of([lead.comment], self._context).get(lead.comment.pk)
         excerpt = self._excerpt(lead.comment, mark, query, USUAL_SIZE)
         excerpt.newest, excerpt.earlier = point.is_newest, point.is_earlier
-        excerpt.stale = not (scope.recent[point.keys].any() or scope.rules[point.keys].any())
+        excerpt.stale = not (point.is_kept_up or (scope.recent[keys] | scope.rules[keys]).any())
         excerpt.theme = point.theme
         if lead.features:
             signals = lead.features | {"score": lead.score}

@@ -50,8 +50,8 @@ class Recurring:
     later_compared: int = 6
 
     # The order of the entries. The chance that one is advice is fitted, in ml/data/advice.json.
-    least_chance: float = 0.5  # In a small history less will do, as little recurs by accident.
-    least_chance_if_small: float = 0.15
+    least_chance: float = 0.45  # In a small history less will do, as little recurs by accident.
+    least_chance_if_small: float = 0.1
     enough_reviews: int = 6  # More make it no likelier, since vague requests recur most.
     reviews_weight: float = 0.05
     one_series_days: int = 45
@@ -60,7 +60,8 @@ class Recurring:
     aside_factor: float = 0.1
     fewest_theme_words: int = 3
     theme_words: int = 9
-    longest_theme: int = 70
+    theme_cut: float = 0.25  # The most of a clause's weight that is cut to shorten it.
+    longest_theme: int = 80
 
 
 RECURRING = Recurring()

@@ -17,8 +17,9 @@ from bot.text.terms import Terms, stem, terms, without_breaks, words_of
 
 _NAMES_CODE = re.compile(r"`|\w_\w|https?://")
 _READ_CHARACTERS = 2000
-# English words that tie a sentence to its own change, and words that state a habit or a norm.
+# English words that tie a sentence to its own change, to a whole project, or to a norm.
 _POINTING = word_lists.word_set("this these that those here there above below it they i my now")
+_SCOPE = word_lists.word_set("all any each everywhere new our we")
 _GENERAL = word_lists.word_set("""
     always never prefer preferred avoid convention conventions style usually generally general
     typically normally policy practice rule idiomatic guidelines must every whenever tend
@@ -107,9 +108,11 @@ def _features(sentence: str, passage: str) -> Features:
         "lesson": kind.lesson,
         "local point": kind.local,
         "passage is a lesson": classify_text(passage).lesson,
-        "takes a side": max([0, *reading.asks_for.values(), *reading.rejects.values()]),
         "request": word_lists.is_request(reading.terms),
         "general": not _GENERAL.isdisjoint(words),
+        "scope": not _SCOPE.isdisjoint(words),
+        "rejects": max(reading.rejects.values(), default=0),
+        "leaves the old way unnamed": "instead" in words and "instead of" not in " ".join(words),
         "pointing": min(2, len(_POINTING.intersection(words))),
         "few words": max(0, 1 - len(words) / RECURRING.whole_rule_words),
         "length": math.log1p(len(words)),

@@ -8,11 +8,15 @@ from bot.text import word_lists
 from bot.text.terms import bare_terms, terms, words_of
 
 # Words that open a reason, a condition or an aside, which does not say what to do.
-_ASIDE = word_lists.word_set("assuming because if like otherwise since unless when which while")
-_CLAUSE_END = re.compile(
-    r"[,;.!?](?=\s|\Z)|\s[-–—]+\s|\s\([^()]*\)?|\s(?=(?:because|but|since|so|which|if)\s)", re.I
+_ASIDE = re.compile(
+    r"\W*(?:and|assuming|because|if|like|otherwise|since|so (?:it|that|we|you)|then|unless|when"
+    r"|which|while)\b",
+    re.IGNORECASE,
 )
-_OPEN_BRACKET = re.compile(r"\[(?![^][]*])")  # What is left of a link.
+_CLAUSE_END = re.compile(
+    r"[,;.!?](?=\s|\Z)|\s[-–—]+\s|\s(?=(?:because|but|since|so|which|if)\s)", re.I
+)
+_STRAY_MARKUP = re.compile(r"\[(?![^][]*])|\*\*+")  # What is left of a link, or of emphasis.
 # Words that lead up to a request. No negation is among them, so a theme never turns its rule round.
 _LEAD_IN = word_lists.word_set("""
     a about again also alternatively always and be been better btw but can consider could do fwiw
@@ -30,7 +34,7 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
 
     `repeats` holds the terms of each sentence that says the same.
     """
-    sentence = _OPEN_BRACKET.sub("", sentence)
+    sentence = _STRAY_MARKUP.sub("", sentence)
     repeated = [set(repeat.split()) for repeat in repeats]
 
     def weight(word: str) -> float:
@@ -41,9 +45,12 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
 
     def merit(clause: str) -> float:
         is_request = word_lists.is_request(bare_terms(clause))
-        is_aside = not _ASIDE.isdisjoint(words_of(clause)[:1])
         factor = (
-            RECURRING.aside_factor if is_aside else RECURRING.request_factor if is_request else 1
+            RECURRING.aside_factor
+            if _ASIDE.match(clause)
+            else RECURRING.request_factor
+            if is_request
+            else 1
         )
         return factor * sum(map(weight, clause.split()))
 
@@ -52,6 +59,8 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
     if len(words) < RECURRING.fewest_theme_words:
         words = _without_lead_in(sentence[sentence.index(clause) :].split())
     while len(words) > RECURRING.theme_words and (cuts := _phrase_starts(words)):
+        if sum(map(weight, words[cuts[-1] :])) > RECURRING.theme_cut * sum(map(weight, words)):
+            break
         words = words[: cuts[-1]]
     while len(words) > 1 and _TAIL.issuperset(words_of(words[-1])):
         words.pop()
@@ -65,7 +74,7 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
 def _without_lead_in(words: list[str]) -> list[str]:
     for at, word in enumerate(words):
         is_negated = words_of(" ".join(words[at + 1 : at + 2])) == ["not"]
-        if is_negated or not _LEAD_IN.issuperset(words_of(word)):
+        if is_negated or not words_of(word) or not _LEAD_IN.issuperset(words_of(word)):
             return words[at:]
     return []
 

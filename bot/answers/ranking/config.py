@@ -58,7 +58,9 @@ class Abstention:
 class Stance:
     """How two remarks are compared."""
 
-    related_to_fold: float = 0.85  # A folded remark is not shown, so it takes a high chance.
+    related_to_fold: float = 0.93  # A folded remark is not shown, so it takes a high chance.
+    shared_to_fold: float = 0.25  # Fewer shared terms take this cosine, or are not compared.
+    cosine_to_fold: float = 0.75
     least_cosine: float = 0.25
     cosine_without_words: float = 0.55  # Below this, remarks that share no term are unrelated.
     in_doubt: float = 0.08  # From this far off 0 and 1, the cross-encoder reads the pair.
@@ -74,6 +76,8 @@ class LaterWord:
     points_judged: int = 5
     sure_logit: float = 1.4  # The cross-encoder's, for a chance of 80% that a remark answers.
     sure_on_topic: float = 0.9  # Without a cross-encoder.
+    logit_margin: float = 0.5  # By which a recent remark may fall short of a stale one.
+    opposed: float = 0.6
     opposed_after_days: int = 30  # Sooner, it is a debate.
 
 
@@ -95,6 +99,9 @@ class Marks:
     rule_on_topic: float = 0.5
     rules_retrieved: int = 3
     related: float = 0.6  # The chance that it takes to cover a remark.
+    opposed_if_earlier: float = (
+        0.35  # A reversal comes later, so the bar for earlier ones is lower.
+    )
     related_unread: float = 0.8  # Without a cross-encoder, a shared word misleads more easily.
     remarks_compared: int = 1000  # To count what a mark covers.
     terms_searched: int = 30

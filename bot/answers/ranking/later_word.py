@@ -1,8 +1,8 @@
 """Lets the later word lead, since a team's rules change."""
 
 from bot.answers.context import Context
-from bot.answers.ranking.config import LATER_WORD
-from bot.answers.ranking.relations import close_relations
+from bot.answers.ranking.config import LATER_WORD, REPEATS
+from bot.answers.ranking.relations import close_relations, relation
 from bot.answers.ranking.repeats import Point
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.scope import RECENT_DAYS
@@ -13,14 +13,18 @@ def later_word_first(points: list[Point], matches: list[Candidate], context: Con
     judged = points[: LATER_WORD.points_judged]
     for point in judged:
         _lead_with_later_repeat(point, matches, context)
-    superseding = _superseding([point for point in judged if not point.mark], context)
+    unmarked = [point for point in judged if not point.mark]
+    superseding = _superseding(unmarked, context)
     ordered: list[Point] = []
     for point in judged:
         places = [at for at, other in enumerate(ordered) if (point, other) in superseding]
         ordered.insert(min(places, default=len(ordered)), point)
+    recent = [point for point in unmarked if context.scope.recent[point.keys].any()]
     for at, point in enumerate(ordered):
         point.is_earlier = any((other, point) in superseding for other in ordered[:at])
         point.is_newest &= not point.is_earlier
+    for first in ordered[:1]:
+        first.is_kept_up = any(_may_answer(each.lead, first.lead) for each in recent)
     points[: len(judged)] = ordered
 
 
@@ -34,22 +38,22 @@ def _lead_with_later_repeat(point: Point, matches: list[Candidate], context: Con
 
 def _superseding(points: list[Point], context: Context) -> set[tuple[Point, Point]]:
     """Returns each later point with an earlier one that it takes the place of."""
-    scope = context.scope
-    last = {point: int(scope.columns.day[point.keys].max()) for point in points}
-    found, others = set(), []
-    for earlier in filter(last.get, points):
-        for later in points:
-            gap = last[later] - last[earlier]
-            is_apart = gap >= RECENT_DAYS or (
-                gap > 0 and scope.recent[later.keys].any() and not scope.recent[earlier.keys].any()
-            )
-            if is_apart and _is_sure(later.lead):
+    day, recent = context.scope.columns.day, context.scope.recent
+    found, opposed = set(), []
+    for earlier in points:
+        last_said = int(day[earlier.keys].max())
+        for later in points if last_said else []:
+            gap = int(day[later.lead.comment.pk]) - last_said
+            is_renewal = gap > 0 and recent[later.lead.comment.pk] > recent[earlier.keys].any()
+            is_rival = is_renewal and earlier is points[0] and _is_as_sure(later.lead, earlier.lead)
+            is_sure = is_rival or _is_sure(later.lead)
+            if is_sure and (is_renewal or gap >= RECENT_DAYS):
                 found.add((later, earlier))
             elif gap >= LATER_WORD.opposed_after_days:
-                others.append((later, earlier))
-    pairs = [(earlier.lead, later.lead) for later, earlier in others]
-    relations = close_relations(pairs, context)
-    return found | {pair for pair, each in zip(others, relations, strict=True) if each.is_opposed}
+                if relation(earlier.lead, later.lead).opposed >= LATER_WORD.opposed:
+                    opposed.append((later, earlier))
+    relations = close_relations([(earlier.lead, later.lead) for later, earlier in opposed], context)
+    return found | {pair for pair, each in zip(opposed, relations, strict=True) if each.is_opposed}
 
 
 def _is_sure(remark: Candidate) -> bool:
@@ -57,3 +61,14 @@ def _is_sure(remark: Candidate) -> bool:
     if "cross_encoder" in remark.features:
         return remark.features["cross_encoder"] >= LATER_WORD.sure_logit
     return remark.on_topic >= LATER_WORD.sure_on_topic
+
+
+def _is_as_sure(remark: Candidate, other: Candidate) -> bool:
+    """Returns whether the cross-encoder finds a remark about as good an answer as another."""
+    logit, others = (each.features.get("cross_encoder") for each in (remark, other))
+    return logit is not None and others is not None and logit >= others - LATER_WORD.logit_margin
+
+
+def _may_answer(remark: Candidate, best: Candidate) -> bool:
+    is_likely = remark.features.get("cross_encoder", -1) >= 0
+    return is_likely or remark.score >= best.score - REPEATS.nearly_as_good

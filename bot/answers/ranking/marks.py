@@ -88,8 +88,14 @@ def _making_one_point(
     pairs: list[tuple[Candidate, Candidate]], context: Context
 ) -> list[tuple[Candidate, Candidate]]:
     least = MARKS.related if context.reranker else MARKS.related_unread
-    judged = zip(pairs, close_relations(pairs, context), strict=True)
-    return [pair for pair, found in judged if found.is_same and found.related >= least]
+    day = context.scope.columns.day
+    same = []
+    for (marked, remark), found in zip(pairs, close_relations(pairs, context), strict=True):
+        is_earlier = day[remark.comment.pk] < day[marked.comment.pk]
+        agrees = found.is_same or (is_earlier and found.opposed < MARKS.opposed_if_earlier)
+        if agrees and found.related >= least:
+            same.append((marked, remark))
+    return same
 
 
 def apply_marks(matches: list[Candidate], marks: Mapping[int, Mark]) -> list[Candidate]:

@@ -7,6 +7,7 @@ from bot.answers.ranking.config import STANCE
 from bot.answers.ranking.relations import relation
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.comments import IndexedComment
+from bot.ml.stance import content_terms
 from bot.models.marks import Mark
 
 
@@ -19,6 +20,7 @@ class Point:
     mark: Mark | None = None  # The lead's own, or one that covers it.
     is_newest: bool = False
     is_earlier: bool = False  # A later word on the subject goes before it.
+    is_kept_up: bool = False  # If it is old, a recent remark answers about as well.
     theme: str | None = None
 
     @property
@@ -37,6 +39,8 @@ class Point:
         """Returns whether a remark with this mark is a repeat."""
         if _is_outdated(self.mark) or _is_outdated(mark):
             return self.mark == mark
+        if not _are_near(self.lead, remark):
+            return False
         found = relation(self.lead, remark)
         return found.is_same and found.related >= STANCE.related_to_fold
 
@@ -52,6 +56,16 @@ def fold_repeats(candidates: list[Candidate], most: int, marks: Mapping[int, Mar
         elif len(points) < most:
             points.append(Point(candidate, mark=mark))
     return points
+
+
+def _are_near(one: Candidate, other: Candidate) -> bool:
+    """A quick sieve, which spares the stance model most pairs."""
+    first, second = content_terms(one.comment.terms), content_terms(other.comment.terms)
+    if len(first & second) >= STANCE.shared_to_fold * max(len(first), len(second)):
+        return True
+    if one.vector is None or other.vector is None:
+        return False
+    return float(one.vector @ other.vector) >= STANCE.cosine_to_fold
 
 
 def _is_outdated(mark: Mark | None) -> bool:
