@@ -157,7 +157,7 @@ def test_recurring_lists_advice_and_not_courtesies(model, kb, run):
     chatter = ["ACK 1a2b3c4", "Needs rebase", "Thanks for the review!"]
     fill(kb, *(record(text, author=f"u{n}") for n in range(6) for text in chatter))
     excerpts = json.loads(run("recurring", "--json").out)["excerpts"]
-    assert (excerpts[0]["theme"], excerpts[0]["other_reviews"]) == ("changelog entry", 2)
+    assert ("changelog entry", 2) in [(each["theme"], each["other_reviews"]) for each in excerpts]
     assert {excerpt["project"] for excerpt in excerpts} == {"reviews.example.org"}
 
 

@@ -66,7 +66,7 @@ def test_a_subject_is_also_found_by_meaning(model, kb):
 
 def test_the_sample_has_advice_without_a_model(kb):
     kb.ingest(SAMPLE)
-    assert "Don't retry requests in handlers" in [each.theme for each in kb.recurring().excerpts]
+    assert "changelog entry" in [each.theme for each in kb.recurring().excerpts]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ _ASIDE = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(
-    r"[,;.!?](?=\s|\Z)|\s[-–—]+\s|\s(?=(?:because|but|since|so|which|if)\s)", re.I
+    r"(?<!\.\w)[,;.!?](?=\s|\Z)|\s[-–—]+\s|\s(?=(?:because|but|since|so|which|if)\s)", re.I
 )
 _STRAY_MARKUP = re.compile(r"\[(?![^][]*])|\*\*+")  # What is left of a link, or of emphasis.
 # Words that lead up to a request. No negation is among them, so a theme never turns its rule round.
@@ -56,7 +56,7 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
 
     clause = max(_CLAUSE_END.split(sentence), key=merit)
     words = _without_lead_in(clause.split())
-    if len(words) < RECURRING.fewest_theme_words:
+    if len(words) < RECURRING.fewest_theme_words or words[0].lower() in _PREPOSITIONS:
         words = _without_lead_in(sentence[sentence.index(clause) :].split())
     while len(words) > RECURRING.theme_words and (cuts := _phrase_starts(words)):
         if sum(map(weight, words[cuts[-1] :])) > RECURRING.theme_cut * sum(map(weight, words)):

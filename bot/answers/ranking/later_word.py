@@ -39,7 +39,7 @@ def _lead_with_later_repeat(point: Point, matches: list[Candidate], context: Con
 def _superseding(points: list[Point], context: Context) -> set[tuple[Point, Point]]:
     """Returns each later point with an earlier one that it takes the place of."""
     day, recent = context.scope.columns.day, context.scope.recent
-    found, opposed = set(), []
+    found, others = set(), []
     for earlier in points:
         last_said = int(day[earlier.keys].max())
         for later in points if last_said else []:
@@ -50,8 +50,9 @@ def _superseding(points: list[Point], context: Context) -> set[tuple[Point, Poin
             if is_sure and (is_renewal or gap >= RECENT_DAYS):
                 found.add((later, earlier))
             elif gap >= LATER_WORD.opposed_after_days:
-                if relation(earlier.lead, later.lead).opposed >= LATER_WORD.opposed:
-                    opposed.append((later, earlier))
+                others.append((later, earlier))
+    # Only those that seem to take sides are worth the cross-encoder's time.
+    opposed = [(a, b) for a, b in others if relation(a.lead, b.lead).opposed >= LATER_WORD.opposed]
     relations = close_relations([(earlier.lead, later.lead) for later, earlier in opposed], context)
     return found | {pair for pair, each in zip(opposed, relations, strict=True) if each.is_opposed}
 
