@@ -58,8 +58,12 @@ _SHORTEST_TYPO = 4
 _CONTENT = ("<rare>", "<everyday>", "<code>", "<unknown>")
 _LETTER = re.compile(r"[^\W\d_]")
 _REVIEWS = {"<link>", "<reference>"}
-# Whoever types these knows what to search for: a quotation alone, or a filter that opens the text.
-_SEARCH_SYNTAX = re.compile(r'\A["“][^"”]+["”]\Z|\A[a-z]+:[\w"@]|\b(?:to|sort):\S')
+# Whoever types these knows what to search for: a quotation alone, a filter that opens the text,
+# or the manual's own "said about".
+_SEARCH_SYNTAX = re.compile(
+    r'\A["“][^"”]+["”]\Z|\A[a-z]+:[\w"@]|\b(?:to|sort):\S'
+    r"|\b(?:said|say) about (?!(?:it|me|my|th(?:at|em|ese|is|ose))\b)"
+)
 _POINTERS = word_set("it that thats them these they this those")
 
 
@@ -95,9 +99,8 @@ def move_of(message: str, embedder: Embedder | None) -> Move:
     scores = _read_model(BY_WORDS).scores(message)
     if embedder and embedder.name == DEFAULT_MODEL:
         # The two err on different messages.
-        scores = (
-            scores + _read_model(WITH_MEANING).scores(message, embedder.encode([message])[0])
-        ) / 2
+        vector = embedder.encode([message])[0]
+        scores = (scores + _read_model(WITH_MEANING).scores(message, vector)) / 2
     odds = np.exp(scores)
     chances = dict(zip(MOVES, odds / odds.sum(), strict=True))
     best = max(MOVES[1:], key=chances.__getitem__)

@@ -26,6 +26,7 @@ MOVES = {
         *("help", "hi", "which repos do you know", "what are the rules?", "top 10", "from:ana"),
         *("what do reviewers keep saying?", "why was api#512 closed?", "who knows about caching?"),
         *("remind me what we said about retries", "why Decimal?", '"more"', "`continue`", "??"),
+        "what was said about src/c.py?",
         *("to:ana", "cache sort:latest", "src/api", "D912", "merge commits", "error messages"),
     ],
 }

@@ -201,9 +201,11 @@ def test_a_fault_at_any_request_loses_nothing(site, kb, reply):
         assert ids(kb) == all_ids(api), nth
 
 
-@pytest.mark.parametrize(("addresses", "each"), [(["acme/*"], 2), (["acme/a", "acme/b"], 4)])
+@pytest.mark.parametrize(("addresses", "each"), [(["acme/*"], 2), (["acme/a", "acme/b"], 5)])
 def test_a_quiet_pass_is_free_and_a_change_is_seen(site, kb, monkeypatch, addresses, each):
     one, other = site.create("acme/a"), site.create("acme/b")
+    for repository in (one, other):
+        repository.tree.commit("CONTRIBUTING.md", "Run the linter.")
     listing = len(kb.sync(*addresses)) == 1
     assert cost(site, kb.sync) == listing
     kb.settings.github_token = type(kb.settings.github_token)("ghp_renewed")
