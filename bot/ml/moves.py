@@ -50,13 +50,14 @@ AREAS = word_set("""
 """)
 
 _NEW_FROM = 0.25  # How likely a subject of its own must be.
-_SURE = 0.8  # It takes this much to decline a request, or to search the asker's own reviews.
-_LONGEST_MOVE = 30  # In tokens.
+_SURE = 0.8
+_LONGEST_MOVE, _LONGEST_REQUEST = 30, 16  # In tokens.
 _MEANING_SCALE = 7
 _EVERYDAY = 0.62  # By `frequency`.
 _SHORTEST_TYPO = 4
 _CONTENT = ("<rare>", "<everyday>", "<code>", "<unknown>")
 _LETTER = re.compile(r"[^\W\d_]")
+_QUOTES = re.compile('["“`]')
 _REVIEWS = {"<link>", "<reference>"}
 # Whoever types these knows what to search for: a quotation alone, a filter that opens the text,
 # or the manual's own "said about".
@@ -104,7 +105,10 @@ def move_of(message: str, embedder: Embedder | None) -> Move:
     odds = np.exp(scores)
     chances = dict(zip(MOVES, odds / odds.sum(), strict=True))
     best = max(MOVES[1:], key=chances.__getitem__)
-    is_unsure = best in ("request", "mine") and chances[best] < _SURE
+    # These take the place of a search, and a lone word may well be a subject.
+    is_refusal, is_lone = best in ("request", "mine"), len(message.split()) == 1
+    is_unsure = (is_refusal or is_lone) and chances[best] < _SURE
+    is_unsure |= is_refusal and (len(words) > _LONGEST_REQUEST or bool(_QUOTES.search(message)))
     names_a_review = best not in ("narrower", "request") and not _REVIEWS.isdisjoint(words)
     return "new" if is_unsure or names_a_review or chances["new"] >= _NEW_FROM else best
 

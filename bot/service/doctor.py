@@ -320,8 +320,8 @@ def _check_guides(sources: list[SourceStatus]) -> list[Check]:
         Check(
             "Written guides",
             True,
-            f"not read in {some_in_words(projects, _MOST_NAMED)}. {problem} Answers could then "
-            "quote contributing and style guides too.",
+            "answers would also quote contributing and style guides, but not all were read in "
+            f"{some_in_words(projects, _MOST_NAMED)}. {problem}",
         )
         for problem, projects in list(projects_by_problem.items())[:_MOST_PROBLEMS]
     ]

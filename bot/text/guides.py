@@ -43,7 +43,7 @@ _NAME = re.compile(
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,50}?---\n")
 _UNDERLINE = re.compile(r"^([~^*\"+#])\1{3,}[ \t]*$", re.MULTILINE)
 _ASCIIDOC_HEADING = re.compile(r"^=+(?= \S)", re.MULTILINE)
-_TABLE_OF_CONTENTS = re.compile(r"(?:\W*(?:\d+\W+)?\[[^\n\]]*\]\(#[^\n)]*\))+\W*|\[TOC\]")
+_LINK_WITHIN = re.compile(r"\[[^\n\[\]]*\]\(#[^\n()]*\)|\[TOC\]")
 _ITEM = re.compile(r"^(?= *(?:[-*+]|\d+\.) )", re.MULTILINE)
 _OWN_ANCHOR = re.compile(r"\s*\{#([\w-]+)\}\Z")
 _USUAL_SIZE, _LONGEST = 400, 700
@@ -117,7 +117,10 @@ def decode_guide(content: bytes) -> str:
         text = "\0"
     if "\0" in text:
         raise UsageError("is not UTF-8 text")
-    return re.sub(r"\r+\n?", "\n", text)
+    text = re.sub(r"\r\r?\n|\r", "\n", text)
+    if text.count("\n") > limits.GUIDE_LINES:
+        raise UsageError(f"has over {limits.GUIDE_LINES:,} lines, the limit for a guide")
+    return text
 
 
 def passages_of(name: str, body: str) -> list[Passage]:
@@ -165,7 +168,7 @@ def _quotable(blocks: list[SyntaxTreeNode], lines: list[str]) -> list[_Range]:
     ranges: list[_Range] = []
     for block in blocks:
         first, end = block.map or (0, 0)
-        if block.type in ("hr", "html_block") or _TABLE_OF_CONTENTS.fullmatch(text(first, end)):
+        if block.type in ("hr", "html_block") or _is_table_of_contents(text(first, end)):
             continue
         is_long_list = block.type.endswith("_list") and len(text(first, end)) > max(
             _USUAL_SIZE // 2, _SHORT_ITEM * len(block.children)
@@ -180,6 +183,11 @@ def _quotable(blocks: list[SyntaxTreeNode], lines: list[str]) -> list[_Range]:
     if ranges and len(text(ranges[0][0], ranges[-1][1])) <= _USUAL_SIZE:
         return [(ranges[0][0], ranges[-1][1])]
     return ranges
+
+
+def _is_table_of_contents(text: str) -> bool:
+    rest, links = _LINK_WITHIN.subn("", text)
+    return links > 0 and not any(map(str.isalpha, rest))
 
 
 def _parts(text: str) -> Iterator[str]:

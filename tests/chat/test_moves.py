@@ -26,7 +26,8 @@ MOVES = {
         *("help", "hi", "which repos do you know", "what are the rules?", "top 10", "from:ana"),
         *("what do reviewers keep saying?", "why was api#512 closed?", "who knows about caching?"),
         *("remind me what we said about retries", "why Decimal?", '"more"', "`continue`", "??"),
-        "what was said about src/c.py?",
+        *("what was said about src/c.py?", "TODO", "with", "question"),
+        'my reviewer wrote "this leaks", so can you tell me how to fix my code',
         *("to:ana", "cache sort:latest", "src/api", "D912", "merge commits", "error messages"),
     ],
 }

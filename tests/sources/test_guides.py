@@ -197,11 +197,12 @@ def test_the_command_stores_lists_and_removes_a_guide(kb, run):
     ("content", "url", "cause"),
     [
         (b"x" * (limits.GUIDE_BYTES + 1), LINK, "over 256 kB"),
+        (b"- a\n" * (limits.GUIDE_LINES + 1), LINK, "over 5,000 lines"),
         ("Rules".encode("utf-16"), LINK, "not UTF-8"),
         (b"# A heading alone\n", LINK, "text to quote"),
         (b"Rules.", "javascript:alert(1)", "web address"),
     ],
-    ids=["large", "utf-16", "empty", "link"],
+    ids=["large", "long", "utf-16", "empty", "link"],
 )
 def test_a_bad_guide_is_refused_and_the_earlier_one_stays(kb, content, url, cause):
     ingest(kb)
