@@ -86,7 +86,8 @@ class MoveModel:
         """Returns a logit for each move."""
         named = features(tokenize(message, self.vocabulary), vector)
         known = [name for name in named if name in self.weights]
-        return np.array([named[name] for name in known]) @ [self.weights[name] for name in known]
+        values = np.array([named[name] for name in known])
+        return np.asarray(values @ [self.weights[name] for name in known], np.float32)
 
 
 _read_model = functools.cache(MoveModel.read)
