@@ -2,7 +2,6 @@
 
 import os
 import re
-import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -32,11 +31,6 @@ def run(*arguments, model=DEFAULT_MODEL):
     )
     assert ended.returncode == 0, ended.stderr
     return time.perf_counter() - began
-
-
-def median_seconds(*arguments):
-    """Runs a command several times, and returns its median time."""
-    return statistics.median(run(*arguments) for _ in range(ROUNDS))
 
 
 def p95(seconds):

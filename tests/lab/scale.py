@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import random
 import re
 import statistics
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import sqlite_utils
 
@@ -17,9 +19,9 @@ from bot import Precedent, Settings
 from bot.process import tune_process
 from bot.settings import DEFAULT_MODEL, DEFAULT_RERANKER
 from bot.text.word_lists import STOP_WORDS
-from tests.lab import growing
+from tests.lab import growing, repeating
 from tests.lab.measuring import (
-    median_seconds,
+    ROUNDS,
     p95,
     peak_megabytes,
     run,
@@ -28,12 +30,13 @@ from tests.lab.measuring import (
     timed,
 )
 from tests.lab.questions import cases
-from tests.support import database
+from tests.support import database, free_port
 from tests.support.slack import serving
 
 FILTERS = ["from:sipa", "path:src/qt", "since:2023", "project:secp256k1"]
 COLD_QUESTION = "magic numbers"
 FURTHER_COMMENTS = 2000
+GROWTH = 5
 BUSY_QUESTIONS, CHECKED_FILES = 15, 10
 
 
@@ -41,6 +44,7 @@ def build(options):
     """Stores the large set, builds plain FTS5 from the same bodies, and adds vectors."""
     folder, real = options.folder, growing.originals()
     db = fresh(folder / "large.db")
+    fresh(folder / "larger.db")
     file = growing.write(folder / "large.jsonl", growing.varied(real, options.count))
     storing = run("ingest", file, "--db", db, model="none")
     with file.open() as lines:
@@ -81,8 +85,6 @@ def answers(options):
             show_ratio(label, p95(seconds[name][part]), p95(seconds["plain"][part]))
         show(f"median {name}", 1000 * statistics.median(seconds[name]), "ms")
     show("p95 without the cross-encoder: short, with a filter", 1000 * p95(filtered_seconds), "ms")
-    cold = median_seconds("ask", COLD_QUESTION, "--db", options.folder / "large.db")
-    show("ask from a cold process", cold, "s")
 
 
 def busy(options):
@@ -109,10 +111,12 @@ def busy(options):
             show_ratio(f"a question behind {name}, over one alone", behind, alone)
 
 
-def serve(options):
-    """Asks the running bot, which has both models, and reads its peak of memory."""
+def serve(options, name="large.db"):
+    """Asks the running bot, which has both models: in Slack, and then from a cold terminal."""
     short, sentences = questions(options.questions // 2)
-    settings = {"PRECEDENT_DB": str(options.folder / "large.db"), "PRECEDENT_MODEL": DEFAULT_MODEL}
+    db, port = options.folder / name, free_port()
+    settings = {"PRECEDENT_DB": str(db), "PRECEDENT_MODEL": DEFAULT_MODEL}
+    settings |= {"PRECEDENT_API_PORT": str(port), "PRECEDENT_HOST": "127.0.0.1"}
     with serving(options.folder, PYTHONPATH=str(Path(__file__).parents[2]), **settings) as slack:
         for question in short + sentences:
             slack.slash(question)
@@ -120,6 +124,33 @@ def serve(options):
         slack.slash("what advice keeps recurring?")
         slack.home()
         show("and after recurring advice and the Home tab", peak_megabytes(slack.bot.pid), "MB")
+        token = re.search(r"prc_\w+", slack.say("token").text)[0]
+        engineer = {"PRECEDENT_SERVER": f"http://127.0.0.1:{port}", "PRECEDENT_TOKEN": token}
+        # New words each time, since the server keeps what it has looked up.
+        asked = [each for each in questions(options.questions)[0] if each not in short][:ROUNDS]
+        with mock.patch.dict(os.environ, engineer):
+            remote = statistics.median(run("ask", each) for each in asked)
+            local = statistics.median(run("ask", each, "--db", db) for each in asked)
+    show_ratio("a cold ask of the server, over one of the file", remote, local)
+
+
+def growth(options):
+    """Times answers at five times the size, in turn with those at the size itself."""
+    larger = options.folder / "larger.db"
+    if not larger.exists():
+        repeating.repeat(options.folder / "large.db", larger, GROWTH)
+    show("the larger file", larger.stat().st_size / 1e6, "MB")
+    short, sentences = questions(options.questions)
+    with opened(options, "none") as small, opened(options, "none", larger.name) as large:
+        assert large.status().comments == GROWTH * small.status().comments
+        seconds = {large: [], small: []}
+        for question in [COLD_QUESTION, *short, *sentences]:
+            for precedent, taken in seconds.items():
+                taken.append(timed(precedent.ask, question))
+    for name, figure in (("p95", p95), ("median", statistics.median)):
+        label = f"{name} without the cross-encoder, over the smaller file's"
+        show_ratio(label, *(figure(taken[1:]) for taken in seconds.values()))
+    serve(options, larger.name)
 
 
 def fresh(db):
@@ -136,9 +167,9 @@ def embedded_originals(folder, real):
     return db
 
 
-def opened(options, reranker):
+def opened(options, reranker, name="large.db"):
     settings = Settings(precedent_model=DEFAULT_MODEL, precedent_reranker=reranker)
-    return Precedent(options.folder / "large.db", settings=settings)
+    return Precedent(options.folder / name, settings=settings)
 
 
 def questions(count):
@@ -179,7 +210,7 @@ def mean_seconds_behind(task, precedent, asked):
     return statistics.mean(seconds)
 
 
-PARTS = {part.__name__: part for part in (build, answers, busy, serve)}
+PARTS = {part.__name__: part for part in (build, answers, busy, serve, growth)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
