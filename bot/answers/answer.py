@@ -50,7 +50,7 @@ def _answer(text: str, question: Question, context: Context, limit: int, offset:
     has_filters = bool(describe_filters(question))
     if answer.choices:
         answer.summary = "More than one review has that number."
-    elif asks_for_marks(text, question):
+    elif not has_filters and asks_for_marks(text, question):
         _answer_rules(request, context)
     elif question.intent == "recurring":
         answer_recurring(request, context)
@@ -69,7 +69,10 @@ def _answer(text: str, question: Question, context: Context, limit: int, offset:
     else:
         answer.summary = 'Name a subject, a file or a review, as in "error handling".'
     answer.synced_at = context.names.synced_at(answer.projects)
-    _note_age(answer, offset)
+    if not question.before:  # Otherwise it cannot tell what was said since.
+        _note_age(
+            answer, by_first=answer.kind == "search" and question.order == "best" and not offset
+        )
     return answer
 
 
@@ -81,11 +84,11 @@ def _answer_rules(request: Request, context: Context) -> None:
         answer_recurring(request, context)
 
 
-def _note_age(answer: Answer, offset: int) -> None:
-    """Calls advice stale that nobody has given lately. A search goes by its leading remark."""
+def _note_age(answer: Answer, *, by_first: bool) -> None:
+    """Calls advice stale that nobody has given lately, going by the first excerpt or by all."""
     if answer.kind not in ("search", "recurring", "author", "path") or not answer.excerpts:
         return
-    judged = answer.excerpts[:1] if answer.kind == "search" and not offset else answer.excerpts
+    judged = answer.excerpts[:1] if by_first else answer.excerpts
     if all(excerpt.stale for excerpt in judged):
         said = [each for excerpt in judged for each in [excerpt, *excerpt.repeats]]
         answer.stale = True

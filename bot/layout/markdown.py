@@ -43,7 +43,8 @@ def markdown_quotation(excerpt: Excerpt) -> str:
 def markdown_quotations(answer: Answer) -> str:
     """Returns an answer's section of a guide and its remarks, each as a quotation of its own."""
     quotations = map(markdown_quotation, answer.excerpts)
-    return "\n\n".join([*map(_guide_quotation, answer.documents), *quotations])
+    warning = [labels.staleness(answer.last_given)] if answer.last_given else []
+    return "\n\n".join([*map(_guide_quotation, answer.documents), *warning, *quotations])
 
 
 def _guide_quotation(section: GuideSection) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 from bot import Viewer
 from bot.layout.answer import answer_layout
-from bot.layout.markdown import markdown_page
+from bot.layout.markdown import markdown_page, markdown_quotations
 from bot.mcp.results import result_of
 from bot.mcp.tools import Tools
 from bot.ml.stance import default_model
@@ -60,13 +60,23 @@ def test_the_later_word_leads_and_the_earlier_is_shown_as_earlier(team):
         assert markdown_page(answer_layout(answer, in_full=in_full)).count("earlier") == 1
 
 
+def test_a_ban_leads_however_many_older_remarks_match_better(kb):
+    things = ["birthdays", "invoices", "reports", "leap years", "log files", "emails", "charts"]
+    places = ["upload", "export", "cache", "profile", "search", "archive", "billing"]
+    for thing, place in zip(things, places, strict=True):
+        body = f"Use moment.js to format {thing}, as the {place} page and its {place}-{thing} do."
+        fill(kb, said(body, 2025))
+    fill(kb, said("moment.js is banned now.", 2026, author="ben", review_author="ben"))
+    assert texts(kb.ask("use moment.js to format", 3))[0] == "moment.js is banned now."
+
+
 def test_old_advice_says_since_when_in_every_view(kb, run):
     fill(kb, said(UTC, 2018), said(UTC, 2019), said("Please close the socket.", 2026))
     answer = json.loads(run("ask", "timestamps", "--json").out)
     assert (answer["stale"], answer["last_given"]) == (True, "2019-03-01")
     found = kb.ask("timestamps")
     views = [markdown_page(answer_layout(found, in_full=each)) for each in (False, True)]
-    views += [run("ask", "timestamps").out, result_of(found).notice]
+    views += [run("ask", "timestamps").out, result_of(found).notice, markdown_quotations(found)]
     assert all("last given in Mar 2019" in view for view in views)
     assert result_of(found).stale and not kb.ask("socket").stale
 

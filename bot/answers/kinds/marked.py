@@ -22,7 +22,7 @@ _FRAMING = STOP_WORDS | word_set("""
     current currently exist give here list maintainer maintainers official project remarks repo
     see set show team teams tell
 """)
-_FILTER = re.compile(r"\w+:\S+")
+_FILTER = re.compile(r"\bproject:\S+")
 
 
 def asks_for_marks(text: str, question: Question) -> bool:

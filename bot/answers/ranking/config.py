@@ -78,6 +78,7 @@ class LaterWord:
     sure_on_topic: float = 0.9  # Without a cross-encoder.
     logit_margin: float = 0.5  # By which a recent remark may fall short of a stale one.
     opposed: float = 0.6
+    tells_of_change: float = 0.7
     opposed_after_days: int = 30  # Sooner, it is a debate.
 
 

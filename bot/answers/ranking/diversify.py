@@ -20,8 +20,9 @@ def diversify(
     folded = fold_repeats(matches, count + REPEATS.spare_points, marks)
     points = _spread(folded, count, threads)
     if len(matches) > 1:
-        _promote_newest(points, [each for each in matches if each.comment.pk not in marks], threads)
-        later_word_first(points, matches, context)
+        unmarked = [match for match in matches if match.comment.pk not in marks]
+        _promote_newest(points, unmarked, threads)
+        later_word_first(points, unmarked, context)
     return points[:count]
 
 

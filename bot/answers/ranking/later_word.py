@@ -6,10 +6,13 @@ from bot.answers.ranking.relations import close_relations, relation
 from bot.answers.ranking.repeats import Point
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.scope import RECENT_DAYS
+from bot.ml.stance import default_model
 
 
 def later_word_first(points: list[Point], matches: list[Candidate], context: Context) -> None:
     """Moves each of the first points ahead of those that it supersedes, and flags these."""
+    if points and not points[0].mark:
+        _bring_in_reversal(points, matches, context)
     judged = points[: LATER_WORD.points_judged]
     for point in judged:
         _lead_with_later_repeat(point, matches, context)
@@ -26,6 +29,27 @@ def later_word_first(points: list[Point], matches: list[Candidate], context: Con
     for first in ordered[:1]:
         first.is_kept_up = any(_may_answer(each.lead, first.lead) for each in recent)
     points[: len(judged)] = ordered
+
+
+def _bring_in_reversal(points: list[Point], matches: list[Candidate], context: Context) -> None:
+    """Adds to the first points a remark that says the best one has changed, however far down."""
+    day, first, count = context.scope.columns.day, points[0], LATER_WORD.points_judged
+    last_said = int(day[first.keys].max())
+    judged = {pk for point in points[:count] for pk in point.keys}
+    pairs = [
+        (first.lead, match)
+        for match in matches
+        if 0 < last_said <= int(day[match.comment.pk]) - LATER_WORD.opposed_after_days
+        and match.comment.pk not in judged
+        and default_model().read(match.comment.terms).tells_of_change >= LATER_WORD.tells_of_change
+        and relation(first.lead, match).opposed >= LATER_WORD.opposed
+    ]
+    for (_, match), found in zip(pairs, close_relations(pairs, context), strict=True):
+        if found.is_opposed:
+            point = next((each for each in points if match.comment.pk in each.keys), Point(match))
+            points[:] = [each for each in points if each is not point]
+            points.insert(count - 1, point)
+            return
 
 
 def _lead_with_later_repeat(point: Point, matches: list[Candidate], context: Context) -> None:
