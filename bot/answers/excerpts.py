@@ -50,7 +50,7 @@ class ExcerptBuilder:
         mark = point.mark or marks_of([lead.comment], self._context).get(lead.comment.pk)
         excerpt = self._excerpt(lead.comment, mark, query, USUAL_SIZE)
         excerpt.newest, excerpt.earlier = point.is_newest, point.is_earlier
-        excerpt.stale = not (point.is_kept_up or (scope.recent[keys] | scope.rules[keys]).any())
+        excerpt.stale = not (scope.recent[keys] | scope.rules[keys]).any()
         excerpt.theme = point.theme
         if lead.features:
             signals = lead.features | {"score": lead.score}

@@ -26,7 +26,7 @@ _NEGATIVE = word_lists.DISAPPROVAL | word_lists.REJECTION
 _FILLER = word_lists.STOP_TERMS | word_lists.ADVICE | _NEGATIVE | BREAKS
 _BEFORE, _AFTER = bare_terms("before after")
 _LIKELY, _DOUBT = 0.5, 0.25
-_OPPOSED_IF_SWAPPED = 0.45
+_SURE_CHANGE, _NEVER_THE_SAME = 0.7, 0.45
 _CHARACTERS_READ = 20_000
 _WORDS_AROUND = 8
 _LONGEST_SWAP = 2
@@ -82,8 +82,8 @@ class StanceModel:
             features |= {"first score": of_relation.score(features), "cross-encoder": logit}
             of_relation = self.weights["related by cross-encoder"]
         opposed = self.weights["opposed"].probability(features)
-        if features["one part swapped"]:
-            opposed = max(opposed, _OPPOSED_IF_SWAPPED)  # However much else they share.
+        if features["one part swapped"] or features["one tells of a change"] > _SURE_CHANGE:
+            opposed = max(opposed, _NEVER_THE_SAME)  # However much else they share.
         return Relation(of_relation.probability(features), opposed)
 
     def _read(self, terms: str) -> Reading:

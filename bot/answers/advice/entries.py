@@ -9,9 +9,9 @@ from bot.answers.advice.config import RECURRING
 from bot.answers.advice.rules import is_for_all_changes
 from bot.answers.advice.themes import name_theme
 from bot.answers.context import Context
-from bot.answers.ranking.config import LATER_WORD, STANCE
+from bot.answers.ranking.config import LATER_WORD
 from bot.answers.ranking.marks import without_outdated
-from bot.answers.ranking.relations import close_relations, relation, with_vectors
+from bot.answers.ranking.relations import close_relations, is_surely_same, relation, with_vectors
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.arrays import Floats
@@ -94,7 +94,7 @@ class Entries:
                 cluster.members[row] = False
             # One loose match must not make an old rule pass for a current one.
             elif is_recent[row] and not is_recent[cluster.lead]:
-                cluster.members[row] = found.is_same and found.related >= STANCE.related_to_fold
+                cluster.members[row] = is_surely_same(found)
 
     def _is_retired(self, cluster: Cluster, rule: Candidate) -> bool:
         """Tells whether a mark covers the rule. If not, it takes out the repeats that one does."""

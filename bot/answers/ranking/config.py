@@ -59,6 +59,7 @@ class Stance:
     """How two remarks are compared."""
 
     related_to_fold: float = 0.93  # A folded remark is not shown, so it takes a high chance.
+    opposed_to_fold: float = 0.15
     shared_to_fold: float = 0.25  # Fewer shared terms take this cosine, or are not compared.
     cosine_to_fold: float = 0.75
     least_cosine: float = 0.25

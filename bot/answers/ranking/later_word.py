@@ -16,18 +16,14 @@ def later_word_first(points: list[Point], matches: list[Candidate], context: Con
     judged = points[: LATER_WORD.points_judged]
     for point in judged:
         _lead_with_later_repeat(point, matches, context)
-    unmarked = [point for point in judged if not point.mark]
-    superseding = _superseding(unmarked, context)
+    superseding = _superseding([point for point in judged if not point.mark], context)
     ordered: list[Point] = []
     for point in judged:
         places = [at for at, other in enumerate(ordered) if (point, other) in superseding]
         ordered.insert(min(places, default=len(ordered)), point)
-    recent = [point for point in unmarked if context.scope.recent[point.keys].any()]
     for at, point in enumerate(ordered):
         point.is_earlier = any((other, point) in superseding for other in ordered[:at])
         point.is_newest &= not point.is_earlier
-    for first in ordered[:1]:
-        first.is_kept_up = any(_may_answer(each.lead, first.lead) for each in recent)
     points[: len(judged)] = ordered
 
 
@@ -69,7 +65,7 @@ def _superseding(points: list[Point], context: Context) -> set[tuple[Point, Poin
         for later in points if last_said else []:
             gap = int(day[later.lead.comment.pk]) - last_said
             is_renewal = gap > 0 and recent[later.lead.comment.pk] > recent[earlier.keys].any()
-            is_rival = is_renewal and earlier is points[0] and _is_as_sure(later.lead, earlier.lead)
+            is_rival = is_renewal and earlier is points[0] and _rivals(later.lead, earlier.lead)
             is_sure = is_rival or _is_sure(later.lead)
             if is_sure and (is_renewal or gap >= RECENT_DAYS):
                 found.add((later, earlier))
@@ -88,12 +84,9 @@ def _is_sure(remark: Candidate) -> bool:
     return remark.on_topic >= LATER_WORD.sure_on_topic
 
 
-def _is_as_sure(remark: Candidate, other: Candidate) -> bool:
-    """Returns whether the cross-encoder finds a remark about as good an answer as another."""
-    logit, others = (each.features.get("cross_encoder") for each in (remark, other))
-    return logit is not None and others is not None and logit >= others - LATER_WORD.logit_margin
-
-
-def _may_answer(remark: Candidate, best: Candidate) -> bool:
-    is_likely = remark.features.get("cross_encoder", -1) >= 0
-    return is_likely or remark.score >= best.score - REPEATS.nearly_as_good
+def _rivals(remark: Candidate, best: Candidate) -> bool:
+    """Returns whether a remark likely answers the question, or is about as good as the best."""
+    logit, best_logit = (each.features.get("cross_encoder") for each in (remark, best))
+    if logit is not None and best_logit is not None:
+        return logit >= min(0, best_logit - LATER_WORD.logit_margin)
+    return bool(remark.features) and remark.score >= best.score - REPEATS.nearly_as_good

@@ -30,6 +30,11 @@ def relation(one: Candidate, other: Candidate, logit: float | None = None) -> Re
     return default_model().relation(first, second, cosine, logit)
 
 
+def is_surely_same(found: Relation) -> bool:
+    """Returns whether one remark can stand for the other."""
+    return found.related >= STANCE.related_to_fold and found.opposed < STANCE.opposed_to_fold
+
+
 def close_relations(
     pairs: Sequence[tuple[Candidate, Candidate]],
     context: Context,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bot.answers.ranking.config import STANCE
-from bot.answers.ranking.relations import relation
+from bot.answers.ranking.relations import is_surely_same, relation
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.comments import IndexedComment
 from bot.ml.stance import content_terms
@@ -20,7 +20,6 @@ class Point:
     mark: Mark | None = None  # The lead's own, or one that covers it.
     is_newest: bool = False
     is_earlier: bool = False  # A later word on the subject goes before it.
-    is_kept_up: bool = False  # If it is old, a recent remark answers about as well.
     theme: str | None = None
 
     @property
@@ -41,8 +40,7 @@ class Point:
             return self.mark == mark
         if not _are_near(self.lead, remark):
             return False
-        found = relation(self.lead, remark)
-        return found.is_same and found.related >= STANCE.related_to_fold
+        return is_surely_same(relation(self.lead, remark))
 
 
 def fold_repeats(candidates: list[Candidate], most: int, marks: Mapping[int, Mark]) -> list[Point]:
