@@ -134,6 +134,13 @@ def test_one_mark_retires_a_rule_in_its_other_wordings_and_not_its_opposite(team
     assert not standings(team.ask("single quotes", 9))
 
 
+def test_marking_any_wording_of_an_old_rule_takes_it_off_the_style_guide(kb):
+    fill(kb, *(said(ALWAYS, year, id=str(year)) for year in (2014, 2015, 2016)), said(UTC, 2026))
+    assert texts(kb.recurring()) == [ALWAYS]
+    assert kb.mark("2014", "outdated", by="mia").later == 2
+    assert texts(kb.recurring()) == []
+
+
 def test_a_date_needs_a_mark_as_outdated_and_a_bad_one_marks_nothing(kb, run):
     fill(kb, said(UTC, 2020, id="a"))
     assert run("mark", "a", "--rule", "--before", "2024").status == 2

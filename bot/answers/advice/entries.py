@@ -10,7 +10,7 @@ from bot.answers.advice.rules import is_for_all_changes
 from bot.answers.advice.themes import name_theme
 from bot.answers.context import Context
 from bot.answers.ranking.config import LATER_WORD
-from bot.answers.ranking.marks import without_outdated
+from bot.answers.ranking.marks import was_ever_retired, without_outdated
 from bot.answers.ranking.relations import close_relations, is_surely_same, relation, with_vectors
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.comments import IndexedComment
@@ -98,6 +98,10 @@ class Entries:
 
     def _is_retired(self, cluster: Cluster, rule: Candidate) -> bool:
         """Tells whether a mark covers the rule. If not, it takes out the repeats that one does."""
+        # What nobody has said lately is not worth listing against a maintainer's word.
+        is_old = not self._clustering.is_recent[cluster.members].any()
+        if is_old and self._context.scope.marks and was_ever_retired(rule.comment, self._context):
+            return True
         rows = self._repeats(cluster)
         remarks = [rule.comment, *(self._pool.remarks[row] for row in rows)]
         standing = without_outdated(remarks, self._context)

@@ -105,6 +105,7 @@ class Marks:
         0.35  # A reversal comes later, so the bar for earlier ones is lower.
     )
     related_unread: float = 0.8  # Without a cross-encoder, a shared word misleads more easily.
+    takes_side: float = 0.7
     remarks_compared: int = 1000  # To count what a mark covers.
     terms_searched: int = 30
 

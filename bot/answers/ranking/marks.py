@@ -10,11 +10,11 @@ import numpy as np
 
 from bot.answers.context import Context
 from bot.answers.ranking.config import MARKS
-from bot.answers.ranking.relations import close_relations, with_vectors
+from bot.answers.ranking.relations import close_relations, relation, with_vectors
 from bot.answers.ranking.retrieve import Candidate, top_k
 from bot.knowledge.index.columns import day_number
 from bot.knowledge.read.comments import IndexedComment
-from bot.ml.stance import content_terms
+from bot.ml.stance import content_terms, default_model
 from bot.models.marks import Mark
 
 
@@ -42,6 +42,16 @@ def without_outdated(remarks: Sequence[IndexedComment], context: Context) -> lis
     """Returns the remarks that are neither marked as outdated nor covered by such a mark."""
     outdated = outdated_keys(marks_of(remarks, context))
     return [remark for remark in remarks if remark.pk not in outdated]
+
+
+def was_ever_retired(remark: IndexedComment, context: Context) -> bool:
+    """Returns whether a remark makes the point of an outdated one of its project, of any date."""
+    scope = context.scope
+    marked = scope.filter(scope.outdated, projects=[int(scope.columns.project[remark.pk])])
+    own, *others = with_vectors(
+        [remark, *context.index.comments(np.flatnonzero(marked).tolist())], context
+    )
+    return bool(_making_one_point([(other, own) for other in others], context))
 
 
 def outdated_keys(marks: Mapping[int, Mark]) -> set[int]:
@@ -95,7 +105,22 @@ def _making_one_point(
         agrees = found.is_same or (is_earlier and found.opposed < MARKS.opposed_if_earlier)
         if agrees and found.related >= least:
             same.append((marked, remark))
+    # The marked remark may be wordy. Its point in fewer words is nearer to other wordings.
+    cores = {marked: remark for marked, remark in same if _is_core_of(marked, remark)}
+    settled = set(same)
+    for marked, remark in pairs:
+        if marked in cores and (marked, remark) not in settled:
+            found = relation(cores[marked], remark)
+            if found.is_same and found.related >= MARKS.related_unread:
+                same.append((marked, remark))
     return same
+
+
+def _is_core_of(marked: Candidate, remark: Candidate) -> bool:
+    """Returns whether a remark takes a side on some of a marked one's terms, and says no more."""
+    terms, reading = content_terms(remark.comment.terms), default_model().read(remark.comment.terms)
+    takes_side = max([0, *reading.asks_for.values(), *reading.rejects.values()]) > MARKS.takes_side
+    return takes_side and len(terms) > 1 and terms < content_terms(marked.comment.terms)
 
 
 def apply_marks(matches: list[Candidate], marks: Mapping[int, Mark]) -> list[Candidate]:
