@@ -20,14 +20,14 @@ class CheckNumbers:
 
     # What a lesson is about.
     least_lesson: float = 0.1
-    lone_lesson: float = 0.5
+    lone_lesson: float = 0.5  # What a rule needs that only one review gave.
     same_words: float = 0.45  # The cosine by words of two remarks that agree.
-    rejected: float = 0.3
+    rejected: float = 0.3  # The chance from which a remark is against a construct.
     most_agreeing: int = 60
     small_history: int = 50  # Imagined remarks, which steady the statistics of a few real ones.
     fewest_reviews: int = 2
-    common_share: float = 0.8
-    usual_share: float = 0.2
+    common_share: float = 0.8  # Of a rule's lines, for a construct to join its trigger.
+    usual_share: float = 0.2  # Of its lines, for a word to be a keyword's lead-in.
     by_chance: float = 0.05
     shortest_replaced: int = 4
     files_of_a_keyword: int = 4

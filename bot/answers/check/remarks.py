@@ -13,6 +13,7 @@ from bot.models import Comment
 from bot.text.diffs import ADDED, REMOVED, UNCHANGED, commented_lines
 from bot.text.terms import bare_terms
 
+_CHARACTERS_READ = 4000
 _END_OF_HUNK = 1000  # A hunk may be a whole file.
 
 
@@ -42,7 +43,7 @@ class EarlierRemark:
     @cached_property
     def terms(self) -> frozenset[str]:
         """The terms that say what it is about."""
-        return stance.content_terms(self.comment.terms)
+        return stance.content_terms(self.comment.terms[:_CHARACTERS_READ])
 
     @cached_property
     def wording(self) -> Wording:

@@ -1,11 +1,10 @@
 """Finds the new lines that each lesson applies to, and scores how well it does."""
 
+import json
 import math
 from collections import defaultdict
 from functools import cache
 from statistics import fmean
-
-from pydantic_core import from_json
 
 from bot.answers.check import code
 from bot.answers.check.agreement import agreeing
@@ -93,7 +92,7 @@ class Rules:
 
 @cache
 def _model() -> LinearModel:
-    return LinearModel(from_json(WEIGHTS_FILE.read_bytes()))
+    return LinearModel(json.loads(WEIGHTS_FILE.read_bytes()))
 
 
 def _applies(rule: Rule, place: DiffPlace) -> bool:

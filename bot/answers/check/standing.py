@@ -31,20 +31,20 @@ def support_for(candidate: CheckCandidate, context: Context) -> list[IndexedComm
 
 def is_reversed(candidate: CheckCandidate, allowed: Mask, context: Context) -> bool:
     """Says whether a reviewer laid down the opposite after the point was last made."""
-    remark, columns = candidate.remark, context.scope.columns
+    remark, scope, columns = candidate.remark, context.scope, context.scope.columns
     pk = remark.comment.pk
-    if context.scope.rules[pk] or not remark.terms:
+    if scope.rules[pk] or not remark.terms:
         return False
     members = [pk, *(each.pk for each in candidate.repeats)]
     found = [context.index.matching([[term]]) for term in sorted(remark.terms)]
     pks, shared_terms = np.unique(np.concatenate(found), return_counts=True)
     is_later = allowed[pks] & (columns.day[pks] > columns.day[members].max())
     is_later &= columns.project[pks] == columns.project[pk]
-    is_later &= ~context.scope.outdated[pks] & ~np.isin(
-        columns.review[pks], columns.review[members]
-    )
-    is_later &= columns.prior(pks) >= CHECK.reversing_lesson  # And no exception for one change.
-    nearest = pks[is_later][np.argsort(shared_terms[is_later], kind="stable")]
+    is_later &= ~np.isin(columns.review[pks], columns.review[members])
+    # An exception for one change is no new rule.
+    is_lesson = scope.rules[pks] | (columns.prior(pks) >= CHECK.reversing_lesson)
+    may_reverse = is_later & is_lesson & ~scope.outdated[pks]
+    nearest = pks[may_reverse][np.argsort(shared_terms[may_reverse], kind="stable")]
     later = context.index.comments(nearest[-CHECK.later_remarks_read :].tolist())
     lead, *others = with_vectors([remark.comment, *later], context)
     # Among so many, some will look opposed by chance.
