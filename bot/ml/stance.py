@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +30,10 @@ _SURE_CHANGE, _NEVER_THE_SAME = 0.7, 0.45
 _CHARACTERS_READ = 20_000
 _WORDS_AROUND = 8
 _LONGEST_SWAP = 2
-_READINGS_KEPT = 2048
+_READINGS_KEPT, _SIDES_KEPT = 2048, 30_000
 _SUBJECT = "_"  # Stands for a run of words that are no wording.
+
+Side = tuple[str, ...]  # Where words stand to a term, and those words, the nearest first.
 
 
 class Relation(NamedTuple):
@@ -69,6 +71,11 @@ class StanceModel:
         self.weights = {name: LinearModel(each) for name, each in weights.items()}
         self._wording = weights["change"].keys() - {_SUBJECT}  # It lists every word of wording.
         self.read = lru_cache(_READINGS_KEPT)(self._read)
+        self._usual_odds = self._odds_of_sides([BIAS])
+        # The same few words of wording stand beside most terms.
+        self._factors = lru_cache(_SIDES_KEPT)(
+            lambda side: self._odds_of_sides(side_features(side))
+        )
 
     def relation(
         self, one: str, other: str, cosine: float | None = None, logit: float | None = None
@@ -91,12 +98,14 @@ class StanceModel:
         reading = Reading([term for term in terms.split() if term not in BREAKS])
         for sentence in terms.split(" . "):
             reading.sentences.append(content_terms(sentence))
-            odds = self._odds("change", change_features(sentence, self._wording))
+            odds = self._odds("change", [BIAS, *change_features(sentence, self._wording)])
             reading.tells_of_change = max(reading.tells_of_change, odds / (1 + odds))
         asked: dict[str, float] = defaultdict(float)
         rejected: dict[str, float] = defaultdict(float)
-        for term, features in term_features(terms, self._wording):
-            for_it, against = self._odds("asks for", features), self._odds("rejects", features)
+        for term, sides in term_surroundings(terms, self._wording):
+            for_it, against = self._usual_odds
+            for factor_for, factor_against in map(self._factors, sides):
+                for_it, against = for_it * factor_for, against * factor_against
             asked[term] = max(asked[term], for_it / (1 + for_it + against))
             rejected[term] = max(rejected[term], against / (1 + for_it + against))
         # In "single quotes, not double quotes", the quotes are on neither side.
@@ -106,8 +115,10 @@ class StanceModel:
         return reading
 
     def _odds(self, name: str, features: Iterable[str]) -> float:
-        weights = self.weights[name]
-        return math.exp(weights[BIAS] + sum(weights.get(feature, 0) for feature in features))
+        return math.exp(sum(map(self.weights[name].get, features, repeat(0.0))))
+
+    def _odds_of_sides(self, features: list[str]) -> tuple[float, float]:
+        return self._odds("asks for", features), self._odds("rejects", features)
 
 
 @cache
@@ -124,46 +135,48 @@ def content_terms(terms: str) -> frozenset[str]:
 
 def change_features(sentence: str, wording: Container[str]) -> list[str]:
     """Returns a sentence's words of wording, and each pair of neighbours."""
-    words = _masked(sentence.split(), wording)
+    masked = (word if word in wording else _SUBJECT for word in sentence.split())
+    words = [word for last, word in pairwise(["", *masked]) if not last == word == _SUBJECT]
     return list(dict.fromkeys([*words, *map(" ".join, pairwise(words))]))
 
 
-def term_features(terms: str, wording: Container[str]) -> Iterator[tuple[str, list[str]]]:
+def term_surroundings(terms: str, wording: Container[str]) -> Iterator[tuple[str, list[Side]]]:
     """Yields each content term, with the wording that stands around it in its clause."""
     clauses = [clause.split() for clause in terms.replace(" . ", " , ").split(" , ")]
     for clause, following in zip(clauses, [*clauses[1:], []], strict=True):
+        # Each run of subject words is one token, and `places` leads from a word to its token.
+        tokens: list[str] = []
+        places = []
+        for word in clause:
+            if word in wording or not tokens or tokens[-1] != _SUBJECT:
+                tokens.append(word if word in wording else _SUBJECT)
+            places.append(len(tokens) - 1)
         for at, term in enumerate(clause):
             if term in _FILLER:
                 continue
-            before = _masked([*clause[max(0, at - _WORDS_AROUND) : at], _SUBJECT], wording)[:-1]
-            after = _masked([_SUBJECT, *clause[at + 1 : at + 1 + _WORDS_AROUND]], wording)[1:]
-            features = [f"is {term if term in wording else _SUBJECT}"]
-            features += _side("after", before[::-1]) + _side("before", after)
+            place = places[at]
+            before = tokens[places[max(0, at - _WORDS_AROUND)] : place][::-1]
+            after = tokens[place + 1 : places[min(at + _WORDS_AROUND, len(clause) - 1)] + 1]
+            before, after = (each[each[:1] == [_SUBJECT] :] for each in (before, after))
+            sides = [("is", tokens[place]), ("after", *before), ("before", *after)]
             if not before and not after:
-                features += [f"then {word}" for word in following[:_WORDS_AROUND]]
-            yield term, list(dict.fromkeys(features))
+                sides.append(("then", *following[:_WORDS_AROUND]))
+            yield term, sides
 
 
-def _side(name: str, nearest_first: list[str]) -> list[str]:
+def side_features(side: Side) -> list[str]:
     """Names the wording on one side of a term. What lies beyond another subject counts apart."""
+    name, *nearest_first = side
+    if name in ("is", "then"):
+        return [f"{name} {word}" for word in dict.fromkeys(nearest_first)]
     features = [f"right {name} {' '.join(nearest_first[:count])}".strip() for count in (1, 2)]
-    for at, word in enumerate(nearest_first):
-        reach = "far " if _SUBJECT in nearest_first[:at] else ""
-        features.append(f"{reach}{name} {word}")
-        features.append(f"{reach}{name} {' '.join(nearest_first[at : at + 2])}")
+    for word, following in zip_longest(nearest_first, nearest_first[1:]):
+        features += [f"{name} {word}", f"{name} {word} {following}" if following else ""]
         if word in _NEGATIVE:
-            features.append(f"{reach}{name} any negative")
-    return features
-
-
-def _masked(words: list[str], wording: Container[str]) -> list[str]:
-    masked: list[str] = []
-    for word in words:
-        if word in wording:
-            masked.append(word)
-        elif masked[-1:] != [_SUBJECT]:
-            masked.append(_SUBJECT)
-    return masked
+            features.append(f"{name} any negative")
+        if word == _SUBJECT:
+            name = f"far {side[0]}"
+    return list(filter(None, dict.fromkeys(features)))
 
 
 def pair_features(one: Reading, other: Reading, cosine: float | None) -> Features:
@@ -174,10 +187,12 @@ def pair_features(one: Reading, other: Reading, cosine: float | None) -> Feature
     sides = [(one, other), (other, one)]
 
     def of_both(ours: dict[str, float], theirs: dict[str, float]) -> float:
-        return max((min(ours[term], theirs[term]) for term in shared), default=0)
+        return max(
+            map(min, map(ours.__getitem__, shared), map(theirs.__getitem__, shared)), default=0
+        )
 
     def of_its_own(chances: dict[str, float]) -> float:
-        return max((chances[term] for term in chances.keys() - shared), default=0)
+        return max(map(chances.__getitem__, chances.keys() - shared), default=0)
 
     both_ask, both_reject = (
         of_both(one.asks_for, other.asks_for),

@@ -178,7 +178,8 @@ def fit_reading(remarks, real_remarks):
         named = dict.fromkeys(remark.asks_for, "asks for") | dict.fromkeys(
             remark.rejects, "rejects"
         )
-        for term, features in stance.term_features(terms(remark.text), wording):
+        for term, around in stance.term_surroundings(terms(remark.text), wording):
+            features = [each for side in around for each in stance.side_features(side)]
             if term not in remark.asks_for & remark.rejects:
                 sides.append((features, named.get(term)))
     for remark in [*remarks, *real_remarks]:
