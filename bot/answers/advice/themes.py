@@ -44,15 +44,12 @@ def name_theme(sentence: str, repeats: list[str], pool: Pool) -> str:
         return share * max(map(pool.idf, own_terms), default=0)
 
     def merit(clause: str) -> float:
-        is_request = word_lists.is_request(bare_terms(clause))
-        factor = (
-            RECURRING.aside_factor
-            if _ASIDE.match(clause)
-            else RECURRING.request_factor
-            if is_request
-            else 1
-        )
-        return factor * sum(map(weight, clause.split()))
+        total = sum(map(weight, clause.split()))
+        if _ASIDE.match(clause):
+            return total * RECURRING.aside_factor
+        if word_lists.is_request(bare_terms(clause)):
+            return total * RECURRING.request_factor
+        return total
 
     clause = max(_CLAUSE_END.split(sentence), key=merit)
     words = _without_lead_in(clause.split())

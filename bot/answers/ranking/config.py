@@ -79,6 +79,7 @@ class LaterWord:
     sure_on_topic: float = 0.9  # Without a cross-encoder.
     logit_margin: float = 0.5  # By which a recent remark may fall short of a stale one.
     opposed: float = 0.6
+    related: float = 0.75
     tells_of_change: float = 0.7
     opposed_after_days: int = 30  # Sooner, it is a debate.
 
@@ -100,11 +101,11 @@ class Marks:
     step: float = 100  # More than any two scores differ by.
     rule_on_topic: float = 0.5
     rules_retrieved: int = 3
-    related: float = 0.6  # The chance that it takes to cover a remark.
+    related: float = 0.75  # The chance that it takes to cover a remark.
     opposed_if_earlier: float = (
         0.35  # A reversal comes later, so the bar for earlier ones is lower.
     )
-    related_unread: float = 0.8  # Without a cross-encoder, a shared word misleads more easily.
+    related_by_one_word: float = 0.9  # One shared word misleads easily.
     takes_side: float = 0.7
     remarks_compared: int = 1000  # To count what a mark covers.
     terms_searched: int = 30

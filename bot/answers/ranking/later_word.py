@@ -1,5 +1,7 @@
 """Lets the later word lead, since a team's rules change."""
 
+import math
+
 from bot.answers.context import Context
 from bot.answers.ranking.config import LATER_WORD, REPEATS
 from bot.answers.ranking.relations import close_relations, relation
@@ -41,7 +43,7 @@ def _bring_in_reversal(points: list[Point], matches: list[Candidate], context: C
         and relation(first.lead, match).opposed >= LATER_WORD.opposed
     ]
     for (_, match), found in zip(pairs, close_relations(pairs, context), strict=True):
-        if found.is_opposed:
+        if found.related >= LATER_WORD.related:
             point = next((each for each in points if match.comment.pk in each.keys), Point(match))
             points[:] = [each for each in points if each is not point]
             points.insert(count - 1, point)
@@ -50,7 +52,7 @@ def _bring_in_reversal(points: list[Point], matches: list[Candidate], context: C
 
 def _lead_with_later_repeat(point: Point, matches: list[Candidate], context: Context) -> None:
     day = context.scope.columns.day
-    sure = [each for each in matches if _is_sure(each) and each.comment in point.repeats]
+    sure = [each for each in matches if each.comment in point.repeats and _is_sure(each, context)]
     latest = max(sure, key=lambda each: int(day[each.comment.pk]), default=point.lead)
     if int(day[latest.comment.pk]) - int(day[point.lead.comment.pk]) >= RECENT_DAYS:
         point.lead_with(latest)
@@ -66,7 +68,7 @@ def _superseding(points: list[Point], context: Context) -> set[tuple[Point, Poin
             gap = int(day[later.lead.comment.pk]) - last_said
             is_renewal = gap > 0 and recent[later.lead.comment.pk] > recent[earlier.keys].any()
             is_rival = is_renewal and earlier is points[0] and _rivals(later.lead, earlier.lead)
-            is_sure = is_rival or _is_sure(later.lead)
+            is_sure = is_rival or _is_sure(later.lead, context)
             if is_sure and (is_renewal or gap >= RECENT_DAYS):
                 found.add((later, earlier))
             elif gap >= LATER_WORD.opposed_after_days:
@@ -74,19 +76,23 @@ def _superseding(points: list[Point], context: Context) -> set[tuple[Point, Poin
     # Only those that seem to take sides are worth the cross-encoder's time.
     opposed = [(a, b) for a, b in others if relation(a.lead, b.lead).opposed >= LATER_WORD.opposed]
     relations = close_relations([(earlier.lead, later.lead) for later, earlier in opposed], context)
-    return found | {pair for pair, each in zip(opposed, relations, strict=True) if each.is_opposed}
+    judged = zip(opposed, relations, strict=True)
+    return found | {pair for pair, each in judged if each.related >= LATER_WORD.related}
 
 
-def _is_sure(remark: Candidate) -> bool:
+def _is_sure(remark: Candidate, context: Context) -> bool:
     """Returns whether a remark surely answers the question."""
-    if "cross_encoder" in remark.features:
-        return remark.features["cross_encoder"] >= LATER_WORD.sure_logit
+    if context.reranker and context.embedder:
+        return _logit(remark) >= LATER_WORD.sure_logit
     return remark.on_topic >= LATER_WORD.sure_on_topic
 
 
 def _rivals(remark: Candidate, best: Candidate) -> bool:
     """Returns whether a remark likely answers the question, or is about as good as the best."""
-    logit, best_logit = (each.features.get("cross_encoder") for each in (remark, best))
-    if logit is not None and best_logit is not None:
-        return logit >= min(0, best_logit - LATER_WORD.logit_margin)
+    if "cross_encoder" in best.features:
+        return _logit(remark) >= min(0, _logit(best) - LATER_WORD.logit_margin)
     return bool(remark.features) and remark.score >= best.score - REPEATS.nearly_as_good
+
+
+def _logit(remark: Candidate) -> float:
+    return remark.features.get("cross_encoder", -math.inf)

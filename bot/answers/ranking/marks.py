@@ -81,7 +81,7 @@ def _same_point_as(marked: int, context: Context) -> list[IndexedComment]:
     scope, index = context.scope, context.index
     (remark,) = with_vectors(index.comments([marked]), context)
     nearness = np.zeros(scope.columns.size, np.float32)
-    terms = sorted(content_terms(remark.comment.terms))[: MARKS.terms_searched]
+    terms = sorted(_terms(remark))[: MARKS.terms_searched]
     for term in terms:
         nearness[index.matching([[term]])] += 1 / len(terms)
     if remark.vector is not None:
@@ -97,30 +97,34 @@ def _same_point_as(marked: int, context: Context) -> list[IndexedComment]:
 def _making_one_point(
     pairs: list[tuple[Candidate, Candidate]], context: Context
 ) -> list[tuple[Candidate, Candidate]]:
-    least = MARKS.related if context.reranker else MARKS.related_unread
     day = context.scope.columns.day
     same = []
     for (marked, remark), found in zip(pairs, close_relations(pairs, context), strict=True):
         is_earlier = day[remark.comment.pk] < day[marked.comment.pk]
         agrees = found.is_same or (is_earlier and found.opposed < MARKS.opposed_if_earlier)
-        if agrees and found.related >= least:
+        has_words = len(_terms(marked) & _terms(remark)) > 1
+        if agrees and found.related >= (MARKS.related if has_words else MARKS.related_by_one_word):
             same.append((marked, remark))
     # The marked remark may be wordy. Its point in fewer words is nearer to other wordings.
     cores = {marked: remark for marked, remark in same if _is_core_of(marked, remark)}
     settled = set(same)
     for marked, remark in pairs:
-        if marked in cores and (marked, remark) not in settled:
-            found = relation(cores[marked], remark)
-            if found.is_same and found.related >= MARKS.related_unread:
-                same.append((marked, remark))
+        core = cores.get(marked)
+        has_core = core and (marked, remark) not in settled and _terms(core) <= _terms(remark)
+        if core and has_core and relation(core, remark).is_same:
+            same.append((marked, remark))
     return same
 
 
 def _is_core_of(marked: Candidate, remark: Candidate) -> bool:
     """Returns whether a remark takes a side on some of a marked one's terms, and says no more."""
-    terms, reading = content_terms(remark.comment.terms), default_model().read(remark.comment.terms)
+    reading = default_model().read(remark.comment.terms)
     takes_side = max([0, *reading.asks_for.values(), *reading.rejects.values()]) > MARKS.takes_side
-    return takes_side and len(terms) > 1 and terms < content_terms(marked.comment.terms)
+    return takes_side and len(_terms(remark)) > 1 and _terms(remark) < _terms(marked)
+
+
+def _terms(remark: Candidate) -> frozenset[str]:
+    return content_terms(remark.comment.terms)
 
 
 def apply_marks(matches: list[Candidate], marks: Mapping[int, Mark]) -> list[Candidate]:
