@@ -78,7 +78,7 @@ def test_the_change_that_reversed_a_rule_is_named(history):
 def test_recurring_advice_comes_out_of_the_data(history):
     answer = history.ask("what do reviewers keep saying in bitcoin-core/gui?", 10)
     themes = " ".join(excerpt.theme for excerpt in answer.excerpts).lower()
-    for theme in ("doxygen", "translator", "squash", "release note"):
+    for theme in ("doxygen", "translator", "squash", "clang-format"):
         assert theme in themes
     assert not re.search(r"\b(ack|rebase|thanks)\b", themes)
 
