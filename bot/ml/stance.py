@@ -27,6 +27,9 @@ _FILLER = word_lists.STOP_TERMS | word_lists.ADVICE | _NEGATIVE | BREAKS
 _BEFORE, _AFTER = bare_terms("before after")
 _LIKELY, _DOUBT = 0.5, 0.25
 _SURE_CHANGE, _NEVER_THE_SAME = 0.7, 0.45
+# On real histories, no reading made a pair with a lower score sure enough to fold.
+_LEAST_SURFACE_SCORE = -3
+_NEARLY_ALL = 0.8  # Length lowers the score, even of a long remark that was pasted again.
 _CHARACTERS_READ = 20_000
 _WORDS_AROUND = 8
 _LONGEST_SWAP = 2
@@ -92,6 +95,15 @@ class StanceModel:
         if features["one part swapped"] or features["one tells of a change"] > _SURE_CHANGE:
             opposed = max(opposed, _NEVER_THE_SAME)  # However much else they share.
         return Relation(of_relation.probability(features), opposed)
+
+    def may_surely_agree(self, one: str, other: str, cosine: float) -> bool:
+        """Tells, without reading them, whether two remarks could prove surely on one point."""
+        first, second = content_terms(one), content_terms(other)
+        fewer, more = sorted([len(first), len(second)])
+        surface = _surface_features(len(first & second), fewer, more, cosine)
+        model = self.weights["related by meaning"]
+        score = model[BIAS] + sum(model[name] * value for name, value in surface.items())
+        return score >= _LEAST_SURFACE_SCORE or surface["share of the longer"] >= _NEARLY_ALL
 
     def _read(self, terms: str) -> Reading:
         terms = terms[:_CHARACTERS_READ]
@@ -204,14 +216,9 @@ def pair_features(one: Reading, other: Reading, cosine: float | None) -> Feature
     numbers = [set(filter(str.isdigit, terms - shared)) for terms in (first, second)]
     own_words = [set(ours.terms).difference(theirs.terms) for ours, theirs in sides]
     is_one_negated = _NEGATIVE.isdisjoint(one.terms) != _NEGATIVE.isdisjoint(other.terms)
-    return {
-        "cosine": cosine or 0,
-        "shared terms": math.log1p(len(shared)),
-        "share of the shorter": len(shared) / (fewer + 1),
-        "share of the longer": len(shared) / (more + 1),
+    return _surface_features(len(shared), fewer, more, cosine) | {
         "share of a sentence": _nearest_sentences(one, other, shared),
         "shared phrase": any(map(shared.issuperset, phrases)),
-        "length": math.log1p(fewer),
         "both ask for it": both_ask * (1 - clash) ** 2,
         "both reject it": both_reject * (1 - clash) ** 2,
         "one asks, one rejects": clash,
@@ -227,6 +234,17 @@ def pair_features(one: Reading, other: Reading, cosine: float | None) -> Feature
         "other order": any(_BEFORE in a and _AFTER in b for a, b in (own_words, own_words[::-1])),
         "one part swapped": _differ_by_a_swap(one, other),
         "other term in a phrase": _has_rival_phrases(one, other, shared),
+    }
+
+
+def _surface_features(shared: int, fewer: int, more: int, cosine: float | None) -> Features:
+    """Returns the features that take no reading, from the counts of two remarks' terms."""
+    return {
+        "cosine": cosine or 0,
+        "shared terms": math.log1p(shared),
+        "share of the shorter": shared / (fewer + 1),
+        "share of the longer": shared / (more + 1),
+        "length": math.log1p(fewer),
     }
 
 

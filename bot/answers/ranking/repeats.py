@@ -7,7 +7,7 @@ from bot.answers.ranking.config import STANCE
 from bot.answers.ranking.relations import is_surely_same, relation
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.comments import IndexedComment
-from bot.ml.stance import content_terms
+from bot.ml.stance import content_terms, default_model
 from bot.models.marks import Mark
 
 
@@ -59,11 +59,13 @@ def fold_repeats(candidates: list[Candidate], most: int, marks: Mapping[int, Mar
 def _are_near(one: Candidate, other: Candidate) -> bool:
     """A quick sieve, which spares the stance model most pairs."""
     first, second = content_terms(one.comment.terms), content_terms(other.comment.terms)
-    if len(first & second) >= STANCE.shared_to_fold * max(len(first), len(second)):
-        return True
+    shares_terms = len(first & second) >= STANCE.shared_to_fold * max(len(first), len(second))
     if one.vector is None or other.vector is None:
-        return False
-    return float(one.vector @ other.vector) >= STANCE.cosine_to_fold
+        return shares_terms
+    cosine = float(one.vector @ other.vector)
+    is_near = shares_terms or cosine >= STANCE.cosine_to_fold
+    terms = one.comment.terms, other.comment.terms
+    return is_near and default_model().may_surely_agree(*terms, cosine)
 
 
 def _is_outdated(mark: Mark | None) -> bool:

@@ -17,6 +17,7 @@ from bot.knowledge.index.columns import read_log
 from bot.logs import Progress
 from bot.ml.arrays import Floats, Mask
 from bot.ml.embedder import Embedder, unit
+from bot.ml.runtime import on_each_core
 from bot.text.segments import prose_of, split_segments
 
 _BATCH = 512
@@ -24,6 +25,7 @@ _BATCHES_PLANNED = 100  # Then the queue is read again, since more urgent remark
 _LIKELY_LESSON = 0.25
 _WORD_BITS = 64
 _SCAN_CHUNK = 16_384  # So many codes stay in the processor's cache.
+_SCAN_SHARE = 8 * _SCAN_CHUNK  # So many are worth a thread.
 
 
 def model_fingerprint(db: Database) -> str | None:
@@ -184,13 +186,17 @@ class VectorIndex:
         if not len(words):
             return np.full(size, -1, np.float32)
         code = _binary_codes(vector[None])[0]
-        differing_bits = np.zeros(size, np.uint16)
-        for start in range(0, size, _SCAN_CHUNK):
-            chunk = slice(start, min(start + _SCAN_CHUNK, size))
-            differing = np.bitwise_count(words[:, chunk] ^ code[:, None])
-            differing_bits[chunk] = differing.sum(axis=0, dtype=np.uint16)
-        equal_bits = (len(vector) - differing_bits) * has_code
-        return equal_bits * np.float32(2 / len(vector)) - np.float32(1)
+        cosines = np.empty(size, np.float32)
+
+        def scan(first: int) -> None:
+            for start in range(first, min(first + _SCAN_SHARE, size), _SCAN_CHUNK):
+                chunk = slice(start, min(start + _SCAN_CHUNK, size))
+                differing = np.bitwise_count(words[:, chunk] ^ code[:, None])
+                equal_bits = (len(vector) - differing.sum(0, np.uint16)) * has_code[chunk]
+                cosines[chunk] = equal_bits * np.float32(2 / len(vector)) - np.float32(1)
+
+        on_each_core(scan, range(0, size, _SCAN_SHARE))
+        return cosines
 
     def _codes(self, db: Database, size: int) -> tuple[NDArray[np.uint64], Mask]:
         """Returns a column of words for each comment, and which comments have one."""

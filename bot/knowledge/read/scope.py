@@ -18,7 +18,7 @@ class Scope:
     """Masks over all comments, indexed by their keys.
 
     `visible` is all that the asker may see, `human` is that without bots and templates, and
-    `remarks` is what of that can be an answer.
+    `remarks` is what of that can be an answer. Askers share them, so none may be written to.
     """
 
     def __init__(
@@ -28,10 +28,12 @@ class Scope:
         bots: list[int],
         as_of: int | None,
         marks: dict[int, Mark],
+        today: date,
     ) -> None:
         """`bots` are people's keys. `as_of` hides the comments with a higher key."""
         self.columns = columns
         self.projects = projects
+        self._today = today
         self.visible = is_any_of(columns.project, list(projects))
         if as_of:
             self.visible[as_of + 1 :] = False
@@ -42,6 +44,8 @@ class Scope:
         self.remarks: Mask = self.human & (columns.category == Category.REMARK.value)
         self.remark_count = int(np.count_nonzero(self.remarks))
         self.marks = {pk: mark for pk, mark in marks.items() if self.visible[pk]}
+        for mask in (self.visible, self.human, self.remarks):
+            _read_only(mask)
 
     @cached_property
     def recent(self) -> Mask:
@@ -51,11 +55,11 @@ class Scope:
         """
         project, day = self.columns.project, self.columns.day
         # A wrong clock must not make everything else old.
-        counted = self.human & (day <= day_number(date.today()) + 1)
+        counted = self.human & (day <= day_number(self._today) + 1)
         latest = np.zeros(int(project.max()) + 1, day.dtype)
         np.maximum.at(latest, project[counted], day[counted])
         is_recent: Mask = (day + RECENT_DAYS >= latest[project]) | (day == UNDATED)
-        return self.visible & is_recent
+        return _read_only(self.visible & is_recent)
 
     @cached_property
     def rules(self) -> Mask:
@@ -70,7 +74,7 @@ class Scope:
     def _marked_as(self, standing: str) -> Mask:
         mask = np.zeros_like(self.visible)
         mask[[pk for pk, mark in self.marks.items() if mark.standing == standing]] = True
-        return mask
+        return _read_only(mask)
 
     def filter(
         self,
@@ -137,3 +141,8 @@ class Scope:
     def reviews_with_dittos(self) -> set[int]:
         """The keys of the reviews in which somebody wrote "ditto" or the like."""
         return set(self.columns.review[self.columns.category == Category.DITTO.value].tolist())
+
+
+def _read_only(mask: Mask) -> Mask:
+    mask.flags.writeable = False
+    return mask

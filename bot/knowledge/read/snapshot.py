@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
 
 from bot.errors import PrecedentError
 from bot.knowledge.access.projects import Projects, visible
@@ -19,9 +21,11 @@ from bot.knowledge.read.names import Names
 from bot.knowledge.read.scope import Scope
 from bot.ml.arrays import Mask
 from bot.models import Viewer
+from bot.models.marks import Mark
 
 # Each connection has its own page cache, and the system's cache serves them all.
 _READER_CACHE_KILOBYTES = 4000
+_SCOPES_KEPT = 4  # Each takes up to six bytes a comment.
 
 
 @dataclass
@@ -47,6 +51,7 @@ class Readers:
         self._pool_lock = threading.Lock()
         self._columns = Columns.empty()
         self._postings = Postings()  # Of the same state as the columns.
+        self._scope = _keeping_scopes(self._columns)
         self._columns_lock = threading.Lock()
         self._vector_index = VectorIndex()
 
@@ -89,11 +94,15 @@ class Readers:
                 columns = self._columns.updated(db)
                 if columns is not self._columns:
                     self._columns, self._postings = columns, Postings()
-                postings = self._postings
+                    self._scope = _keeping_scopes(columns)
+                postings, scope_of = self._postings, self._scope
             shown = visible(viewer, Projects(db).all())
             projects = {pk: project.name for pk, project in shown.items()}
             names = Names(db, shown, columns)
-            scope = Scope(columns, projects, names.people_keys(bots), as_of, load_marks(db))
+            marks = tuple(load_marks(db).values())
+            scope = scope_of(
+                tuple(projects.items()), tuple(names.people_keys(bots)), as_of, marks, date.today()
+            )
             index = IndexReader(db, scope, postings, self._vector_index)
             changes = ChangeReader(db, projects)
             yield Snapshot(
@@ -104,3 +113,20 @@ class Readers:
                 GuideReader(db, projects),
                 lambda other: scope.in_projects(visible(other, shown.values())),
             )
+
+
+def _keeping_scopes(columns: Columns) -> Callable[..., Scope]:
+    """Returns a maker of scopes that keeps the latest few, since most askers see the same."""
+
+    @lru_cache(_SCOPES_KEPT)
+    def scope(
+        projects: tuple[tuple[int, str], ...],
+        bots: tuple[int, ...],
+        as_of: int | None,
+        marks: tuple[Mark, ...],
+        today: date,
+    ) -> Scope:
+        by_key = {mark.pk: mark for mark in marks}
+        return Scope(columns, dict(projects), list(bots), as_of, by_key, today)
+
+    return scope
