@@ -7,6 +7,7 @@ import pytest
 
 from bot import ForgottenError, PrecedentError, Viewer, limits
 from bot.service import doctor
+from tests.support import fill, record
 from tests.support.forges import Gerrit, GitHub, GitLab, serving
 
 LINK = "https://wiki.example.org/style"
@@ -141,6 +142,49 @@ def test_a_guide_from_a_closed_repository_is_not_filed_in_the_open(github, kb):
     ingest(kb, url=f"{github.project}/blob/main/docs/x.md", project="handbook")
     assert not kb.guides(Viewer())
     assert {each.project for each in kb.guides()} == {"acme/api"}
+
+
+@pytest.mark.parametrize("event", ["turns private", "restricted", "forgotten", "handbook opened"])
+def test_a_guide_filed_elsewhere_closes_with_the_repository_that_it_is_from(site, kb, event):
+    repository = site.create("acme/api")
+    sync(kb, "acme/api")
+    ingest(kb, url="https://github.com/acme/api/blob/main/docs/x.md", project="handbook")
+    kb.backup("backup.db")
+    if event == "turns private":
+        repository.private = True
+        kb.sync()
+    elif event == "forgotten":
+        kb.forget(project="acme/api")
+    elif event == "restricted":
+        kb.restrict("acme/api", "CSECRET")
+    else:
+        for name, channel in (("handbook", "CSECRET"), ("api", "CSECRET"), ("handbook", None)):
+            kb.restrict(name, channel)
+    assert (len(kb.guides()), kb.guides(Viewer())) == (event != "forgotten", [])
+    kb.restore("backup.db")
+    assert not kb.guides(Viewer())
+
+
+@pytest.mark.parametrize("is_restricted_first", [True, False])
+def test_a_guide_closes_with_a_repository_that_is_known_only_from_files(kb, is_restricted_first):
+    fill(kb, record("Rotate the key.", project="acme/vault"))
+    link = "https://example.org/acme/vault/blob/main/x.md"
+    steps = [lambda: ingest(kb, url=link), lambda: kb.restrict("acme/vault", "CSECRET")]
+    for step in reversed(steps) if is_restricted_first else steps:
+        step()
+    assert ([each.project for each in kb.guides()], kb.guides(Viewer())) == (["acme/vault"], [])
+
+
+def test_a_synced_guide_can_be_removed_once_its_repository_is_unfollowed(github, kb):
+    sync(kb, github.project)
+    (guide,) = kb.guides()
+    with pytest.raises(PrecedentError, match="A sync keeps"):
+        kb.remove_guide(guide.url)
+    kb.unfollow(github.project)
+    kb.remove_guide(guide.url)
+    assert not kb.guides()
+    sync(kb, github.project)
+    assert kb.guides() == [guide]
 
 
 @pytest.mark.parametrize("name", ["handbook", "hand*", "https://wiki.example.org/*"])

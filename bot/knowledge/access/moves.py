@@ -1,7 +1,8 @@
-"""Moves whole reviews between projects, so that a review has one set of readers."""
+"""Moves whole reviews and guides between projects, so that each has one set of readers."""
 
 from typing import NamedTuple
 
+from bot import links
 from bot.knowledge.access.addresses import Addresses, is_named_by, repository_key, under
 from bot.knowledge.access.projects import Project, Projects
 from bot.knowledge.file.database import Database
@@ -68,9 +69,41 @@ def reviews_elsewhere(db: Database, project: Project) -> list[StoredReview]:
 
 
 def gather_reviews(db: Database, projects: Projects, project: Project) -> None:
-    """Moves a project's reviews into it, out of any project that more people may read."""
+    """Moves a project's reviews into it, out of any project that more people may read.
+
+    Each guide that was filed apart from its repository does the same.
+    """
     if not project.is_open:
         take_reviews(db, projects, project, reviews_elsewhere(db, project))
+    for pk, holder, origin in guides_filed_apart(db, projects):
+        if origin.is_narrower_than(holder):
+            home = projects.key_of(origin.name)
+            db.execute("UPDATE OR IGNORE documents SET project_pk = ? WHERE pk = ?", home, pk)
+            # It has stayed behind only if a copy was there already.
+            db.execute("DELETE FROM documents WHERE project_pk != ? AND pk = ?", home, pk)
+
+
+def origin_of_guide(db: Database, projects: Projects, url: str) -> Project | None:
+    """Returns the project of the repository that a guide's link lies in, followed or not."""
+    if owner := Addresses(db).project_of(links.link_key(url)):
+        return projects.get(owner)
+    file = links.file_in(url)
+    if not file:
+        return None
+    return projects.get(file.repository, f"{links.host_of(url)}/{file.repository.lower()}")
+
+
+def guides_filed_apart(db: Database, projects: Projects) -> list[tuple[int, Project, Project]]:
+    """Returns the key, the project and the origin of each ingested guide where those two differ."""
+    rows = db.execute(
+        """SELECT documents.pk, name, url FROM documents JOIN projects ON projects.pk = project_pk
+           WHERE repository_pk IS NULL"""
+    ).fetchall()
+    return [
+        (pk, projects.get(name), origin)
+        for pk, name, url in rows
+        if (origin := origin_of_guide(db, projects, url)) and origin.name != name
+    ]
 
 
 def gather_by_name(db: Database, projects: Projects, project: Project) -> None:

@@ -157,6 +157,7 @@ class Registry:
         for table in ("addresses", "reviews", "supplied"):
             query = f"UPDATE {table} SET repository_pk = ? WHERE repository_pk = ?"
             self._db.execute(query, kept.pk, other.pk)
+        self._db.execute("DELETE FROM documents WHERE repository_pk = ?", other.pk)
         self._db.execute("DELETE FROM repositories WHERE pk = ?", other.pk)
         move_links(self._db, other.address, kept.address)
         if Exclusions(self._db).bars_project(two.name):

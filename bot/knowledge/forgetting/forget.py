@@ -7,7 +7,7 @@ from functools import partial
 from bot.errors import NotFoundError, PrecedentError, UsageError
 from bot.identity import digest, fold
 from bot.knowledge import erasure
-from bot.knowledge.access.moves import reviews_elsewhere
+from bot.knowledge.access.moves import guides_filed_apart, reviews_elsewhere
 from bot.knowledge.access.projects import Project, Projects
 from bot.knowledge.access.resolver import resolve
 from bot.knowledge.file import marks
@@ -228,6 +228,9 @@ def _delete(db: Database, state: State, batch: Batch, planned: _Plan, *, is_sing
         query = "DELETE FROM tombstones WHERE project = ? AND NOT forgotten"
         db.execute(query, planned.project.name)
         db.execute("DELETE FROM documents WHERE project_pk = ?", planned.project.pk)
+        for pk, _, origin in guides_filed_apart(db, Projects(db)):
+            if origin.name == planned.project.name:
+                db.table("documents").delete(pk)
 
 
 def remove_excluded(db: Database, stays: Callable[[Comment], bool]) -> None:

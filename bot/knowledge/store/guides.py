@@ -7,6 +7,7 @@ from bot.errors import ForgottenError, NotFoundError, UsageError
 from bot.identity import digest, fold
 from bot.knowledge import erasure
 from bot.knowledge.access.addresses import Addresses
+from bot.knowledge.access.moves import origin_of_guide
 from bot.knowledge.access.projects import Project, Projects
 from bot.knowledge.access.resolver import resolve
 from bot.knowledge.access.restrict import set_audience
@@ -42,13 +43,14 @@ class Guides:
             project = meaning.one()
         else:
             project = projects.get(meaning.name, key)
-        for each in filter(None, [project.name, owner]):
-            if Exclusions(self._db).bars_project(each):
-                raise ForgottenError(f"The project {each} was forgotten.")
+        origin = origin_of_guide(self._db, projects, url) or project
+        for each in (project, origin):
+            if Exclusions(self._db).bars_project(each.name):
+                raise ForgottenError(f"The project {each.name} was forgotten.")
         if channels:
             project = set_audience(self._db, projects, project, channels)
-        if owner and projects.get(owner).is_narrower_than(project):
-            return projects.get(owner)
+        if projects.get(origin.name).is_narrower_than(project):
+            project = projects.get(origin.name)
         return project if project.pk else projects.change(project)
 
     def put(
@@ -90,9 +92,10 @@ class Guides:
         self._remove("project_pk = ? AND repository_pk NOT NULL AND title = ?", project.pk, path)
 
     def remove_ingested(self, url: str) -> None:
-        """Removes the guides that were stored under this link, or raises."""
+        """Removes the guides that have this link and that no sync keeps, or raises."""
         url = redact_link(url.strip())
-        if self._remove("repository_pk IS NULL AND url = ?", url):
+        is_kept = "EXISTS (SELECT 1 FROM repositories WHERE pk = repository_pk AND is_followed)"
+        if self._remove(f"NOT {is_kept} AND url = ?", url):
             return
         if self._db.value("SELECT 1 FROM documents WHERE url = ?", url):
             raise UsageError("A sync keeps that guide. It goes when its repository drops it.")
