@@ -10,10 +10,13 @@ _KEPT = 7
 
 
 def backup_due(precedent: Precedent) -> Path | None:
-    """Returns the file for today's backup, unless it exists or no folder is set."""
+    """Returns the file for today's backup, unless it exists or no folder is set.
+
+    A file that never held a comment, as `serve` makes in a lost one's place, displaces no backup.
+    """
     folder = precedent.settings.precedent_backups
     file = folder and folder / f"{precedent.path.stem}-{datetime.now(UTC).date()}.db"
-    return file if file and not file.exists() else None
+    return file if file and not file.exists() and precedent.version() else None
 
 
 def daily_backups(precedent: Precedent) -> list[Path]:

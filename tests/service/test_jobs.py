@@ -15,7 +15,7 @@ from bot.jobs import drop_folder
 from bot.service import scheduler
 from bot.service.backups import back_up_daily, backup_due
 from bot.service.worker import sync_followed
-from tests.support import database, record, texts, until, write_records
+from tests.support import database, fill, record, texts, until, write_records
 from tests.support.forges import GitHub, follow, server
 
 
@@ -132,6 +132,8 @@ def test_a_backup_is_made_once_a_day_and_a_week_of_them_is_kept(kb):
     earlier = [folder / f"precedent-2020-01-{day:02}.db" for day in range(1, 10)]
     for file in own + earlier:
         file.write_text("kept")
+    assert back_up_daily(kb) and set(folder.iterdir()) == {*own, *earlier}
+    fill(kb, record("Name the unit."))
     today = backup_due(kb)
     assert back_up_daily(kb) and not backup_due(kb)
     assert set(folder.iterdir()) == {*own, *earlier[-6:], today}
