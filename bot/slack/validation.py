@@ -34,8 +34,24 @@ _BODIES = [
     "> Why so long?\n\nKeep this timeout short:\n\n```python\nget(url, timeout=5)\n```",
     "1. Log each timeout.\n2. Retry only once.",
 ]
+_OLD_RULE = "Please use single quotes."
+_GUIDE = """# Timeouts of outgoing requests
+
+Give all outgoing requests a `timeout`, as [the handbook](https://example.org/handbook) says.
+
+# The linter
+
+Run the **linter** before you push:
+
+```sh
+make lint
+```
+"""
 _MESSAGES = {
     "an answer": "timeout",
+    "a guide beside remarks": "outgoing requests timeout",
+    "a guide alone": "linter",
+    "old advice": "quotes",
     "no answer": "zeppelins",
     "a review's story": f"{_REVIEW}/1",
     "whom to ask": "who knows about timeouts",
@@ -79,7 +95,7 @@ def _payloads() -> Iterator[tuple[str, dict[str, str]]]:
             precedent_api_port=1,
         )
         with Precedent(create=True, settings=settings, progress=_Quiet()) as precedent:
-            precedent.add(_comments())
+            _fill(precedent, Path(folder, "CONTRIBUTING.md"))
             chat = Chat(precedent, command=COMMAND)
             for kind, page in _pages(chat, PersonalTokens(precedent)):
                 yield (
@@ -109,15 +125,23 @@ def _pages(chat: Chat, tokens: PersonalTokens) -> Iterator[tuple[str, ChatPage]]
                     waiting.append((f"the reply to the button {button.action}", click))
 
 
+def _fill(precedent: Precedent, guide: Path) -> None:
+    precedent.add(_comments())
+    precedent.mark("1", "rule", by=_USER)
+    precedent.mark(str(len(_BODIES)), "outdated", by=_USER)
+    guide.write_text(_GUIDE)
+    precedent.ingest(guide, project="shop/api", url=f"https://example.org/{guide.name}")
+
+
 def _comments() -> Iterator[Comment]:
-    for number, body in enumerate(_BODIES, 1):
+    for number, body in enumerate([*_BODIES, _OLD_RULE], 1):
         review = f"{_REVIEW}/{number}"
         remark = Comment(
             id=str(number),
             url=f"{review}#discussion_r{number}",
             body=body,
             author=f"reviewer{number}",
-            created_at=datetime.now(UTC) - timedelta(days=number),
+            created_at=datetime.now(UTC) - timedelta(days=2000 if body == _OLD_RULE else number),
             review_title="Fetch invoices",
             review_author="author",
             review_state="merged",

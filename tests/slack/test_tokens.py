@@ -163,11 +163,21 @@ def test_the_rate_is_limited_for_each_person_whichever_token_they_use(team, monk
     assert 0 < int(replies[3].headers["Retry-After"]) <= 60
 
 
-def test_the_commands_print_the_same_as_on_the_file(team, run, monkeypatch):
+def test_the_commands_print_the_same_as_on_the_file(team, reviews, run, monkeypatch):
+    Path("style.md").write_text("# Linter\n\nPush often. Run the linter first.\n")
+    reviews.ingest("style.md", project="acme/vault", url="https://example.org/style")
+    dated = {"Use single quotes.": "2015-01-01", "Sort the imports.": "2024-01-01"}
+    fill(reviews, *(record(body, created_at=day) for body, day in dated.items()))
+    reviews.mark("secret", "outdated", by="mia")
     monkeypatch.setenv("FORCE_COLOR", "1")  # So that the highlights show.
     commands = [
         ("ask", "deadline"),
         ("ask", "rotate key", "--json", "--explain"),
+        *(
+            ("ask", question, *form)
+            for question in ("linter", "quotes", "what are the rules?", "who knows about deadlines")
+            for form in ([], ["--markdown"], ["--json"])
+        ),
         ("ask", "help"),
         ("ask", "x" * 5000),
         ("ask", "caf\udce9"),
@@ -185,6 +195,8 @@ def test_the_commands_print_the_same_as_on_the_file(team, run, monkeypatch):
         assert run("doctor").out.endswith("answers your token\n")
         assert not list(Path().iterdir())
     assert {each.status for each in on_the_file} == {0, 1, 2}
+    printed = "".join(each.out for each in on_the_file)
+    assert all(sign in printed for sign in ("Written in", "Old advice", "1 outdated"))
 
 
 def test_a_command_tells_nothing_of_a_project_that_one_may_not_see(team, run):

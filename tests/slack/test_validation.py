@@ -15,7 +15,11 @@ def test_every_kind_of_block_is_validated_and_nothing_is_posted_or_left(slack):
     types = {node.get("type") for node in nodes(slack.validated)}
     assert {"home", "header", "actions", "section", "context", "divider", "user"} <= types
     assert {"rich_text_quote", "rich_text_preformatted", "link"} <= types
-    assert "pay.py" in words(slack.validated) and not slack.posts and not list(Path().iterdir())
+    shown = words(slack.validated)
+    for sign in ("Written in", "make lint", "Old advice", "1 outdated", "the rule, marked by"):
+        assert sign in shown
+    assert shown.count("Copy this into a review") == 2
+    assert "pay.py" in shown and not slack.posts and not list(Path().iterdir())
 
 
 def test_a_refused_kind_is_named_and_a_slack_that_cannot_validate_is_only_a_warning(slack):
