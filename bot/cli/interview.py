@@ -115,7 +115,10 @@ class Interview:
         account = setup.account_for(source.address, self._env.settings)
         typed: dict[str, str | None] = {}
         if self._asks and not account:
-            account = setup.new_account(self._kind(source), source.address, self._env.settings)
+            forge = setup.public_forge(source.address) or setup.forge_called(
+                self._ask(f"Which forge is that ({', '.join(setup.FORGES)})")
+            )
+            account = setup.new_account(forge, source.address, self._env.settings)
             question = f"The server's address ({account.url_setting})"
             typed[account.url_setting] = self._ask(question, account.usual_url or "")
         if account:
@@ -135,15 +138,6 @@ class Interview:
         with opened(self._db) as precedent:
             addresses = [source.address for source in precedent.sources() if source.project]
         return list({links.host_of(address): address for address in addresses}.values())
-
-    def _kind(self, source: Source) -> str:
-        typed = setup.public_forge(source.address) or self._ask(
-            f"Which forge is that ({', '.join(setup.FORGES)})"
-        )
-        for name in setup.FORGES:
-            if name.lower() == typed.lower().replace(" ", ""):
-                return name
-        raise UsageError("That is none of these forges.")
 
     def _slack(self, is_retry: bool) -> None:
         if is_retry or not self._env.settings.slack_bot_token:

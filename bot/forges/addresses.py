@@ -82,6 +82,13 @@ def subgroup_for(address: str, settings: Settings) -> Group | None:
     return group if group and group.is_nested else None
 
 
+def as_link(address: str) -> str:
+    """Returns an address as a web link. Of an SSH address, only the host says anything of that."""
+    if ssh := _SSH_URL.fullmatch(address) or _SCP_STYLE.fullmatch(address):
+        return f"https://{ssh['host']}"
+    return address if "://" in address else f"https://{address}"
+
+
 def _locate(address: str, settings: Settings) -> tuple[_Site, Forge]:
     sites, errors = _sites(settings)
     if ssh := _SSH_URL.fullmatch(address) or _SCP_STYLE.fullmatch(address):

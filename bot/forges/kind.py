@@ -75,6 +75,7 @@ class Connector:
     credentials: dict[str, Setting]
     default_url: str | None = None
     group: str | None = None
+    products: tuple[str, ...] = ()  # What a company's own server of this kind may be called.
     api_path: str = ""  # What the address has after the host, for a company's own server.
     site_path: str = ""  # A pattern of what it takes over from a link's path, if anything.
     takes_short_names: bool = False  # OWNER/NAME alone means a repository here.

@@ -10,9 +10,9 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from bot import links
-from bot.errors import PrecedentError
+from bot.errors import PrecedentError, UsageError
 from bot.forges import CONNECTORS, KINDS
-from bot.forges.addresses import connector_for, group_for, subgroup_for
+from bot.forges.addresses import as_link, connector_for, group_for, subgroup_for
 from bot.forges.base import Group, Repository
 from bot.forges.http import RequestError
 from bot.forges.kind import Connector
@@ -20,7 +20,7 @@ from bot.jobs.sync.connections import Connections
 from bot.logs import Progress
 from bot.settings import Settings
 
-FORGES = {connector.forge.rpartition(":")[2]: connector for connector in CONNECTORS}
+FORGES = {name: connector for connector in CONNECTORS for name in connector.products}
 
 
 class Account(NamedTuple):
@@ -39,16 +39,23 @@ def account_for(address: str, settings: Settings) -> Account | None:
     return _account(connector, settings) if connector else None
 
 
-def public_forge(address: str) -> str | None:
-    """Names the forge whose public host an address is on."""
-    host = links.host_of(_with_scheme(address))
-    connectors = [kind.connector for kind in KINDS if host and kind.public_host == host]
-    return next((name for name, connector in FORGES.items() if connector in connectors), None)
+def public_forge(address: str) -> Connector | None:
+    """Returns the forge whose public host an address is on."""
+    host = links.host_of(as_link(address))
+    return next((kind.connector for kind in KINDS if host and kind.public_host == host), None)
 
 
-def new_account(forge: str, address: str, settings: Settings) -> Account:
+def forge_called(typed: str) -> Connector:
+    """Returns the forge that a name means. Its first word decides, as in "GitHub Enterprise"."""
+    for name, connector in FORGES.items():
+        if typed.lower().startswith(name.split()[0].lower()):
+            return connector
+    raise UsageError("That is none of these forges.")
+
+
+def new_account(first: Connector, address: str, settings: Settings) -> Account:
     """Returns settings for a further server. They are unused, so no token changes its server."""
-    first, url = FORGES[forge], _with_scheme(address)
+    url = as_link(address)
     numbered = (first.numbered(str(number)) for number in itertools.count(2))
     connector = next(
         each for each in itertools.chain([first], numbered) if not settings.is_in_use(each)
@@ -56,11 +63,8 @@ def new_account(forge: str, address: str, settings: Settings) -> Account:
     host = links.host_of(url)
     path = re.match(rf"\w+://[^/]*((?:{first.site_path})?)", url)
     site = host and path and f"{url.partition(':')[0]}://{host}{path[1]}{first.api_path}"
-    return _account(connector, settings)._replace(usual_url=site)
-
-
-def _with_scheme(address: str) -> str:
-    return address if "://" in address else f"https://{address}"
+    public = first.default_url if public_forge(address) == first else None
+    return _account(connector, settings)._replace(usual_url=public or site)
 
 
 def _account(connector: Connector, settings: Settings) -> Account:

@@ -1,5 +1,6 @@
 """Writes settings into a knowledge base's .env, and takes them out again if they do not work."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -7,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dotenv import set_key
+from dotenv.parser import parse_stream
 
 from bot.errors import PrecedentError, UsageError
-from bot.settings import servers
+from bot.settings import env_file, servers
 from bot.settings.values import Settings, load_settings
 
 _PLAIN = re.compile(r"[\w./:@,+=~-]*")
@@ -23,6 +25,9 @@ class EnvEditor:
     def __init__(self, db: Path | None, warn: Callable[[str], None]) -> None:
         self._db = db
         self._warn = warn
+        file = (Settings(precedent_db=db) if db else Settings()).env_file
+        if file.exists() and (reason := env_file.why_distrusted(file)):
+            raise PrecedentError(reason)
         self.settings = load_settings(db, warn=warn)
         self.path = self.settings.env_file.resolve()
 
@@ -41,8 +46,14 @@ class EnvEditor:
         before = self.path.read_bytes() if self.path.exists() else None
         # The environment would override what was typed, and so be proved in its place.
         overridden = {name: os.environ.pop(name) for name in given if name in os.environ}
+        meant_for = self.settings.destinations()
         try:
             self._write(exported | given)
+            for name, url in meant_for.items():
+                if name not in given and self.settings.destinations().get(name) != url:
+                    raise PrecedentError(
+                        f"{name} is for {url}. To change that address, set the token anew with it."
+                    )
             for name, problem in self.settings.problems().items():
                 if name in related:
                     raise PrecedentError(problem)
@@ -82,8 +93,19 @@ class EnvEditor:
         for name, value in values.items():
             self.path.touch(0o600)
             self.path.chmod(self.path.stat().st_mode & 0o770)
-            set_key(self.path, name, value, "never" if _PLAIN.fullmatch(value) else "always")
+            quoting = "never" if _PLAIN.fullmatch(value) else "always"
+            for spelling, is_exported in (self._spellings(name) or {name: False}).items():
+                set_key(self.path, spelling, value, quoting, export=is_exported)
         self.settings = load_settings(self._db)
+
+    def _spellings(self, name: str) -> dict[str, bool]:
+        """Returns each letter case in which the file has a name, and whether it exports that."""
+        lines = parse_stream(io.StringIO(self.path.read_text(encoding="utf-8-sig")))
+        return {
+            each.key: each.original.string.split()[0] == "export"
+            for each in lines
+            if each.key and each.key.upper() == name
+        }
 
     def _put_back(self, content: bytes | None) -> None:
         if content is None:

@@ -70,17 +70,23 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
 
+def why_distrusted(path: Path) -> str | None:
+    """Says why a .env that exists is not read, if it is not."""
+    if not _has_trusted_owner(path):
+        return f"{path} is not read, since it belongs to another user."
+    if _is_under_version_control(path):
+        return (
+            f"{path} is not read, since git tracks it, so anybody may have written it. "
+            "If it is yours, run `git rm --cached .env`."
+        )
+    return None
+
+
 def _read(path: Path) -> EnvFile:
     file = EnvFile(path)
     try:
-        if not _has_trusted_owner(path):
-            file.warnings.append(f"{path} is not read, since it belongs to another user.")
-            return file
-        if _is_under_version_control(path):
-            file.warnings.append(
-                f"{path} is not read, since git tracks it, so anybody may have written it. "
-                "If it is yours, run `git rm --cached .env`."
-            )
+        if reason := why_distrusted(path):
+            file.warnings.append(reason)
             return file
         text = path.read_text(encoding="utf-8-sig")
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):

@@ -269,6 +269,10 @@ class Settings(_ForgeSettings):
         values = vars(self).items()
         return {name.upper(): value.message for name, value in values if type(value) is _Withheld}
 
+    def destinations(self) -> dict[str, str]:
+        """Returns the address that each token is for, by the name of its variable."""
+        return {secret: url for secret, (_, url) in self._reading.routes.items()}
+
     @property
     def uses_model(self) -> bool:
         """Tells whether search by meaning is switched on."""

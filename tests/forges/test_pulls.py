@@ -13,7 +13,7 @@ from bot.forges.azure import payloads as azure
 from bot.forges.bitbucket import payloads as cloud
 from bot.forges.bitbucket_server import payloads as center
 from bot.forges.http import RequestError
-from bot.service.setup import new_account
+from bot.service.setup import forge_called, new_account
 from bot.settings import Settings, load_settings
 from tests.forges.stand_in import serving
 from tests.forges.world import LONG_AGO
@@ -215,7 +215,7 @@ def test_an_azure_token_is_for_one_organisation():
     ],
 )
 def test_init_takes_the_servers_address_from_a_link(kind, site, rest):
-    assert new_account(kind, site + rest, Settings()).usual_url == site
+    assert new_account(forge_called(kind), site + rest, Settings()).usual_url == site
 
 
 def test_a_mention_shows_a_name_where_the_reply_has_one():

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -11,9 +12,11 @@ from unittest import mock
 import pytest
 from dotenv import dotenv_values
 
-from bot import Precedent
+from bot import Precedent, Settings
 from bot.cli import interview
-from bot.service.setup import service_unit
+from bot.service.setup import forge_called, new_account, public_forge, service_unit
+from bot.settings.editing import EnvEditor
+from tests.forges.test_promises import STAND_INS
 from tests.support.forges import GitHub, GitLab, server
 from tests.support.slack import APP_TOKEN, BOT_TOKEN, Slack, answering
 
@@ -44,7 +47,7 @@ def converse(run, monkeypatch):
         waiting = list(pairs)
 
         def prompt(question, default=False, is_secret=False, **_):
-            assert is_secret == bool(re.search("TOKEN|key", question))
+            assert is_secret == bool(re.search("TOKEN|PASSWORD|key", question))
             if waiting and waiting[0][0] in question:
                 return waiting.pop(0)[1]
             assert "Enter" in question or default or question in interview._EXTRAS.values()
@@ -160,6 +163,83 @@ def test_it_does_not_join_a_token_to_an_address_from_another_place(run, site):
     Path(".env").write_text(f"GITHUB_TOKEN={GitHub.TOKEN}\n")
     result = run("init", "acme/vault", "--everyone")
     assert "GITHUB_TOKEN is not sent" in result.err and "URL" not in Path(".env").read_text()
+
+
+@pytest.mark.parametrize(
+    ("kind", "called"),
+    [
+        ("azure", "Azure"),
+        ("bitbucket", None),
+        ("bitbucket_server", "Bitbucket Data Center"),
+        ("gerrit", "gerrit"),
+        ("gitea", "Forgejo"),
+        ("github", "GitHub Enterprise"),
+        ("gitlab", "GitLab"),
+        ("phabricator", "Phorge"),
+    ],
+)
+def test_a_private_repository_on_any_forge_is_set_up_from_its_link(converse, kind, called):
+    forge = STAND_INS[kind]()
+    with server(forge) as running:
+        forge.url = running.url
+        (setting, address), *credentials = forge.settings().items()
+        which = [("Which forge", called), ("server's address", address)] if called else []
+        os.environ[setting] = "" if called else address
+        credentials.sort(key=lambda pair: kind == "bitbucket" and "USER" in pair[0])
+        link = forge.link(forge.world.vault)
+        result = converse(*which, *credentials, ("Readers", "CSECRET"), arguments=[link])
+        assert result.status == 0 and list(audiences().values()) == [["CSECRET"]]
+        assert converse().status == 0
+    assert dotenv_values(".env").items() >= forge.settings().items()
+
+
+@pytest.mark.parametrize(
+    ("link", "called", "setting", "offered"),
+    [
+        ("https://github.com/acme/api", None, "GITHUB_2_API_URL", "https://api.github.com"),
+        ("git@codeberg.org:acme/api.git", None, "GITEA_URL", "https://codeberg.org"),
+        ("git@git.example.org:acme/api.git", "gitlab", "GITLAB_URL", "https://git.example.org"),
+        ("ssh://ana@example.org:29418/api", "gerrit", "GERRIT_URL", "https://example.org"),
+        ("example.org/projects/A", "bitbucket", "BITBUCKET_SERVER_URL", "https://example.org"),
+    ],
+)
+def test_the_address_that_is_offered_is_the_servers(link, called, setting, offered):
+    os.environ["GITLAB_URL"] = ""
+    account = new_account(public_forge(link) or forge_called(called), link, Settings())
+    assert (account.url_setting, account.usual_url) == (setting, offered)
+
+
+@pytest.mark.parametrize(
+    ("address", "secret"),
+    [("GITLAB_URL", "GITLAB_TOKEN"), ("PRECEDENT_LLM_URL", "PRECEDENT_LLM_KEY")],
+)
+def test_a_new_address_does_not_inherit_the_old_ones_token(run, address, secret):
+    with server(lambda request: {}) as old, server(lambda request: {}) as new:
+        saved = f"PRECEDENT_LLM_MODEL=small\n{address}={old.url}\n{secret}=for-the-old-one\n"
+        Path(".env").write_text(saved)
+        link = f"{new.url}/acme/api" if "GITLAB" in address else "acme/vault"
+        os.environ |= TOKENS | {address: ""}
+        result = run("init", link, "--everyone", "--set", f"{address}={new.url}")
+    assert not new.requests and secret in result.err and Path(".env").read_text() == saved
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff", "export ", "\ufeffexport "])
+@pytest.mark.parametrize("name", ["PRECEDENT_LLM_KEY", "precedent_llm_key"])
+def test_a_setting_is_replaced_however_it_was_saved(start, name):
+    Path(".env").write_bytes(f"{start}{name} = 'old'\r\nPRECEDENT_BOTS=robo".encode())
+    with EnvEditor(None, print).trying({"PRECEDENT_LLM_KEY": ""}) as settings:
+        assert (settings.precedent_llm_key, settings.bots) == (None, ["robo"])
+    assert ("export" in Path(".env").read_text()) == ("export" in start)
+
+
+def test_no_token_is_written_into_a_file_that_git_tracks(run):
+    Path(".env").write_text("# Ours.\n")
+    for command in (["init", "-q"], ["add", ".env"]):
+        subprocess.run(["git", *command], check=True)
+    os.environ |= TOKENS
+    result = run("init", "acme/vault", "--everyone")
+    assert result.status == 1 and "git tracks it" in result.err
+    assert Path(".env").read_text() == "# Ours.\n"
 
 
 def test_the_unit_quotes_a_path_as_systemd_reads_it():

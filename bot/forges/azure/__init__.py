@@ -26,6 +26,7 @@ KIND = Kind(
     connector=Connector(
         forge=f"{__name__}.forge:AzureDevOps",
         group=f"{__name__}.forge:AzureProject",
+        products=("Azure DevOps",),
         url_setting="AZURE_DEVOPS_URL",
         credentials={"token": Setting("AZURE_DEVOPS_TOKEN")},
         site_path=rf"(?<!\.visualstudio\.com)(?:/tfs)?/{SEGMENT}",

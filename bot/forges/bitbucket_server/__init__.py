@@ -22,6 +22,7 @@ KIND = Kind(
     connector=Connector(
         forge=f"{__name__}.forge:BitbucketServer",
         group=f"{__name__}.forge:BitbucketProject",
+        products=("Bitbucket Data Center",),
         url_setting="BITBUCKET_SERVER_URL",
         credentials={"token": Setting("BITBUCKET_SERVER_TOKEN")},
         site_path=rf"/{SEGMENT}(?=/(?:projects|users|scm)/)",

@@ -12,6 +12,7 @@ KIND = Kind(
     connector=Connector(
         forge=f"{__name__}.forge:Gerrit",
         group=f"{__name__}.forge:GerritPrefix",
+        products=("Gerrit",),
         url_setting="GERRIT_URL",
         credentials={
             "user": Setting("GERRIT_USER", "text"),

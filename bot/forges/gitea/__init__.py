@@ -15,6 +15,7 @@ KIND = Kind(
     connector=Connector(
         forge=f"{__name__}.forge:Gitea",
         group=f"{__name__}.forge:GiteaOwner",
+        products=("Gitea", "Forgejo"),
         url_setting="GITEA_URL",
         credentials={"token": Setting("GITEA_TOKEN")},
     ),

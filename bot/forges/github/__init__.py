@@ -7,6 +7,7 @@ KIND = Kind(
     connector=Connector(
         forge=f"{__name__}.forge:GitHub",
         group=f"{__name__}.group:GitHubOwner",
+        products=("GitHub",),
         url_setting="GITHUB_API_URL",
         default_url="https://api.github.com",
         api_path="/api/v3",

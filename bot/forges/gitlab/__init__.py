@@ -9,6 +9,7 @@ KIND = Kind(
     connector=Connector(
         forge=f"{__name__}.forge:GitLab",
         group=f"{__name__}.forge:GitLabGroup",
+        products=("GitLab",),
         url_setting="GITLAB_URL",
         default_url="https://gitlab.com",
         credentials={"token": Setting("GITLAB_TOKEN")},

@@ -11,6 +11,7 @@ KIND = Kind(
     connector=Connector(
         forge=f"{__name__}.forge:Phabricator",
         group=f"{__name__}.forge:PhabricatorGroup",
+        products=("Phabricator", "Phorge"),
         url_setting="PHABRICATOR_URL",
         credentials={"token": Setting("PHABRICATOR_TOKEN")},
     ),
