@@ -53,6 +53,60 @@ RULES = {
         ["final long size = 0;", "int add(int a, final int b) {"],
         ["private final long size;"],
     ),
+    "a type whose remarks share one word": (
+        [
+            ("Too broad, catch the specific error.", "except Exception:"),
+            ("Please catch only what you expect here.", "except Exception as e:"),
+            ("Catching everything hides bugs. Narrow this.", "except Exception:"),
+        ],
+        ["except Exception:"],
+        ["except KeyError:"],
+    ),
+    "a keyword that is a stop word": (
+        [
+            ("Please don't use any, give it a real type.", "function f(a: any) {"),
+            ("Avoid `any`; use unknown and narrow it.", "let data: any = load();"),
+            ("No any in new code.", "const x: any = {};"),
+        ],
+        ["function load(input: any) {"],
+        ["function load(input: string) {"],
+    ),
+    "an operator": (
+        [
+            ("Use === please.", "if (a == b) {"),
+            ("Always strict equality (===).", "if (x == 0) {"),
+            ("== coerces, use ===", "return n == limit;"),
+        ],
+        ["if (count == most) {"],
+        ["if (count === most) {"],
+    ),
+    "two tokens that a remark quotes": (
+        [
+            ("Never SELECT *, list the columns.", "SELECT * FROM orders"),
+            ("Please name the columns instead of select *.", "SELECT * FROM users u"),
+            ("List the columns you need, star breaks too easily.", "SELECT * FROM items"),
+        ],
+        ["SELECT * FROM carts"],
+        ["SELECT id FROM carts"],
+    ),
+    "nothing, where the remarks only share their line's words": (
+        [
+            ("Typo in the log message.", 'logger.info("recieved")'),
+            ("Please do not log the address, it is personal data.", "logger.info(address)"),
+            ("Could we log the order's id too?", 'logger.info("paid")'),
+        ],
+        [],
+        ['logger.info("shipped")'],
+    ),
+    "nothing, where the remarks only name one call": (
+        [
+            ("Does `save()` return the row?", "row = cart.save()"),
+            ("This `save()` seems to be left over from the old flow.", "user.save()"),
+            ("Why is `save()` before the check here?", "order.save()"),
+        ],
+        [],
+        ["invoice.save()"],
+    ),
     "a line's width": (
         [
             ("This line is too wide. We always wrap at 100 columns.", line + "x" * 100)
@@ -153,11 +207,15 @@ def test_repeats_within_one_review_are_no_habit(kb):
     assert not kb.check(adding("new.py", "def refund(card):")).excerpts
 
 
-def test_one_plain_ban_of_a_call_is_enough(kb):
+def test_what_one_review_asked_for_is_a_rule_only_once_it_is_marked(kb):
     lesson = "Never use `tempfile.mktemp()`, it is racy. Always prefer `mkstemp`."
-    fill(kb, remark(lesson, "name = tempfile.mktemp()", "a.py"))
-    answer = kb.check(adding("new.py", "target = tempfile.mktemp()"))
-    assert (texts(answer), matches(answer)[0][2]) == ([lesson], "said of tempfile.mktemp before")
+    said = remark(lesson, "name = tempfile.mktemp()", "a.py")
+    fill(kb, said)
+    change = adding("new.py", "target = tempfile.mktemp()")
+    assert not kb.check(change).excerpts
+    kb.mark(said["id"], "rule", by="bo")
+    answer = kb.check(change)
+    assert (texts(answer), matches(answer)[0][2]) == ([lesson], "marked as the rule")
     assert not kb.check(adding("new.py", "target = tempfile.mkstemp()")).excerpts
 
 

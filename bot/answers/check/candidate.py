@@ -11,9 +11,8 @@ from bot.answers.check.places import DiffPlace
 from bot.answers.check.remarks import EarlierRemark, count_reviews
 from bot.knowledge.read.comments import IndexedComment
 from bot.text.diffs import REMOVED
+from bot.text.formatting import counted
 from bot.text.terms import bare_terms
-
-_LONGEST_SUBJECT = 40
 
 
 @dataclass(eq=False)
@@ -23,6 +22,7 @@ class Rule:
     lead: EarlierRemark
     trigger: frozenset[code.Construct]
     members: set[EarlierRemark]  # With the lead.
+    is_habit: bool = False  # Whether its trigger hardly ever draws anything else.
 
     @cached_property
     def tokens(self) -> set[str]:
@@ -33,14 +33,6 @@ class Rule:
     def names(self) -> set[str]:
         """Those tokens as a remark would write them."""
         return set(map(code.name_of, self.tokens))
-
-    @property
-    def subject(self) -> str:
-        """The piece of the lead's line that holds the trigger's tokens."""
-        line = self.lead.line
-        spans = [(line.find(name), line.find(name) + len(name)) for name in self.names]
-        starts, ends = zip(*spans or [(0, len(line))], strict=True)
-        return line[min(starts) : max(ends)].strip()[:_LONGEST_SUBJECT]
 
     @cached_property
     def remedy(self) -> set[str]:
@@ -118,10 +110,10 @@ class CheckCandidate:
 
     @property
     def clears_bar(self) -> bool:
-        """Whether it is worth an author's time. A rule that was given once must read as one."""
+        """Whether it is worth an author's time. A rule needs two reviews, or a mark."""
         is_lone = self.rule and self.reviews < CHECK.fewest_reviews
-        is_doubtful = is_lone and self.remark.comment.prior < CHECK.lone_lesson
-        return self.is_marked or (self.score >= CHECK.bar and not is_doubtful)
+        is_habit = self.rule and self.rule.is_habit and self.reviews >= CHECK.reviews_of_a_habit
+        return bool(self.is_marked or is_habit or (self.score >= CHECK.bar and not is_lone))
 
     @property
     def reason(self) -> str:
@@ -130,6 +122,6 @@ class CheckCandidate:
             if self.place.sign == REMOVED:
                 return "these lines were discussed before"
             return "a line like this was discussed in this file"
-        if self.reviews > 1:
-            return f"asked for in {self.reviews} reviews"
-        return f"said of {self.rule.subject} before"
+        if self.is_marked and self.reviews == 1:
+            return "marked as the rule"
+        return f"asked for in {counted(self.reviews, 'review')}"

@@ -20,12 +20,14 @@ class CheckNumbers:
 
     # What a lesson is about.
     least_lesson: float = 0.1
-    lone_lesson: float = 0.5  # What a rule needs that only one review gave.
     same_words: float = 0.45  # The cosine by words of two remarks that agree.
     rejected: float = 0.3  # The chance from which a remark is against a construct.
     most_agreeing: int = 60
     small_history: int = 50  # Imagined remarks, which steady the statistics of a few real ones.
     fewest_reviews: int = 2
+    reviews_of_a_habit: int = 3
+    habitual_share: float = 0.6  # Of the remarks on a construct, and of those with a word.
+    habitual_lesson: float = 0.4  # What remarks need on average that only name the same construct.
     common_share: float = 0.8  # Of a rule's lines, for a construct to join its trigger.
     usual_share: float = 0.2  # Of its lines, for a word to be a keyword's lead-in.
     by_chance: float = 0.05

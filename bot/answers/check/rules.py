@@ -12,7 +12,7 @@ from bot.answers.check.candidate import CheckCandidate, Rule
 from bot.answers.check.config import CHECK
 from bot.answers.check.places import DiffPlace
 from bot.answers.check.remarks import EarlierRemark, count_reviews
-from bot.answers.check.triggers import Background, named_rule, shared_rule
+from bot.answers.check.triggers import Background, habitual_rule, named_rule, shared_rule
 from bot.answers.context import Context
 from bot.ml import weights
 from bot.ml.weights import Features, LinearModel
@@ -35,9 +35,12 @@ class Rules:
         for lead, alike in self._agreeing.items():
             is_lesson = lead.comment.prior >= CHECK.least_lesson and not lead.corrects_a_version
             if is_lesson or self._marked[lead.comment.pk]:
-                for learn in (named_rule, shared_rule):
-                    if rule := learn(lead, set(alike), self._background):
-                        self._rules.append(rule)
+                found = [
+                    named_rule(lead, set(alike), self._background),
+                    shared_rule(lead, set(alike), self._background),
+                    habitual_rule(lead, self._background),
+                ]
+                self._rules += filter(None, found)
 
     def applied_to(self, lines: list[DiffPlace]) -> list[CheckCandidate]:
         """Returns each rule that a new line breaks, at the line most like its own."""

@@ -2,7 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from statistics import fmean
 
 from bot.answers.check import code
 from bot.answers.check.candidate import Rule
@@ -98,6 +100,34 @@ def shared_rule(lead: EarlierRemark, alike: Remarks, background: Background) -> 
     return _narrowed(lead, {anchor}, members, background)
 
 
+def habitual_rule(lead: EarlierRemark, background: Background) -> Rule | None:
+    """Takes for the trigger a token that nearly always draws the same, in whatever wording."""
+    for token, *others in lead.constructs:
+        on_token = background.on[token,]
+        if others or len(on_token) < CHECK.reviews_of_a_habit:
+            continue
+        for saying in _signs_of_agreement(lead, token, background):
+            members = on_token & saying
+            is_usual = len(members) >= CHECK.habitual_share * max(len(on_token), len(saying))
+            if is_usual and count_reviews(members) >= CHECK.reviews_of_a_habit:
+                return replace(_narrowed(lead, {(token,)}, members, background), is_habit=True)
+    return None
+
+
+def _signs_of_agreement(
+    lead: EarlierRemark, token: str, background: Background
+) -> Iterator[Remarks]:
+    """Yields the remarks that share a word which is not the line's, and lessons on the token."""
+    if code.is_telling((token,)):
+        line = lead.line.lower()
+        yield from (background.saying[term] for term in sorted(lead.terms) if term not in line)
+    name = code.name_of(token)
+    if name in lead.wording.code_names:
+        naming = {each for each in background.on[token,] if each.wording.has(name)}
+        if fmean([each.comment.prior for each in naming] or [0]) >= CHECK.habitual_lesson:
+            yield naming
+
+
 def _narrowed(
     lead: EarlierRemark, trigger: set[Construct], members: Remarks, background: Background
 ) -> Rule:
@@ -112,6 +142,9 @@ def _narrowed(
             # A few lines may share it by chance, as often as other lines have it.
             chance = ((len(others & on_construct) + 1) / (len(others) + 1)) ** (len(members) - 1)
             leads_in = construct[1:] in trigger and code.is_phrase(construct)
-            if chance < CHECK.by_chance or leads_in or code.is_telling(construct):
+            is_quoted = code.is_phrase(construct) and any(
+                each.wording.has(" ".join(construct)) for each in members
+            )
+            if chance < CHECK.by_chance or leads_in or is_quoted or code.is_telling(construct):
                 trigger.add(construct)
     return Rule(lead, frozenset(trigger), members & background.on_all(trigger))

@@ -25,7 +25,7 @@ class Wording:
     def __init__(self, body: str) -> None:
         segments = split_segments(body[:_READ])
         prose = " ".join(each.text for each in segments if each.kind == "prose")
-        prose = _LINK.sub("", prose)[:USUAL_SIZE]
+        prose = self._prose = _LINK.sub("", prose)[:USUAL_SIZE]
         self.example = "\n".join(
             unfenced(each.text) for each in segments if each.kind in ("code", "suggestion")
         )
@@ -35,3 +35,7 @@ class Wording:
         self.versions = code.versions_in(prose)
         self.is_question = "?" in _WRITTEN_AS_CODE.sub("", prose)
         self.speaks_of_documentation = bool(_DOCUMENTATION.search(prose))
+
+    def has(self, text: str) -> bool:
+        """Says whether it has this code, other than as a part of a word."""
+        return bool(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", self._prose))
