@@ -90,6 +90,8 @@ def _note_age(answer: Answer, *, by_first: bool) -> None:
         return
     judged = answer.excerpts[:1] if by_first else answer.excerpts
     if all(excerpt.stale for excerpt in judged):
+        # The latest good match may make the same point in other words.
+        judged = judged + [each for each in answer.excerpts if each.newest and each.stale]
         said = [each for excerpt in judged for each in [excerpt, *excerpt.repeats]]
         answer.stale = True
         answer.last_given = max(each.created_at.date() for each in said if each.created_at)

@@ -92,7 +92,7 @@ def say_nothing_found(
     if elsewhere:
         dropped = "the filters" if question.topic else "the dates"
         sentences.append(f"Without {dropped}, I find {elsewhere}.")
-    elif query and query.unknown_terms:
+    elif query and query.unknown_terms and not query.phrases:
         unknown = [f'"{term.text}"' for term in query.unknown_terms[:3]]
         sentences.append(f"No remark has the word {in_words(unknown, 'or')}.")
     if answer.projects:

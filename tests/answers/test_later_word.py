@@ -81,6 +81,13 @@ def test_old_advice_says_since_when_in_every_view(kb, run):
     assert result_of(found).stale and not kb.ask("socket").stale
 
 
+def test_old_advice_was_last_given_when_its_newest_wording_was(kb):
+    first, last = "Wrap each query in a breaker.", "A remote call needs a breaker around it too."
+    fill(kb, said(first, 2018), said(last, 2019), said("Please close the socket.", 2026))
+    answer = kb.ask("breaker")
+    assert (texts(answer), answer.last_given) == ([first, last], date(2019, 3, 1))
+
+
 def test_advice_is_not_stale_once_it_is_repeated_or_marked_as_the_rule(kb):
     old = said(UTC, 2018)
     fill(kb, old, said("Please close the socket.", 2026))

@@ -43,6 +43,16 @@ def test_a_quoted_phrase_must_occur_as_typed(kb):
     assert texts(kb.ask('"return early"')) == ["Return early here"]
 
 
+def test_a_quotation_that_no_remark_has_gets_the_nearest_and_takes_the_blame(kb):
+    near = "The lock file is stale, so please regenerate it."
+    fill(kb, record(near), record("Please close the socket."))
+    notice = 'No remark that I searched has "stale lock file" as typed.'
+    answer = kb.ask('my build dies with "stale lock file" argh')
+    assert (texts(answer), answer.confident, answer.notice) == ([near], False, notice)
+    exact = kb.ask('"stale lock file"')
+    assert (texts(exact), exact.notice) == ([], notice)
+
+
 def test_typos_are_mended_but_real_words_are_not(model, kb):
     fill(kb, record("This variable is shadowed after turning left"))
     assert kb.ask("shadowed varaible").notice == 'I read "varaible" as "variable".'

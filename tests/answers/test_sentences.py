@@ -102,6 +102,7 @@ def test_the_right_remark_comes_first(team, question, wanted):
         ("hi! is it ok to retry in handlers? cc @mia :wave: thanks", "retry in handlers"),
         ("What did reviewers say about *money*?", "money"),
         ("find me a precedent for money in a float", "money in a float"),
+        ("is it ok to retry here? handlers", "retry here, handlers"),
         ("I am new here. Should I keep money in a float?", "keep money in a float"),
     ],
 )

@@ -18,6 +18,7 @@ def subjects(message):
     [
         ("Good morning all, quick question: is it ok to use globals? Thanks!", "globals"),
         ("has anyone complained about long lines?", "long lines"),
+        ("which compiler version do I need?", "compiler version"),
         ("locks: what do reviewers think?", "locks"),
         ("what's our policy on comments on public functions", "comments on public functions"),
         ("*error handling* :eyes: 🎉 (cc @mia, @ben)", "error handling"),

@@ -12,7 +12,7 @@ from bot.answers.kinds.changes import changes_on_subject
 from bot.answers.kinds.experts import answer_experts
 from bot.answers.query.cleaning import clean_message
 from bot.answers.query.language import other_language
-from bot.answers.query.subject import split_questions
+from bot.answers.query.subject import split_questions, strip_question_words
 from bot.answers.query.terms import Query, build_query, heading_of
 from bot.answers.ranking.abstain import has_whole_subject
 from bot.answers.ranking.config import FUSION, RETRIEVAL
@@ -25,6 +25,7 @@ from bot.answers.request import Request, say_nothing_found
 from bot.errors import LanguageModelError
 from bot.ml.arrays import Keys, Mask
 from bot.models import Question
+from bot.text.formatting import in_words
 
 
 @dataclass
@@ -39,6 +40,8 @@ def answer_search(request: Request, context: Context) -> None:
     """Fills the answer with the best remarks on the subject, or with who made them."""
     question, answer = request.question, request.answer
     rankings = rank_questions(question, request.selection.allowed, context)
+    if question.phrases and not _matches_of(rankings):
+        rankings = _near_phrases(request, context) or rankings
     query = rankings[0].query
     _name_subject(request, rankings)
     answer.picked = _picks(request, rankings, context)
@@ -67,6 +70,21 @@ def rank_questions(question: Question, allowed: Mask, context: Context) -> list[
         ranking.matches = fuse([each.matches for each in [ranking, *widened]])
         ranking.confident = any(each.confident for each in [ranking, *widened])
     return rankings
+
+
+def _near_phrases(request: Request, context: Context) -> list[Ranking]:
+    """Ranks by the words of quotations that no remark has, such as a pasted error message."""
+    question = request.question
+    quoted = in_words([f'"{phrase}"' for phrase in question.phrases], "and")
+    request.notify(f"No remark that I searched has {quoted} as typed.")
+    whole, alone = question.topic.replace('"', ""), " ".join(question.phrases)
+    if strip_question_words(whole) == alone:
+        return []  # Nothing but the very words was asked for.
+    for topic in (whole, alone):
+        rankings = rank_questions(Question(topic=topic), request.selection.allowed, context)
+        if _matches_of(rankings):
+            return [replace(ranking, confident=False) for ranking in rankings]
+    return []
 
 
 def _name_subject(request: Request, rankings: list[Ranking]) -> None:

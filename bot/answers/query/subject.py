@@ -51,6 +51,11 @@ class Sentence:
     is_question: bool
 
     @property
+    def is_bare_words(self) -> bool:
+        """Whether it has no grammar at all."""
+        return STOP_WORDS.isdisjoint(map(_bare, self.typed.split()))
+
+    @property
     def asks_what_was_said(self) -> bool:
         """Whether its subject stands in a frame such as "what did reviewers say about"."""
         frame = set(map(_bare, self.typed.split())) - set(map(_bare, self.subject.split()))
@@ -145,7 +150,9 @@ def _count_trailing(words: list[str]) -> int:
         if bare and not (is_stop_word(words[position]) or bare in ASKING_WORDS):
             break
         starts_clause = words[position - 1][-1] in ",:;–—-`" and bare in _OPENERS
-        if starts_clause or (bare in _JUDGING or bare in ("ok", "okay")):
+        following = _bare("".join(words[position + 1 : position + 2]))
+        is_inverted = bare in _QUESTION_OPENERS and following in ANYBODY  # "… do I need".
+        if starts_clause or is_inverted or bare in _JUDGING or bare in ("ok", "okay"):
             count = len(words) - position
     return count
 

@@ -254,13 +254,19 @@ def _term(text: str, variants: list[Variant], index: IndexReader) -> QueryTerm:
 
 
 def heading_of(query: Query) -> str:
-    """Returns the subject of the sentence that weighs most, or a paste's heaviest terms."""
+    """Returns the subject of the sentences that weigh most, or a paste's heaviest terms."""
     if not query.terms:
         return query.text[:_LONGEST_HEADING]
     weights = [0.0] * len(query.sentences)
     for term in query.terms:
         weights[term.word.sentence] += term.weight
-    subject = query.sentences[weights.index(max(weights))].subject
+    heaviest_at = weights.index(max(weights))
+    # Bare words beside a question, as in "is that ok here? symlinks", belong to its subject.
+    subject = ", ".join(
+        each.subject
+        for at, each in enumerate(query.sentences)
+        if at == heaviest_at or (weights[at] and (each.is_question or each.is_bare_words))
+    )
     if query.corrections:
         subject = strip_question_words(subject) or subject  # The typo may have been in "should".
     subject = " ".join(subject.replace("`", "").split())
