@@ -138,6 +138,24 @@ def test_a_comment_from_mail_and_from_a_sync_is_one_with_its_date_and_link(
     assert (texts(kb.ask("guide", viewer=Viewer())), is_on_disk("web smal.")) == ([], False)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("event", ["closed from the start", "closed", "forgotten"])
+def test_the_mail_of_a_closed_or_forgotten_revision_is_not_shown(forge, kb, mailed, order, event):
+    def close():
+        if event != "closed from the start":
+            kb.sync(forge.link(mailed.repository))
+        if event == "forgotten":
+            kb.forget(project="acme-web")
+        else:
+            forge.policies[mailed.number] = "admin"
+            kb.sync(forge.link(mailed.repository), full=True)
+
+    for step in [lambda: kb.ingest("mail.eml"), close][::order]:
+        step()
+    kb.ingest("mail.eml")
+    assert [project.comments for project in kb.projects(Viewer()) if project.comments] == []
+
+
 def test_a_mail_brings_no_deleted_comment_back(forge, kb, mailed):
     kb.sync(forge.link(mailed.repository))
     for comment in mailed.comments:
