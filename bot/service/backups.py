@@ -4,6 +4,7 @@ import glob
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bot.identity import digest
 from bot.precedent import Precedent
 
 _KEPT = 7
@@ -15,7 +16,7 @@ def backup_due(precedent: Precedent) -> Path | None:
     A file that never held a comment, as `serve` makes in a lost one's place, displaces no backup.
     """
     folder = precedent.settings.precedent_backups
-    file = folder and folder / f"{precedent.path.stem}-{datetime.now(UTC).date()}.db"
+    file = folder and folder / f"{_name(precedent)}-{datetime.now(UTC).date()}.db"
     return file if file and not file.exists() and precedent.version() else None
 
 
@@ -23,7 +24,7 @@ def daily_backups(precedent: Precedent) -> list[Path]:
     """Returns the daily backups, the oldest first."""
     folder = precedent.settings.precedent_backups
     day = "dddd-dd-dd".replace("d", "[0-9]")
-    return sorted(folder.glob(f"{glob.escape(precedent.path.stem)}-{day}.db")) if folder else []
+    return sorted(folder.glob(f"{glob.escape(_name(precedent))}-{day}.db")) if folder else []
 
 
 def back_up_daily(precedent: Precedent) -> bool:
@@ -35,3 +36,8 @@ def back_up_daily(precedent: Precedent) -> bool:
         for old in [each for each in daily_backups(precedent) if each != file][: 1 - _KEPT]:
             old.unlink()
     return True
+
+
+def _name(precedent: Precedent) -> str:
+    """Tells the knowledge bases apart that share a file's name and a folder of backups."""
+    return f"{precedent.path.stem}-{digest(str(precedent.path.resolve()))[:6]}"

@@ -128,13 +128,14 @@ def test_a_backup_is_made_once_a_day_and_a_week_of_them_is_kept(kb):
     assert not backup_due(kb)
     kb.settings.precedent_backups = folder = Path("backups")
     folder.mkdir()
-    own = [folder / "precedent-before-the-move.db", folder / "other-2020-01-01.db"]
-    earlier = [folder / f"precedent-2020-01-{day:02}.db" for day in range(1, 10)]
-    for file in own + earlier:
-        file.write_text("kept")
-    assert back_up_daily(kb) and set(folder.iterdir()) == {*own, *earlier}
+    assert back_up_daily(kb) and not list(folder.iterdir())
     fill(kb, record("Name the unit."))
     today = backup_due(kb)
+    name = today.name[: -len("-2020-01-01.db")]
+    own = [folder / f"{name}-before-the-move.db", folder / "precedent-0ther0-2020-01-01.db"]
+    earlier = [folder / f"{name}-2020-01-{day:02}.db" for day in range(1, 10)]
+    for file in own + earlier:
+        file.write_text("kept")
     assert back_up_daily(kb) and not backup_due(kb)
     assert set(folder.iterdir()) == {*own, *earlier[-6:], today}
     assert Precedent.restore_to("again.db", today).backed_up_at
