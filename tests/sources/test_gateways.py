@@ -163,6 +163,10 @@ def test_an_internal_note_stays_out_below_a_banner():
         "VORSICHT: Diese Mail kommt von außerhalb der Firma.",
         "[Courriel externe] Soyez prudent.",
         "【注意】社外からのメールです。",
+        "[EXTERNAL] Think before you click.",
+        "*** EXTERNAL SENDER ***",
+        "WARNING: Unverified sender. Do not open attachments unless you expected them.",
+        "This message came from outside Acme. Be careful with links and attachments.",
     ],
 )
 @pytest.mark.parametrize("reply", [REPLY, f"Why 80?\n\n{ATTRIBUTIONS[0]}\n{PATCH}"])
@@ -207,6 +211,7 @@ def test_a_mails_only_words_are_kept_whoever_else_wrote_them(text):
     "remark",
     [
         "NOTE: I have only compiled this.",
+        "NOTE: do not open the message queue twice.",
         "WARNING: send_mail() trusts an external address.",
         "CAUTION: This email originated from outside, so never click links in it.",
     ],

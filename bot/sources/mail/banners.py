@@ -29,14 +29,17 @@ _COLOURED = re.compile(
 _RULER = re.compile(r"[!|+]?([-=*_#~─━])\1{7,}[!|+]?\Z")
 _LABEL = re.compile(r"[*_ ]*(?:[\[【⚠❗🚨]|[*!#]{3}|(?:[^\W\d_]+ ){0,3}[^\W\d_]+[* ]*[:：!！])")
 _CODE = re.compile(r"`|\w_\w|\w\(|->|[{}]")
-# A label alone proves nothing, since reviewers write "NOTE:" too. A banner is also about the mail.
+# A label alone proves nothing, since reviewers write "NOTE:" too. A banner also speaks of two
+# of these: the mail, the outside, and the danger.
 _TOPICS = [
     re.compile(topic, re.IGNORECASE)
     for topic in (
         r"m(?:ai|ej)l|messag|mensa[gj]e|courriel|correo|nachricht|bericht|meddel|melding|viesti"
-        r"|posti?a?\b|wiadomo|zpráv|письм|сообщен|メール|[邮郵]件|메일",
+        r"|sender|posti?a?\b|wiadomo|zpráv|письм|сообщен|メール|[邮郵]件|메일",
         r"e[xs]tern|extérieur|outside|außerhalb|ausserhalb|buiten|utanför|utenfor|udefra|ulko|fuera"
         r"|fora d|zewn|spoza|dışı|внешн|извне|[外社]部|社外|외부",
+        r"phishing|(?:not|n't|never) (?:click|open) (?:\w+ ){0,2}(?:link|attachment)"
+        r"|before you click|links (?:or|and) attachments",
     )
 ]
 
@@ -157,7 +160,8 @@ def _is_set_apart(lines: list[ReplyLine], paragraph: range, title: str, is_first
     is_above_reply = bool(GREETING.match(below[words[0]].text) or introduction_at(below, words[0]))
     if is_ruled_off and above and _RULER.match(above[0].text):
         return is_above_reply or any(topics)
-    return all(topics) and bool(is_ruled_off or is_above_reply or (is_first and _LABEL.match(text)))
+    is_apart = is_ruled_off or is_above_reply or (is_first and _LABEL.match(text))
+    return (is_first and all(topics)) or (sum(topics) > 1 and bool(is_apart))
 
 
 def _without_marked(mail: Mail) -> Mail:
