@@ -137,6 +137,15 @@ def test_a_guide_follows_a_rename_and_hides_with_its_repository(site, kb):
     assert (len(kb.guides()), kb.guides(Viewer())) == (1, [])
 
 
+def test_a_guides_link_names_its_project_if_that_is_stored(kb):
+    fill(kb, record("Rotate the key.", project="acme/vault"))
+    ingest(kb, url="https://example.org/acme/vault/blob/main/x.md", project=None)
+    assert [each.project for each in kb.guides()] == ["acme/vault"]
+    for link in (LINK, "https://example.org/acme/other/blob/main/x.md"):
+        with pytest.raises(PrecedentError, match="--project"):
+            ingest(kb, url=link, project=None)
+
+
 def test_a_guide_from_a_closed_repository_is_not_filed_in_the_open(github, kb):
     sync(kb, github.project, channels="CSECRET")
     ingest(kb, url=f"{github.project}/blob/main/docs/x.md", project="handbook")

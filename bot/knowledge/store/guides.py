@@ -6,7 +6,6 @@ from bot import links
 from bot.errors import ForgottenError, NotFoundError, UsageError
 from bot.identity import digest, fold
 from bot.knowledge import erasure
-from bot.knowledge.access.addresses import Addresses
 from bot.knowledge.access.moves import origin_of_guide
 from bot.knowledge.access.projects import Project, Projects
 from bot.knowledge.access.resolver import resolve
@@ -35,15 +34,17 @@ class Guides:
         That is the named one, unless the link lies in a repository that fewer may read.
         """
         projects, key = Projects(self._db), links.link_key(url)
-        owner = Addresses(self._db).project_of(key)
-        if not (name and name.strip()) and not owner:
-            raise UsageError("Name the project that the guide belongs to.")
-        meaning = resolve(self._db, name or owner or "", projects.all())
+        origin = origin_of_guide(self._db, projects, url)
+        # A repository that is not known here may be a private one.
+        name = (name or "").strip() or (origin.name if origin and origin.pk else "")
+        if not name:
+            raise UsageError("Name the project that the guide belongs to, with --project.")
+        meaning = resolve(self._db, name, projects.all())
         if meaning.projects or meaning.is_pattern:
             project = meaning.one()
         else:
             project = projects.get(meaning.name, key)
-        origin = origin_of_guide(self._db, projects, url) or project
+        origin = origin or project
         for each in (project, origin):
             if Exclusions(self._db).bars_project(each.name):
                 raise ForgottenError(f"The project {each.name} was forgotten.")
