@@ -192,6 +192,20 @@ def test_a_ban_is_no_support_and_ends_the_rule_that_it_reverses(team):
     assert [(each.text, len(each.repeats)) for each in team.recurring().excerpts] == [(BANNED, 1)]
 
 
+def test_news_of_a_change_ends_a_rule_in_its_mildest_wording_too(model, kb):
+    rule = "Missing semicolon, we require semicolons."
+    fill(kb, said(rule, 2025), said(rule, 2025, author="ben"), said(UTC, 2026))
+    assert texts(kb.recurring()) == [rule]
+    fill(kb, said("We moved to Prettier without semicolons, so please drop them.", 2026))
+    assert texts(kb.recurring()) == []
+
+
+def test_the_latest_word_includes_what_the_usual_answer_shows(model, kb):
+    latest = "Never retry a POST without an idempotency key."
+    fill(kb, said("Retries need jitter as well as a backoff.", 2023), said(latest, 2026))
+    assert texts(kb.ask("retries sort:latest"))[0] == latest
+
+
 def test_old_advice_is_an_appendix_and_an_agent_gets_it_only_by_asking(kb, run):
     fill(kb, *(said(ALWAYS, year) for year in (2014, 2015, 2016)), said(UTC, 2015), said(UTC, 2026))
     entries = [(each.text, each.created_at.year > 2020) for each in kb.recurring().excerpts]

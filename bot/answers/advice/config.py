@@ -42,10 +42,8 @@ class Recurring:
     most_overlap: float = 0.4
     twins: float = 0.5
 
-    # The stance model's chances of opposite sides, and how many later remarks it is shown.
+    # The stance model's chances of opposition and of news, and how many later remarks it reads.
     most_opposed: float = 0.4
-    surely_opposed: float = 0.7
-    surely_related: float = 0.8
     tells_of_change: float = 0.5
     later_compared: int = 6
 

@@ -117,11 +117,11 @@ class Entries:
         pairs = [
             (rule, other)
             for other in with_vectors(later, self._context)
-            if relation(rule, other).opposed >= RECURRING.surely_opposed
+            if relation(rule, other).opposed >= LATER_WORD.opposed
             and is_for_all_changes(other.comment.terms)
         ]
         relations = close_relations(pairs, self._context, {rule: cluster.rule.sentence})
-        return any(each.related >= RECURRING.surely_related for each in relations)
+        return any(each.related >= LATER_WORD.related for each in relations)
 
     def _is_twin(self, cluster: Cluster, rule: Candidate) -> bool:
         """Tells whether a kept rule is on the same point."""

@@ -7,6 +7,7 @@ from bot.answers.excerpts import ExcerptBuilder
 from bot.answers.kinds.changes import changes_on_subject
 from bot.answers.kinds.search import answer_search, rank_questions
 from bot.answers.query.terms import heading_of
+from bot.answers.ranking.abstain import has_whole_subject
 from bot.answers.ranking.repeats import Point
 from bot.answers.ranking.retrieve import Candidate
 from bot.answers.request import Request
@@ -15,6 +16,7 @@ from bot.text.spans import blocks_of
 
 # Once relevance no longer orders them, a remark must be nearly as likely on the subject as any.
 _SHARE_OF_BEST, _SHARE_WITHOUT_RERANKER = 0.85, 0.5
+_FIRST_SEEN = 3
 _MOST_EXAMPLES = 12
 
 
@@ -32,7 +34,9 @@ def answer_reordered(request: Request, context: Context) -> None:
     }
     best = max((each.on_topic for each in matches.values()), default=0)
     share = _SHARE_OF_BEST if context.reranker else _SHARE_WITHOUT_RERANKER
-    sure = [each for each in matches.values() if each.on_topic >= share * best]
+    # What the usual answer shows, in the very words, must not go missing from this one.
+    seen = list(filter(has_whole_subject, rankings[0].matches[:_FIRST_SEEN]))
+    sure = [each for each in matches.values() if each.on_topic >= share * best or each in seen]
     if not sure:
         answer_search(request, context)
         return
