@@ -76,7 +76,7 @@ def select_passage(
     for outwards in (range(best + 1, len(pieces)), range(best - 1, -1, -1)):
         _add_neighbours(chosen, pieces, outwards, size, longest)
     whole = "".join(segment.gap + segment.text for segment in segments)
-    return _join(whole, [pieces[number] for number in sorted(chosen)])
+    return _join(body, whole, [pieces[number] for number in sorted(chosen)])
 
 
 def _segments_to_read(body: str, query: Query | None, own: Terms | None) -> list[Segment]:
@@ -230,8 +230,8 @@ def _shorten(text: str, query: Query | None, size: int) -> str:
 
 def _best_rows(table: str, query: Query | None, size: int) -> str:
     """Returns a table's head, and the rows that have most of the query. "…" marks each cut."""
-    lines = table.splitlines()
-    head, rows = "\n".join(lines[:2]), lines[2:]
+    lines = table.split("\n")
+    head, rows = "\n".join(lines[:2]), list(filter(None, lines[2:]))
     numbers = list(range(len(rows)))
     if query:
         numbers.sort(key=lambda number: -query.coverage(terms(plain(rows[number]))))
@@ -261,13 +261,21 @@ def _first_match(text: str, query: Query) -> int:
     return 0
 
 
-def _join(whole: str, pieces: list[_Piece]) -> str:
+def _join(body: str, whole: str, pieces: list[_Piece]) -> str:
+    """Joins pieces of `whole`, which is the body without its tags. "…" stands for each cut."""
     text = pieces[0].text
     for before, piece in pairwise(pieces):
         gap = whole[before.end : piece.start]
-        if gap.strip() or len(gap) > 6:
+        may_hide_tag = gap.count("\n") > 1 and "<" in body
+        had_tag = may_hide_tag and before.text + gap + piece.text not in body
+        if gap.strip() or len(gap) > 6 or had_tag:
             # The white space at each edge stays, so that a fence still has a line of its own.
             head, tail = gap[:4], gap[-4:]
-            gap = head.removesuffix(head.lstrip()) + "…" + tail.removeprefix(tail.rstrip())
+            head, tail = head.removesuffix(head.lstrip()), tail.removeprefix(tail.rstrip())
+            while head and before.text in body and before.text + head not in body:
+                head = head[:-1]
+            while tail and piece.text in body and tail + piece.text not in body:
+                tail = tail[1:]
+            gap = f"{head}…{tail}"
         text += gap + piece.text
     return text

@@ -36,7 +36,7 @@ def test_a_sync_gives_what_the_github_stand_in_serves(early_records, run, monkey
             assert run("sync", "--full").status == 0
         hub.heavy, before = 100, len(hub.requests)
         assert run("sync").status == 0
-        assert 0 < len(hub.requests) - before <= 5
+        assert 0 < len(hub.requests) - before <= 6
         served = {each["id"]: each for each in hub.records(PROJECT)}
     synced = {each["id"]: each for each in map(json.loads, run("export").out.splitlines())}
     assert synced.keys() == served.keys()

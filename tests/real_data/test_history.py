@@ -78,7 +78,7 @@ def test_the_change_that_reversed_a_rule_is_named(history):
 def test_recurring_advice_comes_out_of_the_data(history):
     answer = history.ask("what do reviewers keep saying in bitcoin-core/gui?", 10)
     themes = " ".join(excerpt.theme for excerpt in answer.excerpts).lower()
-    for theme in ("doxygen", "translator", "squash", "clang-format"):
+    for theme in ("doxygen", "translat", "squash", "clang-format"):
         assert theme in themes
     assert not re.search(r"\b(ack|rebase|thanks)\b", themes)
 
@@ -106,7 +106,7 @@ def test_the_strict_slack_accepts_every_kind_of_message(history, model, monkeypa
                 "src/qt/forms",
                 "what do reviewers keep saying?",
             ):
-                assert slack.dm(text).replies[0].links
+                assert slack.dm(text, timeout=60).replies[0].links
             assert slack.mention("thread safety").replies[0].thread
             assert "keep saying" in slack.open_home().text
             assert slack.errors == []

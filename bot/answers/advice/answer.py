@@ -134,8 +134,10 @@ def find_clusters(
     remarks = [each for each in remarks if each.pk in marked_pks or not each.by_review_author]
     rules = {pk: [whole_rule(context.index.stored_comment(pk).body)] for pk in marked_pks}
     for of_age in ages:
-        for remark in _leads([each for each in remarks if of_age[each.pk]]):
-            rules[remark.pk] = _rules_of(remark, highlights, context)
+        leads = _leads([each for each in remarks if of_age[each.pk]])
+        stored = context.index.stored_comments(each.pk for each in leads)
+        for remark in leads:
+            rules[remark.pk] = _rules_of(remark, stored[remark.pk].body, highlights)
     vectors = context.index.vectors(pks) if context.embedder else {}
     clustering = Clustering(Pool(remarks, vectors), context.scope, on_subject)
     return clustering, clustering.clusters(rules, marked_pks)
@@ -158,11 +160,11 @@ def _leads(remarks: list[IndexedComment]) -> list[IndexedComment]:
     return leads[: RECURRING.leads_read]
 
 
-def _rules_of(remark: IndexedComment, highlights: Sequence[str], context: Context) -> list[Rule]:
+def _rules_of(remark: IndexedComment, body: str, highlights: Sequence[str]) -> list[Rule]:
     """Returns a remark's rules. If it names the subject, only those that do."""
     if remark.prior < RECURRING.least_prior or len(remark.terms) > RECURRING.longest_lead:
         return []
-    rules = rules_in(context.index.stored_comment(remark.pk).body)
+    rules = rules_in(body)
     if any(map(remark.terms.occurrences, highlights)):
         return [rule for rule in rules if any(map(rule.terms.occurrences, highlights))]
     return rules
