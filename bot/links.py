@@ -14,6 +14,7 @@ from bot.identity import fold
 _SITE = r"https?://(?P<host>[^/\s?#]+)"
 _LINKABLE = re.compile(r"(?:https?://[^\s/]|mailto:|mid:)[^\s\x00-\x1f\x7f-\x9f]+\Z", re.IGNORECASE)
 _LONGEST_LINK = 2000
+_LINKS_KEPT = 64  # Storing a comment reads its review's link many times.
 
 
 def _any_of(patterns: Iterable[str | None]) -> str:
@@ -29,6 +30,7 @@ _OWN_ANCHOR = re.compile(_any_of(kind.own_anchor for kind in KINDS) + r"\Z")
 _SIGNS = list(dict.fromkeys(shape.sign for kind in KINDS for shape in kind.reviews))
 
 
+@lru_cache(maxsize=_LINKS_KEPT)
 def review_in(url: str) -> ReviewLink | None:
     """Returns the review that a link leads into."""
     for kind in KINDS:
@@ -99,7 +101,7 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-@lru_cache(maxsize=64)  # Storing a comment asks for its review's key many times.
+@lru_cache(maxsize=_LINKS_KEPT)
 def link_key(url: str) -> str:
     """Returns one spelling for all links to a review."""
     review = review_in(url)

@@ -74,6 +74,7 @@ class StanceModel:
         self.weights = {name: LinearModel(each) for name, each in weights.items()}
         self._wording = weights["change"].keys() - {_SUBJECT}  # It lists every word of wording.
         self.read = lru_cache(_READINGS_KEPT)(self._read)
+        self.tells_of_change = lru_cache(_READINGS_KEPT)(self._tells_of_change)
         self._usual_odds = self._odds_of_sides([BIAS])
         # The same few words of wording stand beside most terms.
         self._factors = lru_cache(_SIDES_KEPT)(
@@ -105,13 +106,22 @@ class StanceModel:
         score = model[BIAS] + sum(model[name] * value for name, value in surface.items())
         return score >= _LEAST_SURFACE_SCORE or surface["share of the longer"] >= _NEARLY_ALL
 
+    def _tells_of_change(self, terms: str) -> float:
+        """Returns the chance that a remark says a rule has changed. It takes no whole reading."""
+        sentences = terms[:_CHARACTERS_READ].split(" . ")
+        odds = max(
+            self._odds("change", [BIAS, *change_features(each, self._wording)])
+            for each in sentences
+        )
+        return odds / (1 + odds)
+
     def _read(self, terms: str) -> Reading:
         terms = terms[:_CHARACTERS_READ]
-        reading = Reading([term for term in terms.split() if term not in BREAKS])
-        for sentence in terms.split(" . "):
-            reading.sentences.append(content_terms(sentence))
-            odds = self._odds("change", [BIAS, *change_features(sentence, self._wording)])
-            reading.tells_of_change = max(reading.tells_of_change, odds / (1 + odds))
+        reading = Reading(
+            terms=[term for term in terms.split() if term not in BREAKS],
+            sentences=list(map(content_terms, terms.split(" . "))),
+            tells_of_change=self.tells_of_change(terms),
+        )
         asked: dict[str, float] = defaultdict(float)
         rejected: dict[str, float] = defaultdict(float)
         for term, sides in term_surroundings(terms, self._wording):

@@ -71,7 +71,7 @@ def whole_rule(body: str) -> Rule:
 
 def is_for_all_changes(remark: Terms) -> bool:
     """Returns whether a remark says that a rule has changed, or gives one and no mere exception."""
-    if default_model().read(remark).tells_of_change >= RECURRING.tells_of_change:
+    if default_model().tells_of_change(remark) >= RECURRING.tells_of_change:
         return True
     if not remark.distinct.isdisjoint(map(stem, _GENERAL | {"we"})):
         return True

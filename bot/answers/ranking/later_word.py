@@ -39,7 +39,7 @@ def _bring_in_reversal(points: list[Point], matches: list[Candidate], context: C
         for match in matches
         if 0 < last_said <= int(day[match.comment.pk]) - LATER_WORD.opposed_after_days
         and match.comment.pk not in judged
-        and default_model().read(match.comment.terms).tells_of_change >= LATER_WORD.tells_of_change
+        and default_model().tells_of_change(match.comment.terms) >= LATER_WORD.tells_of_change
         and relation(first.lead, match).opposed >= LATER_WORD.opposed
     ]
     for (_, match), found in zip(pairs, close_relations(pairs, context), strict=True):

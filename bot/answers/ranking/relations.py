@@ -6,6 +6,7 @@ from bot.answers.context import Context
 from bot.answers.ranking.config import STANCE
 from bot.answers.ranking.retrieve import Candidate
 from bot.knowledge.read.comments import IndexedComment
+from bot.ml.runtime import on_each_core
 from bot.ml.stance import Relation, content_terms, default_model
 from bot.text.segments import prose_of, split_segments
 
@@ -58,8 +59,9 @@ def close_relations(
         return found
     doubt = STANCE.in_doubt
     doubtful = [at for at, each in enumerate(found) if doubt < each.related < 1 - doubt]
-    for at in doubtful[: STANCE.pairs_read]:
-        one, other = pairs[at]
-        logit = reranker.score(text_of(one)[: STANCE.characters], [text_of(other)]).item()
-        found[at] = relation(one, other, logit)
+    del doubtful[STANCE.pairs_read :]
+    read = [[text_of(each) for each in pairs[at]] for at in doubtful]
+    logits = on_each_core(lambda two: reranker.score(two[0][: STANCE.characters], two[1:]), read)
+    for at, logit in zip(doubtful, logits, strict=True):
+        found[at] = relation(*pairs[at], logit.item())
     return found

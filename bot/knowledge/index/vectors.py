@@ -24,7 +24,7 @@ _BATCH = 512
 _BATCHES_PLANNED = 100  # Then the queue is read again, since more urgent remarks may have come.
 _LIKELY_LESSON = 0.25
 _WORD_BITS = 64
-_SCAN_CHUNK = 16_384  # So many codes stay in the processor's cache.
+_SCAN_CHUNK = 65_536  # So many codes stay in the processor's cache.
 _SCAN_SHARE = 8 * _SCAN_CHUNK  # So many are worth a thread.
 
 
