@@ -35,10 +35,9 @@ _LONGEST_LINE = 16 * limits.QUESTION_CHARACTERS
 _DEMO_QUESTION = "what did reviewers say about retrying requests?"
 _GOING_ON = """
 That was made-up sample mail. Go on with your own reviews:
-  precedent sync OWNER/NAME     follow a repository on GitHub, or any forge's by its link
+  precedent init                follow your forge, and set up the Slack bot
   precedent ingest PATH         read review mail or JSON Lines
-  precedent ask "QUESTION"      ask here
-  precedent manifest            set up the Slack bot"""
+  precedent ask "QUESTION"      ask here"""
 
 
 def show(

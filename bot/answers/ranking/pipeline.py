@@ -37,7 +37,10 @@ def rank(query: Query, allowed: Mask, context: Context) -> Ranking:
     if stray is None:
         return ranking
     # One odd word must not hide what was plainly said about the rest.
-    rest = _rank(without_term(query, stray, context), allowed, context)
+    shorter = without_term(query, stray, context)
+    rest = _rank(shorter, allowed, replace(context, reranker=None))
+    if rest.confident and context.reranker:  # Few get this far, which spares a second reading.
+        rest = _rank(shorter, allowed, context)
     if rest.confident:
         return Ranking(query, rest.candidates, rest.matches, ignored=stray.text)
     return ranking
