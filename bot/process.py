@@ -4,8 +4,10 @@ import atexit
 import gc
 import os
 import platform
+import sys
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+_SWITCH_SECONDS = 0.0005
 _M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 
@@ -14,6 +16,9 @@ def tune_process() -> None:
     # By default, imports, batches and the exit spend a tenth of their time looking for cycles.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # A question gives up the interpreter's lock at each row that it reads, and beside a check
+    # would wait 5 ms each time to get it back.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     # Our matrices are small, and numpy's idle threads would spin while the models load.
     # This holds if numpy is not imported yet, and for child processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
