@@ -17,7 +17,7 @@ from tests.support import COMMAND, ROOT, SAMPLE, fill, record
 @pytest.mark.slow
 def test_the_demo_answers_and_leaves_nothing_behind(model, run):
     result = run("demo")
-    assert all(part in result.out for part in ("Don't retry", "made-up", "precedent sync"))
+    assert all(part in result.out for part in ("Don't retry", "made-up", "precedent init"))
     assert not list(Path().iterdir())
 
 
