@@ -9,7 +9,7 @@ from bot.answers.advice.rules import rules_in
 from bot.errors import AmbiguousNameError, NotFoundError, UsageError
 from tests.support import SAMPLE, fill, record, texts
 
-RULE = "We always close the database cursor in a finally block, or the pool runs dry."
+RULE = "We always close the database cursor in a finally block, or connections leak."
 UTC_RULE = "Please store timestamps in UTC, never in local time."
 
 
