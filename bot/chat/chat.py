@@ -93,10 +93,7 @@ class Chat:
             return self._answer(conversation, check)
         if not message.text:
             return self._how_to_ask(conversation)
-        if len(message.text) > limits.QUESTION_CHARACTERS:
-            raise UsageError(
-                f"A question can have at most {limits.QUESTION_CHARACTERS:,} characters."
-            )
+        limits.check_question(message.text)
         bare = message.text.replace("`", "").rstrip(".! ")
         done = preferences.set_defaults(conversation, bare) or preferences.set_handle(
             conversation, bare

@@ -244,7 +244,7 @@ class Settings(_ForgeSettings):
 
     def has_credentials(self, connector: Connector) -> bool:
         """Tells whether any of a server's credentials is set, even if it cannot be used."""
-        return any(vars(self).get(name.lower()) for name in connector.settings[1:])
+        return bool(self._credentials_set(connector))
 
     def is_in_use(self, connector: Connector) -> bool:
         """Tells whether a server is set. A knowledge base may rely on a default one too."""
@@ -253,7 +253,7 @@ class Settings(_ForgeSettings):
         return self.has_credentials(connector) or url not in unused
 
     def _credentials_set(self, connector: Connector) -> list[str]:
-        return [name for name, _ in connector.credentials.values() if vars(self)[name.lower()]]
+        return [name for name, _ in connector.credentials.values() if vars(self).get(name.lower())]
 
     def _text_of(self, name: str) -> str | None:
         value: SecretStr | str | None = getattr(self, name.lower())

@@ -5,13 +5,14 @@ import numpy as np
 from bot import links
 from bot.answers.context import Context
 from bot.answers.excerpts import ExcerptBuilder
-from bot.answers.kinds.experts import RECENT_DAYS, answer_experts, rank_experts
+from bot.answers.kinds.experts import answer_experts, rank_experts
 from bot.answers.query.filters import select
 from bot.answers.ranking.marks import apply_marks, marks_of
 from bot.answers.ranking.repeats import Point, fold_repeats
 from bot.answers.ranking.retrieve import Candidate, top_k
 from bot.answers.request import Request, say_nothing_found
 from bot.knowledge.read.comments import IndexedComment
+from bot.knowledge.read.scope import RECENT_DAYS
 from bot.ml.arrays import Keys, Mask
 from bot.text.formatting import in_words
 

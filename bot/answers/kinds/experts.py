@@ -11,9 +11,9 @@ from bot.answers.query.terms import Query
 from bot.answers.ranking.retrieve import Candidate
 from bot.answers.request import Request
 from bot.knowledge.read.comments import IndexedComment
+from bot.knowledge.read.scope import RECENT_DAYS
 from bot.models import Person
 
-RECENT_DAYS = 730  # Who made no remark in a project's last days is not recommended.
 _EXCERPT_SIZE = 200
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
-from bot.forges.payloads import CONTEXT_LINES, as_hunk
+from bot.forges.code import Span
+from bot.forges.payloads import as_hunk
 from bot.models import Comment, Review, UtcDatetime
 
 JSON_PREFIX = b")]}'"  # Stands before all JSON.
@@ -174,7 +175,7 @@ class InlineComment(_Text):
             lines = [at.context_line for at in self.context_lines if at.line_number <= self.line]
             comment.code = as_hunk(self.line - len(lines) + 1, lines)
         elif self.line and comment.path and self.context_lines is None and read_file:
-            top = max(1, self.line - CONTEXT_LINES)
+            top = Span(self.line, self.line).top
             lines = read_file(path, self.patch_set, self.side)
             comment.code = as_hunk(top, lines[top - 1 : self.line])
         return comment

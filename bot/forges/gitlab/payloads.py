@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from bot.forges.payloads import CONTEXT_LINES, Dated, Item, as_diff, as_hunk
+from bot.forges.code import Span
+from bot.forges.payloads import Dated, Item, as_diff, as_hunk
 from bot.models import Comment, Review, UtcDatetime
 
 # Returns the lines of the file with this path at this commit, or none if it cannot be had.
@@ -111,7 +112,7 @@ class Position(Lines):
         comment.path = path
         comment.line = first or last
         if read_file and path and commit and last:
-            top = max(1, min(first or last, last - CONTEXT_LINES))
+            top = Span(first or last, last).top
             comment.code = as_hunk(top, read_file(path, commit)[top - 1 : last])
 
 
