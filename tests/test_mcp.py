@@ -16,29 +16,17 @@ from bot.mcp import server as mcp_server
 from bot.mcp.results import TEXT_BUDGET
 from bot.models import Caller
 from tests.support import COMMAND, ROOT, fill, record
+from tests.support.team import DIFF, RULE, SECRET, fill_team
 
 pytestmark = pytest.mark.slow
 
-RULE = "Please always set a deadline on outgoing requests, or a worker can hang forever."
-SECRET = "Please rotate the vault key before each release, never after."
-LINE = "    response = session.get(invoice_url, headers=billing_headers, stream=True)"
-DIFF = f"--- a/pay.py\n+++ b/pay.py\n@@ -7,1 +7,1 @@\n-{LINE}\n+    response = fetch(url)\n"
 OF_VAULT = Viewer(role="insider").within(["acme/vault"])
 TOKEN = "made-up-token-for-tests"
 
 
 @pytest.fixture
 def team(kb):
-    on_code = {"path": "pay.py", "line": 7, "code": f"@@ -6,0 +7,1 @@\n+{LINE}"}
-    fill(
-        kb,
-        record(RULE, id="rule", **on_code),
-        record("Outgoing requests should set a deadline.", author="ben"),
-        record(SECRET, id="secret", project="acme/vault"),
-        record(SECRET, project="acme/vault", author="ben"),
-    )
-    kb.restrict("acme/vault", "C012AB3CD")
-    return kb
+    return fill_team(kb, "C012AB3CD")
 
 
 def build_server(precedent, viewer):

@@ -16,26 +16,13 @@ from bot.api.server import serving_people
 from bot.knowledge.state import store
 from tests.support import fill, free_port, modules_loaded_by, record
 from tests.support.slack import answering, serving
-
-RULE = "Please always set a deadline on outgoing requests, or a worker can hang forever."
-SECRET = "Please rotate the vault key before each release, never after."
-LINE = "    response = session.get(invoice_url, headers=billing_headers, stream=True)"
-DIFF = f"--- a/pay.py\n+++ b/pay.py\n@@ -7,1 +7,1 @@\n-{LINE}\n+    response = fetch(url)\n"
+from tests.support.team import DIFF, fill_team
 
 
 @pytest.fixture
 def reviews(kb, monkeypatch):
     monkeypatch.setattr("bot.slack.access._CACHE_SECONDS", 0)
-    on_code = {"path": "pay.py", "line": 7, "code": f"@@ -6,0 +7,1 @@\n+{LINE}"}
-    fill(
-        kb,
-        record(RULE, id="rule", **on_code),
-        record("Outgoing requests should set a deadline.", author="ben"),
-        record(SECRET, id="secret", project="acme/vault"),
-        record(SECRET, project="acme/vault", author="ben"),
-    )
-    kb.restrict("acme/vault", "CSECRET")
-    return kb
+    return fill_team(kb, "CSECRET")
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import base64
 import os
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from tests.support import ROOT, until
+from tests.support import ROOT, free_port, until
 
 # The git that came with it lies beside it.
 SEARCH_PATH = f"{ROOT / '.venv/gitea/bin'}{os.pathsep}{os.environ['PATH']}"
@@ -84,8 +83,7 @@ class Gitea:
 
 @contextmanager
 def running_gitea(folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     config = Path(folder, "app.ini")
     config.write_text(CONFIG.format(port=port))
     command = [PROGRAM, "--work-path", folder, "--config", config]

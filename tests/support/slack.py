@@ -7,7 +7,6 @@ import json
 import logging
 import os
 import re
-import socket
 import subprocess
 import threading
 import time
@@ -26,7 +25,7 @@ from bot.settings import Settings
 from bot.slack.app import SlackBot
 from bot.slack.connect.client import sign_in
 from bot.slack.manifest import manifest
-from tests.support import COMMAND, until
+from tests.support import COMMAND, free_port, until
 
 BOT_TOKEN, APP_TOKEN, SECRET = "xoxb-made-up", "xapp-made-up", "made-up-secret"
 LINK = r"<([^<>|]+)\|([^<>]+)>"
@@ -328,8 +327,7 @@ class Slack:
 
     def use_http_mode(self):
         """Picks a port for the bot, and returns the settings that make it listen there."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         return {
             "SLACK_APP_TOKEN": "",
             "SLACK_SIGNING_SECRET": SECRET,
